@@ -1,0 +1,3 @@
+//! The `planner` command.
+
+fn main() {}

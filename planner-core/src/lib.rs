@@ -1,0 +1,1 @@
+//! Queries, plans, catalogs and the plan verifier of the planner, a distributed join planner.

@@ -1,0 +1,1 @@
+//! A distributed join planner: join order, broadcast or partitioned, fragments and instances.

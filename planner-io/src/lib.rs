@@ -1,0 +1,1 @@
+//! File formats and renderers of the planner, a distributed join planner.

@@ -1,0 +1,1 @@
+//! SQL to queries and plans to SQL for the planner, a distributed join planner.

@@ -1,0 +1,1 @@
+//! Row counts and row sizes for the planner, a distributed join planner.

@@ -1,1 +1,31 @@
-//! Queries, plans, catalogs and the plan verifier of the planner, a distributed join planner.
+//! The vocabulary of the planner: catalogs, expressions, queries and plans.
+
+mod catalog;
+mod columns;
+mod error;
+pub mod expr;
+mod limits;
+pub mod plan;
+pub mod query;
+mod settings;
+mod suggest;
+mod types;
+mod units;
+mod value;
+
+pub use catalog::{Catalog, FileFormat, Partition, Table, TableColumn};
+pub use columns::{Column, Columns, Named, Origin, TableRef};
+pub use error::QueryError;
+pub use limits::Limit;
+pub use settings::{EstimatorKind, QueryOptions, Search, SettingError, Settings, Target};
+pub use types::DataType;
+pub use value::Value;
+
+/// Shared with the planner's other crates. Not part of the API: it may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::catalog::same_name;
+    pub use crate::settings::parse_bytes;
+    pub use crate::suggest::nearest;
+    pub use crate::units::{format_bytes, format_rows};
+}

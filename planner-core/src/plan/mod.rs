@@ -1,0 +1,154 @@
+//! Physical plans: operators with their algorithms and exchanges chosen.
+
+mod aggregate;
+mod distributed;
+mod join;
+mod operator;
+mod warning;
+
+use slotmap::SlotMap;
+
+pub use aggregate::{Aggregate, Class, Part, Stage};
+pub use distributed::{
+    Basis, Decision, DistributedPlan, Estimate, Fragment, HostShare, JoinCosts, JoinInput, JoinSize,
+    NodeFacts, Parallelism, Partitioning, Reason, Totals,
+};
+pub use join::{Join, JoinKey, JoinKind, JoinMode};
+pub use operator::{Exchange, HashKey, Operator, PartitionLimit, Scan, ScanExtent, Sort, Union};
+pub use warning::{Warning, WarningCode};
+
+use crate::columns::{Column, Columns, Named};
+use crate::expr::{Expr, Predicate};
+use crate::query::Output;
+
+slotmap::new_key_type! {
+    /// Identifies a node of a [`Plan`].
+    pub struct NodeId;
+}
+
+/// One step of a plan. Its rows pass through `op`, `computed`, `filter`, `offset` and `limit`, in that order,
+/// on each instance by itself.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Node {
+    /// What it does.
+    pub op: Operator,
+    /// What it reads. A join's inputs are probe, then build.
+    pub inputs: Vec<NodeId>,
+    /// Columns of inline views, each computed from the operator's columns and the earlier ones.
+    pub computed: Vec<Named<Expr>>,
+    /// Conditions that an output row meets.
+    pub filter: Vec<Predicate>,
+    /// The rows to skip.
+    pub offset: u64,
+    /// The most rows to return.
+    pub limit: Option<u64>,
+}
+
+impl Node {
+    /// A node that returns all rows of its operator.
+    pub fn new(op: Operator, inputs: impl Into<Vec<NodeId>>) -> Self {
+        Self { op, inputs: inputs.into(), computed: Vec::new(), filter: Vec::new(), offset: 0, limit: None }
+    }
+}
+
+/// A tree of nodes. The planner makes one from a query; an engine builder can make one for the verifier.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Plan {
+    nodes: SlotMap<NodeId, Node>,
+    /// The topmost node.
+    pub root: NodeId,
+    /// The names and origins of all columns.
+    pub columns: Columns,
+    /// The columns of the result, in order.
+    pub output: Vec<Output>,
+}
+
+impl Plan {
+    /// A plan without nodes.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a node, which becomes the root.
+    pub fn add(&mut self, node: Node) -> NodeId {
+        self.root = self.nodes.insert(node);
+        self.root
+    }
+
+    /// A node, if it is of this plan.
+    pub fn get(&self, id: NodeId) -> Option<&Node> {
+        self.nodes.get(id)
+    }
+
+    /// The nodes at and below `root`, each after its inputs.
+    pub fn post_order(&self, root: NodeId) -> Vec<NodeId> {
+        post_order(root, |id| &self.nodes[id].inputs)
+    }
+
+    /// The aliases of the scans at and below a node, sorted.
+    pub fn aliases(&self, root: NodeId) -> Vec<&str> {
+        let scans = self.post_order(root).into_iter().filter_map(|id| self.nodes[id].op.as_scan());
+        let mut aliases: Vec<&str> = scans.map(|scan| &*scan.source.alias).collect();
+        aliases.sort_unstable();
+        aliases
+    }
+
+    /// The tuples of a node's rows, each as the slots that it stores.
+    pub fn tuples(&self, root: NodeId) -> Vec<Vec<Expr>> {
+        let slots = |columns: &[Column]| columns.iter().map(|&column| column.into()).collect::<Vec<Expr>>();
+        let (mut tuples, mut pending) = (Vec::new(), vec![root]);
+        // Right to left and top down, so that reversing gives the order of the row.
+        while let Some(id) = pending.pop() {
+            let node = &self.nodes[id];
+            match &node.op {
+                Operator::Scan(scan) => tuples.push(slots(&scan.columns)),
+                Operator::Union(union) => tuples.push(slots(&union.columns)),
+                Operator::Sort(sort) => tuples.push(sort.slots.clone()),
+                Operator::Aggregate(aggregate) => {
+                    tuples.extend(aggregate.classes().iter().rev().map(Class::slots))
+                }
+                Operator::Analytic(calls) => {
+                    tuples.push(calls.iter().map(|call| call.column.into()).collect())
+                }
+                Operator::Custom(_, columns) if !columns.is_empty() => tuples.push(slots(columns)),
+                Operator::Empty(_) => tuples.push(Vec::new()),
+                _ => {}
+            }
+            match &node.op {
+                Operator::Union(_) | Operator::Sort(_) | Operator::Aggregate(_) => {}
+                Operator::Join(join) if !join.kind.outputs_right() => pending.extend(node.inputs.first()),
+                Operator::Join(join) if !join.kind.outputs_left() => pending.extend(node.inputs.last()),
+                _ => pending.extend(&node.inputs),
+            }
+        }
+        tuples.reverse();
+        tuples
+    }
+}
+
+impl std::ops::Index<NodeId> for Plan {
+    type Output = Node;
+
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id]
+    }
+}
+
+impl std::ops::IndexMut<NodeId> for Plan {
+    fn index_mut(&mut self, id: NodeId) -> &mut Node {
+        &mut self.nodes[id]
+    }
+}
+
+/// Walks a tree without recursion, since a plan may be thousands of nodes deep.
+pub(crate) fn post_order<'a, Id: Copy + 'a>(root: Id, inputs: impl Fn(Id) -> &'a [Id]) -> Vec<Id> {
+    let (mut order, mut pending) = (Vec::new(), vec![root]);
+    while let Some(id) = pending.pop() {
+        order.push(id);
+        pending.extend(inputs(id));
+    }
+    order.reverse();
+    order
+}

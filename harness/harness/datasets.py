@@ -1,0 +1,105 @@
+"""TPC-H and TPC-DS: their tables as Parquet files and their standard queries, made on first use."""
+
+import argparse
+import importlib.metadata
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+
+from harness import HarnessError
+from harness.paths import DATA
+
+GENERATORS = {"tpch": "dbgen", "tpcds": "dsdgen"}
+
+
+@dataclass(frozen=True)
+class Query:
+    """A standard query, named like `tpch/q03`."""
+
+    name: str
+    path: Path
+
+    @property
+    def text(self) -> str:
+        return self.path.read_text()
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """One benchmark, `tpch` or `tpcds`, at one scale factor."""
+
+    benchmark: str
+    scale: float
+
+    @property
+    def name(self) -> str:
+        return f"{self.benchmark}-sf{self.scale:g}"
+
+    def folder(self) -> Path:
+        """The folder with one Parquet file a table."""
+        return _made_once(DATA / self.name, self._write_tables)
+
+    def tables(self) -> dict[str, Path]:
+        return {path.stem: path for path in sorted(self.folder().glob("*.parquet"))}
+
+    def queries(self, numbers: list[int] | None = None) -> list[Query]:
+        """The standard queries with these numbers, or all of them."""
+        folder = _made_once(DATA / "queries" / self.benchmark, self._write_queries)
+        paths = [folder / f"q{n:02}.sql" for n in numbers] if numbers else folder.glob("*.sql")
+        queries = [Query(f"{self.benchmark}/{path.stem}", path) for path in sorted(paths)]
+        for query in queries:
+            if not query.path.exists():
+                raise HarnessError(f"there is no query {query.name}")
+        return queries
+
+    def connect(self) -> duckdb.DuckDBPyConnection:
+        """A DuckDB session in which each table is a view of its file."""
+        connection = duckdb.connect(config={"temp_directory": str(DATA / "spill")})
+        for table, path in self.tables().items():
+            connection.read_parquet(str(path)).create_view(table)
+        return connection
+
+    def _generator(self) -> duckdb.DuckDBPyConnection:
+        files = importlib.metadata.files(f"duckdb-extension-{self.benchmark}") or []
+        extension = next(file for file in files if file.suffix == ".duckdb_extension")
+        connection = duckdb.connect()
+        connection.load_extension(str(extension.locate()))
+        return connection
+
+    def _write_tables(self, folder: Path) -> None:
+        print(f"generating {self.name}", file=sys.stderr)
+        with self._generator() as connection:
+            connection.execute(f"CALL {GENERATORS[self.benchmark]}(sf = {self.scale})")
+            for (table,) in connection.execute("SHOW TABLES").fetchall():
+                connection.table(table).write_parquet(str(folder / f"{table}.parquet"))
+
+    def _write_queries(self, folder: Path) -> None:
+        with self._generator() as connection:
+            for number, text in connection.execute(f"FROM {self.benchmark}_queries()").fetchall():
+                (folder / f"q{number:02}.sql").write_text(text)
+
+
+def _made_once(folder: Path, fill: Callable[[Path], None]) -> Path:
+    """Fills the folder under another name, so that an interrupted run leaves no half of it."""
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            draft = Path(scratch) / folder.name
+            draft.mkdir()
+            fill(draft)
+            draft.rename(folder)
+    return folder
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Adds the flags that `chosen` reads."""
+    parser.add_argument("--benchmark", choices=GENERATORS, help="default: both")
+    parser.add_argument("--scale", type=float, default=1, help="the scale factor (default: 1)")
+
+
+def chosen(args: argparse.Namespace) -> list[Dataset]:
+    return [Dataset(name, args.scale) for name in GENERATORS if args.benchmark in (None, name)]

@@ -1,1 +1,10 @@
 //! File formats and renderers of the planner, a distributed join planner.
+
+mod catalog;
+mod decode;
+mod error;
+mod json;
+
+pub use catalog::{catalog_schema, read_catalog, write_catalog};
+pub use decode::decode;
+pub use error::ReadError;

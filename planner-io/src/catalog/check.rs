@@ -1,0 +1,91 @@
+//! Finds statistics that cannot be true, whatever they were read from.
+
+use std::cmp::Ordering;
+
+use planner_core::plan::{Warning, WarningCode};
+use planner_core::{Table, TableColumn, Value};
+
+/// Engines count distinct values with a sketch, so a unique column may show somewhat more of them than rows.
+const SKETCH_ERROR: f64 = 1.1;
+
+/// Names each impossible statistic of `table` in a warning, and forgets those that would mislead.
+pub(super) fn check_table(table: &mut Table, warnings: &mut Vec<Warning>) {
+    let mut faults = Vec::new();
+    if table.block_size.take_if(|size| *size == 0).is_some() {
+        faults.push(unknown("block_size is 0"));
+    }
+    if table.hosts.take_if(|hosts| *hosts == 0).is_some() {
+        faults.push(unknown("hosts is 0"));
+    }
+    let has_data = table.rows.max(table.bytes) > Some(0);
+    if table.files.take_if(|files| *files == 0 && has_data).is_some() {
+        faults.push(unknown("files is 0 although the table has data"));
+    }
+    let mut sizes = table.columns.iter().map(|column| column.sample.len()).filter(|&size| size > 0);
+    if sizes.next().is_some_and(|first| sizes.any(|size| size != first)) {
+        faults.push("the columns' samples differ in length, so they are not used".to_owned());
+        table.columns.iter_mut().for_each(|column| column.sample.clear());
+    }
+    warnings.extend(faults.iter().map(|fault| corrupt(&table.name, "", fault)));
+
+    // With 0 rows in files that have bytes it is the row count that is wrong, and the planner says so.
+    let rows = table.rows.filter(|&rows| rows > 0 || table.bytes.unwrap_or(0) == 0);
+    for column in &mut table.columns {
+        let mut faults = check_values(column);
+        faults.extend(rows.map(|rows| check_counts(column, rows)).unwrap_or_default());
+        warnings.extend(faults.iter().map(|fault| corrupt(&table.name, &column.name, fault)));
+    }
+}
+
+fn check_counts(column: &mut TableColumn, rows: u64) -> Vec<String> {
+    let mut faults = Vec::new();
+    if let Some(nulls) = column.nulls.take_if(|nulls| *nulls > rows) {
+        faults.push(unknown(&format!("nulls ({nulls}) is more than the table's rows ({rows})")));
+    }
+    // Impala plans with such a figure, so we keep it.
+    if let Some(ndv) = column.ndv.filter(|&ndv| ndv as f64 > (rows as f64 * SKETCH_ERROR).ceil()) {
+        faults
+            .push(format!("ndv ({ndv}) is more than the table's rows ({rows}); one of them is out of date"));
+    }
+    let listed = column.most_common.iter().fold(0, |sum: u64, (_, rows)| sum.saturating_add(*rows));
+    if listed > rows {
+        faults.push(unknown(&format!("most_common counts more rows ({listed}) than the table has ({rows})")));
+        column.most_common.clear();
+    }
+    faults
+}
+
+fn check_values(column: &mut TableColumn) -> Vec<String> {
+    let mut faults = Vec::new();
+    if let (Some(min), Some(max)) = (&column.min, &column.max)
+        && !in_order(min, max)
+    {
+        faults.push(format!("min ({min}) is above max ({max}), so both are treated as unknown"));
+        (column.min, column.max) = (None, None);
+    }
+    if !column.histogram.is_sorted_by(in_order) {
+        faults.push(unknown("histogram is not in ascending order"));
+        column.histogram.clear();
+    }
+    // Impala sizes rows by the average alone, so that is the one to keep.
+    if let Some(average) = column.avg_size
+        && let Some(max) = column.max_size.take_if(|max| (*max as f64) < average.floor())
+    {
+        faults.push(unknown(&format!("max_size ({max}) is below avg_size ({average})")));
+    }
+    faults
+}
+
+fn in_order(low: &Value, high: &Value) -> bool {
+    low.compare(high).is_some_and(Ordering::is_le)
+}
+
+fn unknown(fault: &str) -> String {
+    format!("{fault}, so it is treated as unknown")
+}
+
+/// A warning about a column, or about the table itself if `column` is empty.
+pub(super) fn corrupt(table: &str, column: &str, fault: &str) -> Warning {
+    let dot = if column.is_empty() { "" } else { "." };
+    Warning::new(WarningCode::CorruptStats, format!("`{table}{dot}{column}`: {fault}"))
+}

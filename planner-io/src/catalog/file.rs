@@ -1,0 +1,142 @@
+//! The shape of a catalog file. The comments on the fields become the JSON Schema's descriptions.
+
+use planner_core::FileFormat;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::literal::Literal;
+use crate::json::{Real, Size, Whole};
+
+/// The JSON Schema of a catalog file.
+pub fn catalog_schema() -> String {
+    format!("{:#}\n", schemars::schema_for!(CatalogFile).as_value())
+}
+
+/// Tables and their statistics. A statistic that is absent, null or -1 is unknown.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename = "Catalog", deny_unknown_fields, expecting = "a catalog: an object with `tables`")]
+pub(crate) struct CatalogFile<'a> {
+    /// Where an editor finds this schema.
+    #[serde(rename = "$schema", skip_serializing_if = "Option::is_none")]
+    pub schema: Option<String>,
+    /// The version of the file format: 1.
+    pub version: Option<Whole>,
+    /// The tables that queries may name.
+    #[serde(borrow)]
+    pub tables: Vec<TableEntry<'a>>,
+}
+
+/// A table.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename = "Table", deny_unknown_fields, expecting = "a table: an object with `name` and `columns`")]
+pub(crate) struct TableEntry<'a> {
+    /// The name, with or without a database.
+    pub name: String,
+    /// The number of rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rows: Option<Whole>,
+    /// The size of its files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<Size>,
+    /// The number of its files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub files: Option<Whole>,
+    /// The size of a scan range; 128 MB by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub block_size: Option<Size>,
+    /// The most hosts that can scan it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hosts: Option<Whole>,
+    /// text (the default), compressed, avro, rcfile, sequencefile, parquet or orc.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub format: Option<String>,
+    /// Sets of columns whose values no two rows share.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keys: Option<Vec<Vec<String>>>,
+    /// All columns, partition columns included.
+    #[serde(borrow)]
+    pub columns: Vec<ColumnEntry<'a>>,
+    /// The columns by which it is partitioned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub partition_columns: Option<Vec<String>>,
+    /// Its partitions.
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    pub partitions: Option<Vec<PartitionEntry<'a>>>,
+}
+
+/// A column.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename = "Column", deny_unknown_fields, expecting = "a column: an object with `name` and `type`")]
+pub(crate) struct ColumnEntry<'a> {
+    /// The name.
+    pub name: String,
+    /// The SQL type, such as BIGINT, DECIMAL(12,2) or STRING.
+    #[serde(rename = "type")]
+    pub data_type: String,
+    /// The number of distinct values, NULL not counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ndv: Option<Whole>,
+    /// The number of NULLs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nulls: Option<Whole>,
+    /// The average length of a string, in bytes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub avg_size: Option<Real>,
+    /// The greatest length of a string, in bytes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_size: Option<Whole>,
+    /// The least value.
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    pub min: Option<Literal<'a>>,
+    /// The greatest value.
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    pub max: Option<Literal<'a>>,
+    /// Ascending bounds of buckets that hold equally many of the values that are not NULL.
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    pub histogram: Option<Vec<Literal<'a>>>,
+    /// The most common values, as pairs of a value and its rows.
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    pub most_common: Option<Vec<(Literal<'a>, Whole)>>,
+    /// Its values in a uniform sample of the table's rows. All columns that have one share the same rows.
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    pub sample: Option<Vec<Literal<'a>>>,
+}
+
+/// A partition.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename = "Partition", deny_unknown_fields, expecting = "a partition: an object with `values`")]
+pub(crate) struct PartitionEntry<'a> {
+    /// A value for each partition column.
+    #[serde(borrow)]
+    pub values: Vec<Literal<'a>>,
+    /// The number of rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rows: Option<Whole>,
+    /// The size of its files; by default a share of the table's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<Size>,
+    /// The number of its files; by default a share of the table's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub files: Option<Whole>,
+}
+
+/// The names of the formats. The first for each is the one that is written.
+pub(super) const FORMATS: [(&str, FileFormat); 11] = [
+    ("text", FileFormat::Text),
+    ("parquet", FileFormat::Parquet),
+    ("orc", FileFormat::Orc),
+    ("compressed", FileFormat::Compressed),
+    ("avro", FileFormat::Compressed),
+    ("rcfile", FileFormat::Compressed),
+    ("sequencefile", FileFormat::Compressed),
+    ("textfile", FileFormat::Text),
+    ("csv", FileFormat::Text),
+    ("json", FileFormat::Text),
+    ("parquetfile", FileFormat::Parquet),
+];
+
+/// The format of a name in any letter case, also as Impala prints it (`RC_FILE`).
+pub(super) fn file_format(name: &str) -> Option<FileFormat> {
+    let name = name.trim().replace('_', "");
+    FORMATS.iter().find(|(known, _)| known.eq_ignore_ascii_case(&name)).map(|&(_, format)| format)
+}

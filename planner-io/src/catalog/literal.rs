@@ -1,0 +1,76 @@
+//! A value in a catalog file. It stays text until its column's type is known, so that no digit is lost.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+
+use planner_core::{DataType, Value};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+
+/// A JSON value as it is written.
+#[derive(Serialize)]
+pub(crate) struct Literal<'a>(Cow<'a, RawValue>);
+
+impl Literal<'_> {
+    pub(super) fn new(value: &Value) -> Self {
+        let raw = match value {
+            Value::Null => Ok(RawValue::NULL.to_owned()),
+            Value::Float(x) if !x.is_finite() => to_raw_value(&value.to_string()),
+            Value::Text(_) | Value::Date(_) | Value::Timestamp(_) => to_raw_value(&value.to_string()),
+            _ => RawValue::from_string(value.to_string()),
+        };
+        Self(raw.map_or(Cow::Borrowed(RawValue::NULL), Cow::Owned))
+    }
+
+    pub(super) fn written(&self) -> &str {
+        self.0.get()
+    }
+
+    /// The value as `data_type`; `None` if it is none.
+    pub(super) fn value(&self, data_type: DataType) -> Option<Value> {
+        let written = self.written();
+        match written.as_bytes().first()? {
+            b'n' => Some(Value::Null),
+            b'[' | b'{' => None,
+            b'"' if written.contains('\\') => {
+                parse_value(&serde_json::from_str::<String>(written).ok()?, data_type)
+            }
+            _ => parse_value(written.trim_matches('"'), data_type),
+        }
+    }
+}
+
+/// Reads `text` as `data_type`. Unlike a cast, it refuses to round to a whole number.
+pub(super) fn parse_value(text: &str, data_type: DataType) -> Option<Value> {
+    match data_type {
+        _ if data_type.is_text() => Some(text.into()),
+        _ if data_type.is_float() => text.trim().parse().ok().map(Value::Float),
+        _ if data_type.is_numeric() => {
+            let number = Value::parse_number(text.trim())?;
+            let is_exact = |value: &Value| value.compare(&number) == Some(Ordering::Equal);
+            number.cast(data_type).filter(|value| !data_type.is_integer() || is_exact(value))
+        }
+        DataType::Boolean if matches!(text, "0" | "1") => Some(Value::Boolean(text == "1")),
+        _ => Value::from(text).cast(data_type),
+    }
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Literal<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        <&RawValue>::deserialize(deserializer).map(|raw| Self(Cow::Borrowed(raw)))
+    }
+}
+
+impl JsonSchema for Literal<'_> {
+    fn schema_name() -> Cow<'static, str> {
+        "Value".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "description": "A value of the column's type. Dates and timestamps are strings, such as \"1995-03-15\".",
+            "type": ["number", "string", "boolean", "null"],
+        })
+    }
+}

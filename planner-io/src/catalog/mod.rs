@@ -1,0 +1,11 @@
+//! Catalogs: the JSON file, and the sources from which one is made.
+
+mod check;
+mod file;
+mod literal;
+mod read;
+mod write;
+
+pub use file::catalog_schema;
+pub use read::read_catalog;
+pub use write::write_catalog;

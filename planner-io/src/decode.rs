@@ -1,0 +1,75 @@
+//! Turns the bytes of a file into text, however it was saved.
+
+use crate::ReadError;
+
+/// Decodes UTF-8 or UTF-16, with or without a byte-order mark, and ends every line with `\n` alone.
+///
+/// ```
+/// assert_eq!(planner_io::decode(b"\xff\xfea\0\r\0\n\0")?, "a\n");
+/// # Ok::<(), planner_io::ReadError>(())
+/// ```
+pub fn decode(bytes: &[u8]) -> Result<String, ReadError> {
+    let text = match bytes {
+        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => return Err(unreadable("the file is UTF-32")),
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
+        [1..=255, 0, 1..=255, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
+        [0, 1..=255, 0, 1..=255, ..] => utf16(bytes, u16::from_be_bytes)?,
+        [0x1f, 0x8b, ..] | [b'P', b'K', 3, 4, ..] => {
+            return Err(ReadError::new("the file is compressed").with_help("unpack it first".to_owned()));
+        }
+        [b'P', b'A', b'R', b'1', .., b'P', b'A', b'R', b'1'] => {
+            let help = "`planner catalog` makes a catalog from it".to_owned();
+            return Err(ReadError::new("the file is Parquet, not text").with_help(help));
+        }
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => utf8(rest)?,
+    };
+    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
+}
+
+fn utf8(bytes: &[u8]) -> Result<String, ReadError> {
+    str::from_utf8(bytes).map(str::to_owned).map_err(|error| {
+        let line = 1 + bytes.iter().take(error.valid_up_to()).filter(|&&byte| byte == b'\n').count();
+        unreadable(&format!("line {line} is not UTF-8 text"))
+    })
+}
+
+fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, ReadError> {
+    let (pairs, []) = bytes.as_chunks() else {
+        return Err(unreadable("the file is UTF-16, and ends in the middle of a character"));
+    };
+    char::decode_utf16(pairs.iter().copied().map(unit))
+        .collect::<Result<_, _>>()
+        .map_err(|_| unreadable("the file starts as UTF-16, but is not valid UTF-16"))
+}
+
+fn unreadable(cause: &str) -> ReadError {
+    ReadError::new(cause).with_help("save the file as UTF-8".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::decode;
+
+    #[test]
+    fn every_encoding_gives_the_same_text() {
+        let saved = "{\"größe\":\r\n\"𝄞\"}\r";
+        for mark in ["", "\u{feff}"] {
+            let text = format!("{mark}{saved}");
+            let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+            let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
+            for bytes in [text.as_bytes(), &little, &big] {
+                assert_eq!(decode(bytes).unwrap(), "{\"größe\":\n\"𝄞\"}\n");
+            }
+        }
+    }
+
+    #[test]
+    fn other_bytes_are_named() {
+        let message = |bytes: &[u8]| decode(bytes).unwrap_err().message;
+        assert_eq!(message(b"a\ngr\xf6\xdfe"), "line 2 is not UTF-8 text");
+        assert_eq!(message(b"\x1f\x8b\x08"), "the file is compressed");
+        assert_eq!(message(b"PAR1\x15PAR1"), "the file is Parquet, not text");
+        assert!(message(b"\xff\xfea\0b").contains("middle of a character"));
+    }
+}

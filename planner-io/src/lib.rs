@@ -2,9 +2,11 @@
 
 mod catalog;
 mod decode;
+mod document;
 mod error;
 mod json;
 
 pub use catalog::{catalog_schema, read_catalog, write_catalog};
 pub use decode::decode;
+pub use document::PlanDocument;
 pub use error::ReadError;

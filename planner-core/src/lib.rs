@@ -7,6 +7,7 @@ pub mod expr;
 mod limits;
 pub mod plan;
 pub mod query;
+mod recorded;
 mod settings;
 mod suggest;
 mod types;
@@ -28,4 +29,9 @@ pub mod internal {
     pub use crate::settings::parse_bytes;
     pub use crate::suggest::nearest;
     pub use crate::units::{format_bytes, format_rows};
+
+    /// Plans as Impala printed them, and their reviews.
+    pub mod recorded {
+        pub use crate::recorded::*;
+    }
 }

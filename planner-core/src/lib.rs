@@ -13,6 +13,7 @@ mod suggest;
 mod types;
 mod units;
 mod value;
+mod verify;
 
 pub use catalog::{Catalog, FileFormat, Partition, Table, TableColumn};
 pub use columns::{Column, Columns, Named, Origin, TableRef};
@@ -21,6 +22,7 @@ pub use limits::Limit;
 pub use settings::{EstimatorKind, QueryOptions, Search, SettingError, Settings, Target};
 pub use types::DataType;
 pub use value::Value;
+pub use verify::{Rule, Violation, verify, verify_fragments};
 
 /// Shared with the planner's other crates. Not part of the API: it may change in any release.
 #[doc(hidden)]

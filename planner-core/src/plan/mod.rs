@@ -6,6 +6,8 @@ mod join;
 mod operator;
 mod warning;
 
+use std::sync::Arc;
+
 use slotmap::SlotMap;
 
 pub use aggregate::{Aggregate, Class, Part, Stage};
@@ -17,6 +19,7 @@ pub use join::{Join, JoinKey, JoinKind, JoinMode};
 pub use operator::{Exchange, HashKey, Operator, PartitionLimit, Scan, ScanExtent, Sort, Union};
 pub use warning::{Warning, WarningCode};
 
+use crate::catalog::Table;
 use crate::columns::{Column, Columns, Named};
 use crate::expr::{Expr, Predicate};
 use crate::query::Output;
@@ -63,6 +66,8 @@ pub struct Plan {
     pub columns: Columns,
     /// The columns of the result, in order.
     pub output: Vec<Output>,
+    /// Whether all of it runs on one instance, scans included, so that it needs no exchange.
+    pub single_node: bool,
 }
 
 impl Plan {
@@ -75,6 +80,12 @@ impl Plan {
     pub fn add(&mut self, node: Node) -> NodeId {
         self.root = self.nodes.insert(node);
         self.root
+    }
+
+    /// Adds a scan of a whole table, and returns it with the table's columns, in order.
+    pub fn add_scan(&mut self, table: &Arc<Table>, alias: &str) -> (NodeId, Vec<Column>) {
+        let (source, columns) = self.columns.add_table(table, alias);
+        (self.add(Node::new(Operator::Scan(Scan::new(source, columns.clone())), [])), columns)
     }
 
     /// A node, if it is of this plan.

@@ -142,6 +142,12 @@ impl HashKey {
         let expr = expr.into();
         Self { data_type: expr.data_type(), expr }
     }
+
+    /// The same key, hashed as another type.
+    #[must_use]
+    pub fn hashed_as(self, data_type: DataType) -> Self {
+        Self { data_type, ..self }
+    }
 }
 
 /// A sort of each instance's rows.

@@ -262,6 +262,11 @@ pub struct Aggregation {
 }
 
 impl Aggregation {
+    /// A plain `GROUP BY`: no grouping sets and no DISTINCT functions.
+    pub fn new(keys: Vec<Named<Expr>>, calls: Vec<Named<AggregateCall>>) -> Self {
+        Self { keys, calls, ..Self::default() }
+    }
+
     /// The keys, then the functions' results.
     pub fn outputs(&self) -> impl Iterator<Item = Column> + '_ {
         self.keys.iter().map(|key| key.column).chain(self.calls.iter().map(|call| call.column))

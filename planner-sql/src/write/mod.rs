@@ -1,0 +1,73 @@
+//! Writes a plan as SQL that makes an engine follow it.
+//!
+//! The plan is walked bottom-up. Each node adds a clause to the open `SELECT` of its input (a [`block::Block`]).
+//! Where SQL's order of clauses does not allow that, the block is closed as a `WITH` view, and a new one
+//! reads it. So a left-deep run of joins becomes one `FROM`, and the text never nests.
+
+mod aggregates;
+mod block;
+mod dialect;
+mod expr;
+mod functions;
+mod joins;
+mod liveness;
+mod names;
+mod select;
+mod steering;
+mod writer;
+
+use std::fmt;
+
+use planner_core::plan::{DistributedPlan, NodeId, Warning};
+
+pub use dialect::Dialect;
+
+/// A plan as SQL. It prints as a script: the settings, then the query.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct WrittenSql {
+    /// The `SET` statements that must run before the query, without semicolons.
+    pub settings: Vec<String>,
+    /// The query, without a semicolon.
+    pub query: String,
+    /// The parts of the plan that the engine cannot be told to follow.
+    pub warnings: Vec<Warning>,
+}
+
+impl fmt::Display for WrittenSql {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.settings.iter().chain([&self.query]).try_for_each(|statement| writeln!(f, "{statement};"))
+    }
+}
+
+/// Why a plan cannot be written as SQL.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum WriteError {
+    /// The node is not of this plan.
+    #[error("the plan has no such node")]
+    NoSuchNode,
+    /// The plan has an operator, such as a library user's own, that SQL has no words for.
+    #[error("the operator `{0}` cannot be written as SQL")]
+    Operator(String),
+    /// A node lacks an input, or reads a column that its inputs do not return.
+    #[error("the plan is not valid: {0}")]
+    InvalidPlan(String),
+}
+
+/// Writes a plan as a query with the original's rows and columns, and the plan's joins.
+///
+/// With `node`, the query returns that node's rows instead: those of all its instances together. A
+/// broadcast exchange returns each row once, and a pre-aggregation each group once.
+pub fn write_sql(
+    plan: &DistributedPlan,
+    dialect: Dialect,
+    node: Option<NodeId>,
+) -> Result<WrittenSql, WriteError> {
+    let root = node.unwrap_or(plan.plan.root);
+    plan.plan.get(root).ok_or(WriteError::NoSuchNode)?;
+    let output = node.is_none().then_some(&plan.plan.output[..]);
+    let (query, mut warnings) = writer::Writer::new(plan, dialect, root, output).write()?;
+    warnings.extend(steering::warnings(plan, dialect, root));
+    Ok(WrittenSql { settings: steering::settings(plan, dialect, root, &query), query, warnings })
+}

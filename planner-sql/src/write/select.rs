@@ -1,0 +1,230 @@
+//! Lays out the clauses of a block as lines of text.
+
+use itertools::Itertools;
+use planner_core::expr::{Expr, Function, SortKey};
+use planner_core::plan::{JoinKind, JoinMode};
+
+use super::Dialect;
+use super::block::{Block, GroupBy, Joined, Meaning, Meanings, NotIn};
+use super::expr::{COMPARED, Printer};
+use super::writer::Written;
+
+/// A clause that is longer than this is broken into lines.
+const WIDTH: usize = 100;
+
+/// An item of a select list.
+pub(super) struct Item {
+    pub value: Expr,
+    /// Empty if the query gives it none.
+    pub name: String,
+}
+
+impl Item {
+    pub fn new(value: impl Into<Expr>, name: &str) -> Self {
+        Self { value: value.into(), name: name.to_owned() }
+    }
+
+    /// Whether it is a column of a source under its own name.
+    pub fn is_field(&self, meanings: &Meanings) -> bool {
+        let meaning = self.value.as_column().and_then(|column| meanings.of(column));
+        matches!(meaning, Some(Meaning::Field(_, name)) if **name == self.name)
+    }
+}
+
+/// The lines of a `SELECT`. A literal may hold a line break, so they are indented one by one.
+pub(super) fn select(
+    dialect: Dialect,
+    meanings: &Meanings,
+    block: &Block,
+    items: &[Item],
+) -> Written<Vec<String>> {
+    let mut layout = Layout { printer: Printer::new(dialect, meanings, block, items), lines: Vec::new() };
+    layout.select_list(block, items)?;
+    if let Some(from) = &block.from {
+        layout.lines.push(format!("FROM {}", layout.printer.table(from.id)));
+    }
+    block.joins.iter().try_for_each(|joined| layout.join(joined))?;
+    let mut filter = layout.conjuncts(&block.filter)?;
+    for not_in in &block.not_in {
+        filter.push(vec![layout.not_in(not_in)?]);
+    }
+    layout.conditions("WHERE", filter);
+    block.group_by.iter().try_for_each(|group_by| layout.group_by(group_by))?;
+    layout.conditions("HAVING", layout.conjuncts(&block.having)?);
+    let order = block.order_by.iter().map(|key| layout.sort_key(key, items)).collect::<Written<_>>()?;
+    layout.list("ORDER BY", order);
+    // Spark's limit is a 32-bit number, and no engine's is unsigned.
+    let most = if dialect == Dialect::Spark { i32::MAX as u64 } else { i64::MAX as u64 };
+    layout.lines.extend(block.limit.filter(|&limit| limit <= most).map(|limit| format!("LIMIT {limit}")));
+    layout.lines.extend((block.offset > 0).then(|| format!("OFFSET {}", block.offset)));
+    Ok(layout.lines)
+}
+
+struct Layout<'a> {
+    printer: Printer<'a>,
+    lines: Vec<String>,
+}
+
+/// One term of an `AND`: its text, or the texts of its `OR` terms.
+type Conjunct = Vec<String>;
+
+impl Layout<'_> {
+    fn select_list(&mut self, block: &Block, items: &[Item]) -> Written<()> {
+        let printer = &self.printer;
+        let hint = |joined: &Joined| {
+            let method = if joined.hint? == JoinMode::Broadcast { "BROADCAST" } else { "SHUFFLE_HASH" };
+            Some(format!("{method}({})", printer.alias(joined.source.id)))
+        };
+        let head = match printer.dialect {
+            Dialect::Impala if block.sources().count() > 1 => "SELECT STRAIGHT_JOIN".to_owned(),
+            Dialect::Spark if !block.joins.is_empty() => {
+                format!("SELECT /*+ {} */", block.joins.iter().filter_map(hint).join(", "))
+            }
+            _ => "SELECT".to_owned(),
+        };
+        let text = |item: &Item| {
+            let value = printer.expr(&item.value, 0)?;
+            let needs_no_alias = item.name.is_empty() || item.is_field(printer.meanings);
+            Ok(if needs_no_alias {
+                value
+            } else {
+                format!("{value} AS {}", printer.dialect.identifier(&item.name))
+            })
+        };
+        let texts = match items {
+            [] => vec!["1 AS present".to_owned()],
+            _ => items.iter().map(text).collect::<Written<_>>()?,
+        };
+        self.list(&head, texts);
+        Ok(())
+    }
+
+    fn join(&mut self, joined: &Joined) -> Written<()> {
+        let dialect = self.printer.dialect;
+        let words = match (joined.kind, dialect) {
+            (JoinKind::Inner, _) => "JOIN".to_owned(),
+            (JoinKind::LeftSemi, Dialect::DuckDb) => "SEMI JOIN".to_owned(),
+            (JoinKind::LeftAnti, Dialect::DuckDb) => "ANTI JOIN".to_owned(),
+            (kind, _) => kind.to_string(),
+        };
+        let hint = match (joined.hint, dialect) {
+            (Some(JoinMode::Broadcast), Dialect::Impala) => " /* +BROADCAST */",
+            (Some(_), Dialect::Impala) => " /* +SHUFFLE */",
+            _ => "",
+        };
+        let head = format!("{words}{hint} {}", self.printer.table(joined.source.id));
+        match (joined.kind, &joined.on[..]) {
+            (JoinKind::Cross, _) => self.lines.push(head),
+            (_, []) => self.lines.push(format!("{head} ON TRUE")),
+            (_, on) => self.conditions(&format!("{head} ON"), self.conjuncts(on)?),
+        }
+        Ok(())
+    }
+
+    fn not_in(&self, not_in: &NotIn) -> Written<String> {
+        let printer = &self.printer;
+        let (needle, value) = (printer.expr(&not_in.needle, COMPARED)?, printer.expr(&not_in.value, 0)?);
+        let filter = match &not_in.correlation[..] {
+            [] => String::new(),
+            terms => format!(" WHERE {}", printer.expr(&Expr::all(terms.to_vec()), 0)?),
+        };
+        Ok(format!("{needle} NOT IN (SELECT {value} FROM {}{filter})", printer.table(not_in.source)))
+    }
+
+    fn group_by(&mut self, group_by: &GroupBy) -> Written<()> {
+        let keys: Vec<String> =
+            group_by.keys.iter().map(|&key| self.printer.expr(&key.into(), 0)).try_collect()?;
+        let prefixes = (0..=keys.len()).rev().map(|length| (0..length).collect_vec());
+        if group_by.sets.is_empty() {
+            self.list("GROUP BY", keys.into_iter().unique().collect());
+        } else if !keys.is_empty() && prefixes.eq(group_by.sets.iter().cloned()) {
+            self.parenthesized("GROUP BY ROLLUP", keys);
+        } else {
+            let set =
+                |set: &Vec<usize>| format!("({})", set.iter().filter_map(|&key| keys.get(key)).join(", "));
+            self.parenthesized("GROUP BY GROUPING SETS", group_by.sets.iter().map(set).collect());
+        }
+        Ok(())
+    }
+
+    /// A key that the select list has goes by its name there.
+    fn sort_key(&self, key: &SortKey, items: &[Item]) -> Written<String> {
+        let original = |expr: &Expr| expr.as_column().map(|column| self.printer.meanings.original(column));
+        let is_key =
+            |item: &&Item| original(&item.value).is_some_and(|column| Some(column) == original(&key.expr));
+        let namesakes = |name: &str| items.iter().filter(|item| item.name.eq_ignore_ascii_case(name)).count();
+        let text = match items
+            .iter()
+            .filter(is_key)
+            .find(|item| !item.name.is_empty() && namesakes(&item.name) == 1)
+        {
+            Some(item) => self.printer.dialect.identifier(&item.name),
+            None => self.printer.expr(&key.expr, 0)?,
+        };
+        Ok(text + &Printer::direction(key))
+    }
+
+    fn conjuncts(&self, conditions: &[Expr]) -> Written<Vec<Conjunct>> {
+        let conjunct = |condition: &Expr| {
+            let (mut terms, mut pending) = (Vec::new(), vec![condition]);
+            while let Some(term) = pending.pop() {
+                match term.as_call() {
+                    Some((Function::Or, args)) => pending.extend(args.iter().rev()),
+                    _ => terms.push(self.printer.expr(term, Function::Not.precedence())?),
+                }
+            }
+            Ok(terms)
+        };
+        conditions.iter().flat_map(Expr::conjuncts).unique().map(|condition| conjunct(&condition)).collect()
+    }
+
+    fn conditions(&mut self, head: &str, conjuncts: Vec<Conjunct>) {
+        let one_line = |terms: &Conjunct| match &terms[..] {
+            [only] => only.clone(),
+            _ => format!("({})", terms.join(" OR ")),
+        };
+        let line = format!("{head} {}", conjuncts.iter().map(one_line).join(" AND "));
+        if line.len() <= WIDTH {
+            self.lines.extend((!conjuncts.is_empty()).then_some(line));
+            return;
+        }
+        for (position, terms) in conjuncts.iter().enumerate() {
+            let head = if position == 0 { head } else { "  AND" };
+            let line = format!("{head} {}", one_line(terms));
+            match &terms[..] {
+                [first, middle @ .., last] if line.len() > WIDTH => {
+                    self.lines.push(format!("{head} ({first}"));
+                    self.lines.extend(middle.iter().map(|term| format!("    OR {term}")));
+                    self.lines.push(format!("    OR {last})"));
+                }
+                _ => self.lines.push(line),
+            }
+        }
+    }
+
+    fn list(&mut self, head: &str, items: Vec<String>) {
+        let line = format!("{head} {}", items.join(", "));
+        if line.len() <= WIDTH {
+            self.lines.extend((!items.is_empty()).then_some(line));
+        } else {
+            self.one_a_line(head, &items);
+        }
+    }
+
+    fn parenthesized(&mut self, head: &str, items: Vec<String>) {
+        let line = format!("{head} ({})", items.join(", "));
+        if line.len() <= WIDTH {
+            self.lines.push(line);
+        } else {
+            self.one_a_line(&format!("{head} ("), &items);
+            self.lines.push(")".to_owned());
+        }
+    }
+
+    fn one_a_line(&mut self, head: &str, items: &[String]) {
+        self.lines.push(head.to_owned());
+        let comma = |position: usize| if position + 1 < items.len() { "," } else { "" };
+        self.lines
+            .extend(items.iter().enumerate().map(|(position, item)| format!("  {item}{}", comma(position))));
+    }
+}

@@ -1,0 +1,82 @@
+//! What hints alone do not achieve: the settings that an engine needs, and what it cannot be told at all.
+
+use planner_core::plan::{
+    DistributedPlan, Exchange, Join, JoinKind, JoinMode, Node, NodeId, Operator, Partitioning, Plan, Warning,
+    WarningCode,
+};
+
+use super::Dialect;
+
+/// These rules move semi and anti joins down the tree, whatever the hints say.
+const KEEP_SEMI_JOINS: &str = "SET spark.sql.optimizer.excludedRules=\
+    org.apache.spark.sql.catalyst.optimizer.PushLeftSemiLeftAntiThroughJoin,\
+    org.apache.spark.sql.catalyst.optimizer.PushDownLeftSemiAntiJoin";
+const JOIN_ON_SOME_KEYS: &str = "SET spark.sql.requireAllClusterKeysForCoPartition=false";
+/// Spark replaces `${name}` even inside quotes.
+const KEEP_TEXT: &str = "SET spark.sql.variable.substitute=false";
+
+pub(super) fn settings(plan: &DistributedPlan, dialect: Dialect, root: NodeId, query: &str) -> Vec<String> {
+    if dialect != Dialect::Spark {
+        return Vec::new();
+    }
+    let nodes = plan.plan.post_order(root);
+    let joins = || nodes.iter().filter_map(|&id| Some((id, plan.plan[id].op.as_join()?)));
+    let settings = [
+        (KEEP_SEMI_JOINS, joins().any(|(_, join)| !join.kind.outputs_left() || !join.kind.outputs_right())),
+        (JOIN_ON_SOME_KEYS, joins().any(|(id, join)| is_partitioned_by_some_keys(plan, id, join))),
+        (KEEP_TEXT, query.contains("${")),
+    ];
+    settings.into_iter().filter(|&(_, needed)| needed).map(|(setting, _)| setting.to_owned()).collect()
+}
+
+pub(super) fn warnings(plan: &DistributedPlan, dialect: Dialect, root: NodeId) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    for id in plan.plan.post_order(root) {
+        let Some(join) = plan.plan[id].op.as_join() else { continue };
+        let is_null_aware = join.kind == JoinKind::NullAwareLeftAnti;
+        let probe = plan.plan[id].inputs.first().map(|&probe| &plan.plan[probe].op);
+        let problem = match dialect {
+            Dialect::DuckDb => continue,
+            Dialect::Spark if !join.kind.outputs_left() => {
+                "builds only the subquery side of a semi or anti join, so the sides are swapped; \
+                 plan with `--target spark` to avoid this"
+            }
+            Dialect::Spark if is_null_aware && join.keys.len() + join.residual.len() > 1 => {
+                "runs a `NOT IN` with further conditions as a nested-loop join"
+            }
+            Dialect::Impala if is_partitioned_by_some_keys(plan, id, join) => {
+                "partitions a join by all its keys, not by some of them"
+            }
+            _ if join.mode == Some(JoinMode::Broadcast)
+                && matches!(probe, Some(Operator::Exchange(Exchange::Hash(_)))) =>
+            {
+                "cannot be told to repartition the probe input of a broadcast join"
+            }
+            _ => continue,
+        };
+        warnings.push(about_join(plan, dialect, id, problem));
+    }
+    warnings
+}
+
+pub(super) fn about_join(plan: &DistributedPlan, dialect: Dialect, id: NodeId, problem: &str) -> Warning {
+    let sides: Vec<String> =
+        plan.plan[id].inputs.iter().map(|&side| plan.plan.aliases(side).join(", ")).collect();
+    let number = plan.facts.get(id).map(|facts| format!(" {:02}", facts.number)).unwrap_or_default();
+    let message = format!("join{number} ({}): {} {problem}", sides.join(" with "), dialect.engine());
+    Warning::new(WarningCode::NotExpressible, message).at(id)
+}
+
+fn is_partitioned_by_some_keys(plan: &DistributedPlan, id: NodeId, join: &Join) -> bool {
+    let fragment = plan.facts.get(id).and_then(|facts| plan.fragments.get(facts.fragment));
+    join.mode == Some(JoinMode::Partitioned)
+        && matches!(fragment.map(|f| &f.partitioning), Some(Partitioning::Hash(keys)) if keys.len() < join.keys.len())
+}
+
+pub(super) fn below_exchanges(plan: &Plan, id: NodeId) -> &Node {
+    let mut node = &plan[id];
+    while let (Operator::Exchange(_), &[input]) = (&node.op, &node.inputs[..]) {
+        node = &plan[input];
+    }
+    node
+}

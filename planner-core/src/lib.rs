@@ -10,6 +10,7 @@ pub mod query;
 mod recorded;
 mod settings;
 mod suggest;
+mod sweep;
 mod types;
 mod units;
 mod value;
@@ -35,5 +36,10 @@ pub mod internal {
     /// Plans as Impala printed them, and their reviews.
     pub mod recorded {
         pub use crate::recorded::*;
+    }
+
+    /// The results of what-ifs.
+    pub mod sweep {
+        pub use crate::sweep::*;
     }
 }

@@ -5,8 +5,16 @@ mod decode;
 mod document;
 mod error;
 mod json;
+mod render;
 
 pub use catalog::{catalog_schema, read_catalog, write_catalog};
 pub use decode::decode;
 pub use document::PlanDocument;
+pub use document::plan_schema;
 pub use error::ReadError;
+
+/// Shared with the planner's other crates. Not part of the API: it may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::render::{Comparison, write_html, write_sweep_html, write_sweep_json, write_sweep_text};
+}

@@ -2,7 +2,9 @@
 
 mod describe;
 mod from_plan;
+mod read;
 
+pub use read::plan_schema;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -11,6 +13,7 @@ pub(crate) const VERSION: u32 = 1;
 
 /// A distributed plan with the figures behind it. A figure that is not known is `null`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename = "Plan")]
 pub struct PlanDocument {
     /// The version of this format: 1.
     pub(crate) version: u32,
@@ -250,6 +253,8 @@ pub(crate) struct Settings {
     /// `impala` or `spark`.
     pub target: String,
     pub mt_dop: u32,
+    /// The mode of a join whose costs are equal or unknown: `broadcast` or `partitioned`.
+    pub default_mode: String,
     /// The largest hash table that a join may choose to broadcast; 0 is no limit.
     pub broadcast_bytes_limit: u64,
     /// The memory of a query on each host; 0 is no limit.

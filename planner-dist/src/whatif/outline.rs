@@ -1,0 +1,172 @@
+//! The joins of a plan without the rest, and how two such outlines differ.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use itertools::Itertools;
+use planner_core::internal::sweep::{Change, Difference};
+use planner_core::plan::{Decision, DistributedPlan, JoinMode, Operator};
+use rustc_hash::FxHashMap;
+use slotmap::SecondaryMap;
+
+/// The leaves, joins and unions of a plan, each after its inputs.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Outline {
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Step {
+    /// Stands for the set of leaves at and below it: the sum of their hashes.
+    pub leaves: u64,
+    /// The positions of its inputs.
+    pub inputs: Vec<usize>,
+    /// For a scan, its alias and a number that tells it from others of that alias.
+    pub scan: Option<(Arc<str>, usize)>,
+    pub join: Option<JoinStep>,
+    pub rows: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct JoinStep {
+    pub mode: Option<JoinMode>,
+    /// `None` where no costs were weighed.
+    pub decision: Option<Decision>,
+}
+
+impl Outline {
+    pub fn of(planned: &DistributedPlan) -> Self {
+        let plan = &planned.plan;
+        // Aliases repeat from block to block, but each scan has columns of its own.
+        let mut first_columns = FxHashMap::default();
+        for column in plan.columns.iter() {
+            if let Some((source, _)) = plan.columns.stored(column) {
+                first_columns.entry(Arc::as_ptr(source)).or_insert(column.index());
+            }
+        }
+        let (mut outline, mut positions) = (Self::default(), SecondaryMap::new());
+        for id in plan.post_order(plan.root) {
+            let (node, facts) = (&plan[id], &planned.facts[id]);
+            let inputs = node.inputs.iter().map(|&input| positions[input]).collect();
+            let mut step = Step { inputs, rows: facts.estimate.rows, ..Step::default() };
+            match &node.op {
+                Operator::Scan(scan) => {
+                    let number = first_columns.get(&Arc::as_ptr(&scan.source)).copied().unwrap_or(0);
+                    step.scan = Some((scan.source.alias.clone(), number));
+                }
+                Operator::Join(join) => {
+                    let decision = facts.decision.filter(|_| !join.keys.is_empty());
+                    step.join = Some(JoinStep { mode: join.mode, decision });
+                }
+                _ => {}
+            }
+            positions.insert(id, outline.add(step));
+        }
+        outline
+    }
+
+    /// Adds a step and returns its position. One that only passes a single input on stands for that input.
+    pub fn add(&mut self, mut step: Step) -> usize {
+        step.leaves = match step.inputs[..] {
+            [] => {
+                let mut hasher = DefaultHasher::new();
+                step.scan.hash(&mut hasher);
+                hasher.finish()
+            }
+            [only] => return only,
+            _ => step.inputs.iter().fold(0, |sum, &input| sum.wrapping_add(self.steps[input].leaves)),
+        };
+        self.steps.push(step);
+        self.steps.len() - 1
+    }
+
+    /// The joins, each with its position.
+    pub fn joins(&self) -> impl DoubleEndedIterator<Item = (usize, &Step, &JoinStep)> {
+        self.steps.iter().enumerate().filter_map(|(at, step)| Some((at, step, step.join.as_ref()?)))
+    }
+
+    fn probe_leaves(&self, step: &Step) -> Option<u64> {
+        step.inputs.first().map(|&probe| self.steps[probe].leaves)
+    }
+
+    /// Whether both have the same joins, with the same sides and modes.
+    pub fn is_same_plan(&self, other: &Self) -> bool {
+        let key = |step: &Step| (step.leaves, step.join.map(|join| join.mode));
+        self.steps.iter().map(key).eq(other.steps.iter().map(key))
+    }
+
+    /// The way from this plan to `other`: each topmost join whose inputs differ, then each mode that does.
+    pub fn changes_to(&self, other: &Self) -> Vec<Change> {
+        let counterparts: FxHashMap<u64, _> = other.joins().map(|join| (join.1.leaves, join)).collect();
+        let (mut orders, mut modes) = (Vec::new(), Vec::new());
+        let mut is_reported = vec![false; self.steps.len()];
+        for (at, step) in self.steps.iter().enumerate().rev() {
+            if let (Some(old), Some(&(other_at, other_step, new))) = (step.join, counterparts.get(&step.leaves)) {
+                if !is_reported[at] && self.probe_leaves(step) != other.probe_leaves(other_step) {
+                    is_reported[at] = true;
+                    orders.push(self.reordering(at, other, other_at));
+                }
+                if old.mode != new.mode {
+                    let difference = Difference::Mode { from: old.mode, to: new.mode };
+                    modes.push(Change { join: self.aliases(at), difference });
+                }
+            }
+            step.inputs.iter().for_each(|&input| is_reported[input] = is_reported[at]);
+        }
+        let has_same_joins = self.joins().count() == other.joins().count()
+            && self.joins().all(|(_, step, _)| counterparts.contains_key(&step.leaves));
+        if orders.is_empty() && !has_same_joins {
+            orders.push(self.reordering(self.steps.len() - 1, other, other.steps.len() - 1));
+        }
+        orders.into_iter().rev().chain(modes.into_iter().rev()).collect()
+    }
+
+    fn reordering(&self, at: usize, other: &Self, other_at: usize) -> Change {
+        let difference = Difference::Order { from: self.order(at), to: other.order(other_at) };
+        Change { join: self.aliases(at), difference }
+    }
+
+    /// The scans at and below a step, sorted.
+    fn scans(&self, top: usize) -> Vec<(&str, usize)> {
+        let descent = std::iter::successors(Some(top), |&at| self.steps[at].inputs.first().copied());
+        let scans = self.steps[descent.last().unwrap_or(top)..=top].iter().filter_map(|step| step.scan.as_ref());
+        scans.map(|(alias, number)| (&**alias, *number)).sorted_unstable().collect()
+    }
+
+    pub fn aliases(&self, top: usize) -> Vec<String> {
+        self.scans(top).into_iter().map(|(alias, _)| alias.to_owned()).collect()
+    }
+
+    /// The tree at a step, as `((probe, build), build)`. A second scan of one alias is `alias#2`.
+    fn order(&self, top: usize) -> String {
+        enum Piece {
+            Step(usize),
+            Text(&'static str),
+        }
+        let (scans, mut text, mut pending) = (self.scans(top), String::new(), vec![Piece::Step(top)]);
+        while let Some(piece) = pending.pop() {
+            let step = match piece {
+                Piece::Step(at) => &self.steps[at],
+                Piece::Text(piece) => {
+                    text.push_str(piece);
+                    continue;
+                }
+            };
+            if let Some((alias, number)) = &step.scan {
+                let position = |number| scans.partition_point(|&scan| scan < (&**alias, number));
+                match position(*number) - position(0) {
+                    0 => text.push_str(alias),
+                    earlier => text.push_str(&format!("{alias}#{}", earlier + 1)),
+                }
+            } else if let Some((&first, rest)) = step.inputs.split_first() {
+                text.push_str(if step.join.is_some() { "(" } else { "union(" });
+                pending.push(Piece::Text(")"));
+                pending.extend(rest.iter().rev().flat_map(|&input| [Piece::Step(input), Piece::Text(", ")]));
+                pending.push(Piece::Step(first));
+            } else {
+                text.push_str("constants");
+            }
+        }
+        text
+    }
+}

@@ -1,0 +1,76 @@
+//! What a what-if varies, and over which range.
+
+use std::ops::RangeInclusive;
+
+use planner_core::internal::{nearest, parse_bytes};
+use planner_core::{Catalog, Limit, QueryOptions, SettingError, Settings};
+
+use super::WhatIfError;
+
+/// The quantities that are not whole numbers. They vary in millionths.
+const FRACTIONAL: &[&str] = &["broadcast_to_partition_factor", "avg_size"];
+const STEPS_IN_ONE: f64 = 1e6;
+/// Beyond this, neither a double nor a reader of JSON tells neighbouring whole numbers apart.
+const MOST_STEPS: f64 = (1u64 << 53) as f64;
+
+/// A quantity and its range.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variation {
+    pub(super) name: String,
+    /// The range, counted in the smallest steps that the quantity takes.
+    pub(super) steps: RangeInclusive<u64>,
+    steps_in_one: f64,
+}
+
+impl Variation {
+    /// `name` is `hosts`, a query option or a statistic. The ends are numbers such as `1e9`, or sizes such as `2gb`.
+    pub fn new(name: &str, from: &str, to: &str) -> Result<Self, WhatIfError> {
+        let name = name.trim();
+        let name = if name.contains('.') { name.to_owned() } else { name.to_lowercase() };
+        let quantity = name.rsplit('.').next().unwrap_or_default().to_lowercase();
+        let steps_in_one = if FRACTIONAL.contains(&&*quantity) { STEPS_IN_ONE } else { 1.0 };
+        let is_size = ["bytes", "size", "length", "mem_limit"].iter().any(|word| quantity.contains(word));
+        let step = |text: &str| {
+            let size = || parse_bytes(text).filter(|_| is_size).map(|bytes| bytes as f64);
+            let number = text.trim().replace(['_', ','], "").parse().ok().or_else(size);
+            let number = number.filter(|number: &f64| steps_in_one > 1.0 || number.fract() == 0.0);
+            let step = number.map(|number| (number * steps_in_one).round());
+            let step = step.filter(|step| (0.0..=MOST_STEPS).contains(step));
+            step.map(|step| step as u64).ok_or_else(|| WhatIfError::NotANumber(text.to_owned()))
+        };
+        let steps = step(from)?..=step(to)?;
+        if steps.is_empty() {
+            return Err(WhatIfError::Backwards { from: from.to_owned(), to: to.to_owned() });
+        }
+        Ok(Self { name, steps, steps_in_one })
+    }
+
+    pub(super) fn value(&self, step: u64) -> f64 {
+        step as f64 / self.steps_in_one
+    }
+
+    pub(super) fn is_statistic(&self) -> bool {
+        self.name.contains('.')
+    }
+
+    pub(super) fn set_statistic(&self, catalog: &mut Catalog, step: u64) -> Result<(), SettingError> {
+        catalog.set_statistic(&self.name, &self.value(step).to_string())
+    }
+
+    /// Sets the hosts or a query option.
+    pub(super) fn set(&self, settings: &mut Settings, step: u64) -> Result<(), SettingError> {
+        let (name, value) = (self.name.clone(), self.value(step).to_string());
+        if name == "hosts" {
+            if step == 0 || Limit::HOSTS.check(step as usize).is_err() {
+                return Err(SettingError::BadValue { name, value, expected: "a whole number from 1 to 100000" });
+            }
+            settings.hosts = step as u32;
+        } else if QueryOptions::NAMES.contains(&&*name) {
+            settings.options.set(&name, &value)?;
+        } else {
+            let nearest = nearest(&name, QueryOptions::NAMES.iter().copied().chain(["hosts"])).map(str::to_owned);
+            return Err(SettingError::Unknown { name, nearest });
+        }
+        Ok(())
+    }
+}

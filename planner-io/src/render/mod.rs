@@ -1,0 +1,17 @@
+//! Plans and what-ifs for people: text, DOT and HTML.
+//!
+//! Nothing here recurses, and every output is linear in the size of the plan.
+
+mod comparison;
+mod dot;
+mod html;
+mod join_lines;
+mod sweep;
+mod text;
+mod tree;
+mod why;
+mod words;
+
+pub use comparison::Comparison;
+pub use html::{write_html, write_sweep_html};
+pub use sweep::{write_sweep_json, write_sweep_text};

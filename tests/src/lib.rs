@@ -1,1 +1,5 @@
 //! Support for the integration tests.
+
+pub mod outline;
+pub mod random;
+pub mod rows;

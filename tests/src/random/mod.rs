@@ -1,0 +1,29 @@
+//! Random queries, tables and settings, each decided by a seed.
+
+mod damage;
+mod exprs;
+mod queries;
+mod settings;
+mod tables;
+
+pub use damage::Damage;
+pub use queries::query;
+pub use settings::settings;
+pub use tables::{data, statistics, tables};
+
+/// The choices that the generators make.
+trait Choose {
+    /// True so many times in a hundred.
+    fn percent(&mut self, chance: u32) -> bool;
+    fn pick<T: Clone>(&mut self, items: &[T]) -> T;
+}
+
+impl Choose for fastrand::Rng {
+    fn percent(&mut self, chance: u32) -> bool {
+        self.u32(..100) < chance
+    }
+
+    fn pick<T: Clone>(&mut self, items: &[T]) -> T {
+        items[self.usize(..items.len())].clone()
+    }
+}

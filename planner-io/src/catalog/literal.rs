@@ -56,6 +56,27 @@ pub(super) fn parse_value(text: &str, data_type: DataType) -> Option<Value> {
     }
 }
 
+/// Reads a partition's value as a path or a listing spells it.
+pub(super) fn parse_partition_value(text: &str, data_type: DataType) -> Option<Value> {
+    let is_null = matches!(text, "__HIVE_DEFAULT_PARTITION__" | "NULL" | "");
+    if is_null { Some(Value::Null) } else { parse_value(text, data_type) }
+}
+
+/// The type of a partition column of which only the values are known.
+pub(super) fn partition_type<'a>(texts: impl Iterator<Item = &'a str> + Clone) -> DataType {
+    let fits = |text: &str, data_type| match parse_partition_value(text, data_type) {
+        // `01` is a month, but `1e3` and `1.0` are no integers, and a moment is no date.
+        Some(Value::Integer(_)) => text.parse::<i64>().is_ok(),
+        Some(date @ Value::Date(_)) => date.to_string() == text,
+        value => value.is_some(),
+    };
+    let types = [DataType::Int, DataType::BigInt, DataType::Date];
+    types
+        .into_iter()
+        .find(|&data_type| texts.clone().all(|text| fits(text, data_type)))
+        .unwrap_or(DataType::String)
+}
+
 impl<'de: 'a, 'a> Deserialize<'de> for Literal<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         <&RawValue>::deserialize(deserializer).map(|raw| Self(Cow::Borrowed(raw)))

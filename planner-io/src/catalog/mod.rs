@@ -3,6 +3,8 @@
 mod check;
 mod file;
 mod literal;
+#[cfg(feature = "parquet")]
+pub(crate) mod parquet;
 mod read;
 mod write;
 

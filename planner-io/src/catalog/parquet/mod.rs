@@ -1,0 +1,129 @@
+//! Makes a catalog from Parquet files.
+//!
+//! [`discover`] groups files into tables, [`layout`] reads their footers, and [`scan`] streams every column
+//! chunk through a [`sketch`], which [`summary`] turns into statistics. [`keys`] then reads the few columns
+//! that may be unique again. Sketches merge in any order to the same result, and the rows to sample are
+//! drawn before the scan, so the output does not depend on the threads.
+
+mod cell;
+mod chunk;
+mod discover;
+mod distinct;
+mod keys;
+mod layout;
+mod partitions;
+mod sample;
+mod scan;
+mod sketch;
+mod summary;
+mod types;
+
+use std::fmt::Display;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub use discover::is_parquet;
+use planner_core::plan::{Warning, WarningCode};
+use planner_core::{Catalog, FileFormat, Table};
+
+use self::keys::KeyFinder;
+use self::layout::Layout;
+use self::sample::SampleRows;
+use self::scan::Scanner;
+
+/// A data file or folder that cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}: {message}", path.display())]
+#[non_exhaustive]
+pub struct DataError {
+    /// The file or folder at fault.
+    pub path: PathBuf,
+    /// What is wrong.
+    pub message: String,
+    /// What to do about it.
+    pub help: Option<String>,
+}
+
+impl DataError {
+    fn new(path: &Path, message: impl Display) -> Self {
+        Self { path: path.to_owned(), message: message.to_string(), help: None }
+    }
+
+    fn with_help(self, help: &str) -> Self {
+        Self { help: Some(help.to_owned()), ..self }
+    }
+}
+
+/// How [`read_parquet`] works.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ParquetOptions {
+    /// The threads that read; by default one for each core.
+    pub threads: NonZeroUsize,
+    /// Whether to copy values of the data into the catalog: samples, histograms, most common values, and
+    /// the least and greatest string. On by default.
+    pub values: bool,
+}
+
+impl Default for ParquetOptions {
+    fn default() -> Self {
+        Self { threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN), values: true }
+    }
+}
+
+/// Columns that are sketched at once. It bounds the memory that a wide table takes.
+const COLUMNS_PER_PASS: usize = 32;
+
+/// Computes the statistics of the tables at `paths`, each a Parquet file, a table's folder, or a folder of
+/// such files and folders. `progress` is told the values read so far and the values in all.
+pub fn read_parquet(
+    paths: &[PathBuf],
+    options: &ParquetOptions,
+    progress: impl Fn(u64, u64) + Sync,
+) -> Result<(Catalog, Vec<Warning>), DataError> {
+    let mut warnings = Vec::new();
+    let found = discover::tables(paths, &mut warnings)?;
+    let layouts: Vec<Layout> =
+        found.into_iter().map(|table| Layout::read(table, &mut warnings)).collect::<Result<_, _>>()?;
+
+    let values = |layout: &Layout| layout.rows.saturating_mul(layout.columns.len() as u64);
+    let (done, total) = (AtomicU64::new(0), layouts.iter().map(values).fold(0, u64::saturating_add));
+    let advance = |read: u64| progress(done.fetch_add(read, Ordering::Relaxed) + read, total);
+    let tables = layouts.iter().map(|layout| table(layout, options, &advance));
+    Ok((tables.collect::<Result<_, _>>()?, warnings))
+}
+
+fn table(
+    layout: &Layout,
+    options: &ParquetOptions,
+    advance: &(dyn Fn(u64) + Sync),
+) -> Result<Table, DataError> {
+    let scanner = Scanner { layout, threads: options.threads };
+    let sample = SampleRows::draw(&layout.name, layout.rows);
+    let mut table = Table::new(&layout.name, []).with_rows(layout.rows);
+    let mut keys = KeyFinder::new(layout.rows);
+    for columns in layout.columns.chunks(COLUMNS_PER_PASS) {
+        for (column, sketch) in columns.iter().zip(scanner.sketch(columns, &sample, advance)?) {
+            let column = summary::summarize(column, &sketch, &sample, options.values);
+            keys.consider(table.columns.len(), &column, &sketch);
+            table.columns.push(column);
+        }
+    }
+    table.keys = keys.find(&scanner)?;
+    for key in &table.keys {
+        if let [unique] = key[..] {
+            table.columns[unique].ndv = table.rows;
+        }
+    }
+    table.format = FileFormat::Parquet;
+    table.files = Some(layout.files.len() as u64);
+    table.bytes = Some(layout.files.iter().map(|file| file.bytes).sum());
+    table.partition_columns = layout.partition_columns().collect();
+    table.partitions = partitions::list(&layout.files);
+    Ok(table)
+}
+
+fn ignored(message: String) -> Warning {
+    Warning::new(WarningCode::Ignored, message)
+}

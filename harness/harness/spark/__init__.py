@@ -1,0 +1,1 @@
+"""Runs queries on a Spark cluster on this machine, and reads what Spark did."""

@@ -1,0 +1,105 @@
+"""A Spark cluster of real executors on loopback."""
+
+import contextlib
+import os
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from harness import HarnessError
+from harness.datasets import Dataset
+from harness.join_tree import Tree
+from harness.paths import DATA
+from harness.spark.executed import ExecutedPlan, Transfer
+
+EXECUTORS = 2
+EXECUTOR_MB = 1500
+START_SECONDS = 300
+
+COST_BASED = ["SET spark.sql.cbo.enabled=true", "SET spark.sql.cbo.joinReorder.enabled=true"]
+
+
+@dataclass(frozen=True)
+class Run:
+    """What one query returned, and what it cost."""
+
+    rows: list[tuple[object, ...]]
+    seconds: float
+    transfers: list[Transfer]
+    tree: Tree
+
+    @property
+    def bytes_moved(self) -> int:
+        return sum(transfer.size for transfer in self.transfers)
+
+
+class Cluster:
+    """Has a dataset's tables twice: as files alone, and with statistics for Spark's optimizer."""
+
+    def __init__(self, session: Any, dataset: Dataset) -> None:
+        self._session = session
+        self._dataset = dataset
+
+    def run(self, statements: Sequence[str], cost_based: bool = False) -> Run:
+        """Runs `SET` statements and then a query, in a session of their own."""
+        *settings, query = [*(COST_BASED if cost_based else []), *statements]
+        session = self._session.newSession()
+        for statement in [f"USE {self._database(analyzed=cost_based)}", *settings]:
+            session.sql(statement)
+        start = time.monotonic()
+        frame = session.sql(query)
+        rows = [tuple(row) for row in frame.collect()]
+        seconds = time.monotonic() - start
+        plan = ExecutedPlan(frame)
+        return Run(rows, seconds, plan.transfers(EXECUTORS), plan.tree())
+
+    def _database(self, analyzed: bool) -> str:
+        name = "analyzed" if analyzed else "plain"
+        if not self._session.catalog.databaseExists(name):
+            self._session.sql(f"CREATE DATABASE {name}")
+            for table, path in self._dataset.tables().items():
+                self._session.catalog.createTable(f"{name}.{table}", str(path), "parquet")
+                if analyzed:
+                    self._session.sql(
+                        f"ANALYZE TABLE {name}.{table} COMPUTE STATISTICS FOR ALL COLUMNS"
+                    )
+                # The first query should not pay for warming up the executors.
+                self._session.table(f"{name}.{table}").repartition(EXECUTORS).count()
+        return name
+
+
+@contextlib.contextmanager
+def start(dataset: Dataset) -> Iterator[Cluster]:
+    if "JAVA_HOME" not in os.environ and not shutil.which("java"):
+        raise HarnessError("Spark needs Java 17 or later: install it, or set JAVA_HOME")
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="127.0.0.1")
+    os.environ["PYSPARK_PYTHON"] = sys.executable
+    with tempfile.TemporaryDirectory(dir=DATA, ignore_cleanup_errors=True) as scratch:
+        settings = {
+            "spark.master": f"local-cluster[{EXECUTORS},1,{EXECUTOR_MB}]",
+            "spark.executor.memory": f"{EXECUTOR_MB}m",
+            "spark.driver.memory": "2g",
+            "spark.driver.host": "127.0.0.1",
+            "spark.driver.bindAddress": "127.0.0.1",
+            "spark.master.rest.enabled": "false",
+            "spark.ui.enabled": "false",
+            "spark.ui.showConsoleProgress": "false",
+            "spark.log.level": "ERROR",
+            "spark.sql.warehouse.dir": str(Path(scratch) / "warehouse"),
+            # Spark sizes its scans by the cores that it has, so all must be there from the start.
+            "spark.cores.max": str(EXECUTORS),
+            "spark.scheduler.minRegisteredResourcesRatio": "1",
+            "spark.scheduler.maxRegisteredResourcesWaitingTime": f"{START_SECONDS}s",
+        }
+        session = SparkSession.builder.config(map=settings).getOrCreate()
+        try:
+            yield Cluster(session, dataset)
+        finally:
+            session.stop()

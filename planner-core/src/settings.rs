@@ -142,6 +142,15 @@ macro_rules! query_options {
                 }
                 Ok(())
             }
+
+            /// The options that are not at their defaults, each with a text that [`set`](Self::set) takes.
+            pub fn changed(&self) -> Vec<(&'static str, String)> {
+                let (default, mut changed) = (Self::default(), Vec::new());
+                $(if self.$name != default.$name {
+                    changed.push((stringify!($name), format!("{:?}", self.$name).replace("Partitioned", "shuffle")));
+                })*
+                changed
+            }
         }
     };
 }

@@ -155,9 +155,11 @@ fn settings(settings: &planner_core::Settings) -> Settings {
         estimator: if is_refined { "refined" } else { "impala" }.to_owned(),
         search: if settings.search == Search::Global { "global" } else { "greedy" }.to_owned(),
         target: if settings.target == Target::Spark { "spark" } else { "impala" }.to_owned(),
-        mt_dop: settings.options.mt_dop,
-        default_mode: settings.options.default_join_distribution_mode.name().to_owned(),
-        broadcast_bytes_limit: settings.options.broadcast_bytes_limit,
-        mem_limit: settings.options.mem_limit,
+        options: settings
+            .options
+            .changed()
+            .into_iter()
+            .map(|(name, value)| (name.to_owned(), value))
+            .collect(),
     }
 }

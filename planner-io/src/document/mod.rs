@@ -4,9 +4,12 @@ mod describe;
 mod from_plan;
 mod read;
 
-pub use read::plan_schema;
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
+
+pub use read::plan_schema;
 
 /// The version of the format that this release writes.
 pub(crate) const VERSION: u32 = 1;
@@ -252,13 +255,8 @@ pub(crate) struct Settings {
     pub search: String,
     /// `impala` or `spark`.
     pub target: String,
-    pub mt_dop: u32,
-    /// The mode of a join whose costs are equal or unknown: `broadcast` or `partitioned`.
-    pub default_mode: String,
-    /// The largest hash table that a join may choose to broadcast; 0 is no limit.
-    pub broadcast_bytes_limit: u64,
-    /// The memory of a query on each host; 0 is no limit.
-    pub mem_limit: u64,
+    /// The query options that are not at their defaults.
+    pub options: BTreeMap<String, String>,
 }
 
 /// A fault in a reviewed plan.

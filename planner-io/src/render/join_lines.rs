@@ -1,8 +1,11 @@
 //! One join's mode in words: the rule, both costs term by term, and what would flip it.
 
+use planner_core::QueryOptions;
+use planner_core::plan::JoinMode;
+
 use super::tree::Tree;
 use super::words::{bytes, count, guess_mark, rows, significant};
-use crate::document::{Decision, Join, Node, Op, Settings};
+use crate::document::{Decision, Join, Node, Op};
 
 /// Impala weighs a build side against its limits with a tenth added for the hash table.
 const HASH_TABLE_OVERHEAD: f64 = 1.1;
@@ -62,8 +65,8 @@ impl<'a> JoinLines<'a> {
         self.join.mode.as_deref() == Some("broadcast")
     }
 
-    fn settings(&self) -> Option<&Settings> {
-        self.tree.document.settings.as_ref()
+    fn options(&self) -> Option<&QueryOptions> {
+        self.tree.options.as_ref()
     }
 
     /// The cost of the mode that was taken, and of the other.
@@ -110,8 +113,8 @@ impl<'a> JoinLines<'a> {
                 "as there is no equality to partition by".to_owned()
             }
             "join_kind" => format!("as a {} join allows no other mode", self.join.kind.replace('_', " ")),
-            "broadcast_bytes_limit" => over(self.settings().map(|settings| settings.broadcast_bytes_limit)),
-            "mem_limit" => over(self.settings().map(|settings| settings.mem_limit)),
+            "broadcast_bytes_limit" => over(self.options().map(|options| options.broadcast_bytes_limit)),
+            "mem_limit" => over(self.options().map(|options| options.mem_limit)),
             "search" => format!("as the whole plan is cheapest so{}", self.other_is_cheaper(decision)),
             other => format!("by the {}", other.replace('_', " ")),
         }
@@ -149,9 +152,9 @@ impl<'a> JoinLines<'a> {
 
     /// The largest build side that the limits let a join choose to broadcast, and the limit's name.
     fn limit(&self) -> Option<(f64, &'static str)> {
-        let settings = self.settings()?;
+        let options = self.options()?;
         let limits =
-            [(settings.broadcast_bytes_limit, "broadcast_bytes_limit"), (settings.mem_limit, "mem_limit")];
+            [(options.broadcast_bytes_limit, "broadcast_bytes_limit"), (options.mem_limit, "mem_limit")];
         let (limit, name) = limits.into_iter().filter(|&(limit, _)| limit > 0).min()?;
         Some((limit as f64 / HASH_TABLE_OVERHEAD, name))
     }
@@ -185,7 +188,9 @@ impl<'a> JoinLines<'a> {
     fn flipping_hosts(&self, decision: &Decision) -> Option<String> {
         let (most, now) = (decision.most_broadcast_hosts?, decision.left_hosts?);
         let per_host = decision.broadcast_cost? / f64::from(now);
-        let loses_ties = self.settings().is_some_and(|settings| settings.default_mode != "broadcast");
+        let loses_ties = self
+            .options()
+            .is_some_and(|options| options.default_join_distribution_mode != JoinMode::Broadcast);
         let ties = Some(per_host * most as f64) == decision.partitioned_cost;
         let most = most.saturating_sub(u64::from(ties && loses_ties));
         let fits = self.limit().is_none_or(|(limit, _)| decision.right_bytes <= Some(limit));

@@ -18,6 +18,9 @@ impl PlanDocument {
         if let Some(settings) = words::settings(self) {
             writeln!(out, "Planned with: {}", printable(&settings))?;
         }
+        if let Some(options) = words::options(self) {
+            writeln!(out, "Query Options (set by configuration): {}", printable(&options))?;
+        }
         writeln!(out, "Estimated bytes: {}", words::totals(self))?;
         let tree = Tree::new(self);
         let mut blocks: VecDeque<&Node> = tree.roots().collect();

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use planner_core::QueryOptions;
+
 use crate::document::{Fragment, Node, Op, PlanDocument};
 
 /// How many aliases name an input before the rest are only counted.
@@ -9,6 +11,8 @@ const NAMED_ALIASES: usize = 3;
 
 pub(super) struct Tree<'a> {
     pub document: &'a PlanDocument,
+    /// The options that it was planned with, if it says.
+    pub options: Option<QueryOptions>,
     nodes: BTreeMap<usize, (&'a Node, Scans<'a>)>,
     fragments_by_root: BTreeMap<usize, &'a Fragment>,
 }
@@ -36,7 +40,13 @@ impl<'a> Tree<'a> {
             nodes.insert(node.id, (node, scans));
         }
         let fragments_by_root = document.fragments.iter().map(|fragment| (fragment.root, fragment)).collect();
-        Self { document, nodes, fragments_by_root }
+        let options = document.settings.as_ref().map(|settings| {
+            let mut options = QueryOptions::default();
+            // A stored plan may name an option that only a later release knows.
+            settings.options.iter().for_each(|(name, value)| drop(options.set(name, value)));
+            options
+        });
+        Self { document, options, nodes, fragments_by_root }
     }
 
     /// The root, then the tops of any parts that a cut-off text left without a consumer.

@@ -62,9 +62,16 @@ pub(super) fn clipped(text: &str, width: usize) -> Cow<'_, str> {
 pub(super) fn settings(document: &PlanDocument) -> Option<String> {
     let settings = document.settings.as_ref()?;
     Some(format!(
-        "hosts={} mt_dop={} estimator={} search={} target={}",
-        settings.hosts, settings.mt_dop, settings.estimator, settings.search, settings.target
+        "hosts={} estimator={} search={} target={}",
+        settings.hosts, settings.estimator, settings.search, settings.target
     ))
+}
+
+/// The query options that are not at their defaults, as a profile lists them.
+pub(super) fn options(document: &PlanDocument) -> Option<String> {
+    let options =
+        document.settings.as_ref().map(|settings| &settings.options).filter(|options| !options.is_empty())?;
+    Some(options.iter().map(|(name, value)| format!("{}={value}", name.to_uppercase())).join(","))
 }
 
 pub(super) fn totals(document: &PlanDocument) -> String {

@@ -8,6 +8,7 @@ mod panel;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
+use itertools::Itertools;
 use planner_core::internal::sweep::Sweep;
 
 use super::tree::Tree;
@@ -56,9 +57,9 @@ fn write_page<W: Write>(
 
 fn write_plan(title: &str, document: &PlanDocument, out: &mut impl Write) -> io::Result<()> {
     let (tree, remarks) = (Tree::new(document), panel::Remarks::new(document));
-    let summary = words::settings(document).map_or_else(String::new, |settings| settings + " · ");
+    let summary = [words::settings(document), words::options(document), Some(words::totals(document))];
     writeln!(out, r#"<section class="plan"><header><h1>{}</h1>"#, escaped(title))?;
-    writeln!(out, "<p>{}{}</p>", escaped(&summary), words::totals(document))?;
+    writeln!(out, "<p>{}</p>", escaped(&summary.iter().flatten().join(" · ")))?;
     writeln!(out, r#"<nav><button data-zoom="0.8" aria-label="Zoom out">−</button>"#)?;
     writeln!(
         out,

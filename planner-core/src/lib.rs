@@ -8,6 +8,7 @@ mod limits;
 pub mod plan;
 pub mod query;
 mod recorded;
+mod rewrite;
 mod settings;
 mod suggest;
 mod sweep;
@@ -29,6 +30,9 @@ pub use verify::{Rule, Violation, verify, verify_fragments};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::catalog::same_name;
+    pub use crate::rewrite::{
+        Rewritten, factor_common_conjuncts, is_partition_predicate, prune_partitions, rewrite,
+    };
     pub use crate::settings::parse_bytes;
     pub use crate::suggest::nearest;
     pub use crate::units::{format_bytes, format_rows};

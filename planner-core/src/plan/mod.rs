@@ -53,6 +53,16 @@ impl Node {
     pub fn new(op: Operator, inputs: impl Into<Vec<NodeId>>) -> Self {
         Self { op, inputs: inputs.into(), computed: Vec::new(), filter: Vec::new(), offset: 0, limit: None }
     }
+
+    /// The inputs whose tuples are part of this node's rows.
+    pub fn inputs_in_row(&self) -> &[NodeId] {
+        match (&self.op, &self.inputs[..]) {
+            (Operator::Union(_) | Operator::Sort(_) | Operator::Aggregate(_), _) => &[],
+            (Operator::Join(join), [probe @ .., _]) if !join.kind.outputs_right() => probe,
+            (Operator::Join(join), [_, build @ ..]) if !join.kind.outputs_left() => build,
+            (_, inputs) => inputs,
+        }
+    }
 }
 
 /// A tree of nodes. The planner makes one from a query; an engine builder can make one for the verifier.
@@ -108,34 +118,8 @@ impl Plan {
 
     /// The tuples of a node's rows, each as the slots that it stores.
     pub fn tuples(&self, root: NodeId) -> Vec<Vec<Expr>> {
-        let slots = |columns: &[Column]| columns.iter().map(|&column| column.into()).collect::<Vec<Expr>>();
-        let (mut tuples, mut pending) = (Vec::new(), vec![root]);
-        // Right to left and top down, so that reversing gives the order of the row.
-        while let Some(id) = pending.pop() {
-            let node = &self.nodes[id];
-            match &node.op {
-                Operator::Scan(scan) => tuples.push(slots(&scan.columns)),
-                Operator::Union(union) => tuples.push(slots(&union.columns)),
-                Operator::Sort(sort) => tuples.push(sort.slots.clone()),
-                Operator::Aggregate(aggregate) => {
-                    tuples.extend(aggregate.classes().iter().rev().map(Class::slots))
-                }
-                Operator::Analytic(calls) => {
-                    tuples.push(calls.iter().map(|call| call.column.into()).collect())
-                }
-                Operator::Custom(_, columns) if !columns.is_empty() => tuples.push(slots(columns)),
-                Operator::Empty(_) => tuples.push(Vec::new()),
-                _ => {}
-            }
-            match &node.op {
-                Operator::Union(_) | Operator::Sort(_) | Operator::Aggregate(_) => {}
-                Operator::Join(join) if !join.kind.outputs_right() => pending.extend(node.inputs.first()),
-                Operator::Join(join) if !join.kind.outputs_left() => pending.extend(node.inputs.last()),
-                _ => pending.extend(&node.inputs),
-            }
-        }
-        tuples.reverse();
-        tuples
+        let below = post_order(root, |id| self.nodes[id].inputs_in_row());
+        below.into_iter().flat_map(|id| self.nodes[id].op.own_tuples()).collect()
     }
 }
 

@@ -47,6 +47,20 @@ impl Operator {
         if let Self::Join(join) = self { Some(join) } else { None }
     }
 
+    /// The tuples that it creates, each as the slots that it stores.
+    pub fn own_tuples(&self) -> Vec<Vec<Expr>> {
+        let tuple = |columns: &[Column]| vec![columns.iter().map(|&column| column.into()).collect()];
+        match self {
+            Self::Scan(Scan { columns, .. }) | Self::Union(Union { columns, .. }) => tuple(columns),
+            Self::Custom(_, columns) if !columns.is_empty() => tuple(columns),
+            Self::Empty(_) => tuple(&[]),
+            Self::Sort(sort) => vec![sort.slots.clone()],
+            Self::Aggregate(aggregate) => aggregate.tuples(),
+            Self::Analytic(calls) => vec![calls.iter().map(|call| call.column.into()).collect()],
+            _ => Vec::new(),
+        }
+    }
+
     /// The name of the operator in a JSON plan, such as `hash_join`.
     pub fn name(&self) -> &str {
         match self {

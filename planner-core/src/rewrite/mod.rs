@@ -1,0 +1,48 @@
+//! The rewrites that need no statistics. A query goes in as written and comes out with:
+//!
+//! - its expressions simplified;
+//! - each predicate at the lowest operator that may evaluate it, and copied to the columns that it implies;
+//! - only the columns that something reads.
+
+mod classes;
+mod outer_joins;
+mod placed;
+mod prune;
+mod pushdown;
+mod scan;
+mod simplify;
+mod transfer;
+
+use slotmap::SecondaryMap;
+
+pub use scan::{is_partition_predicate, prune_partitions};
+pub use simplify::factor_common_conjuncts;
+
+use crate::expr::Expr;
+use crate::query::{Layout, Query, RelId};
+use crate::settings::QueryOptions;
+
+/// A query that is ready for join ordering.
+#[derive(Debug)]
+pub struct Rewritten {
+    /// The operators. A scan's predicates are in one filter right above it.
+    pub query: Query,
+    /// For each sort, what the operators above it read.
+    pub sort_outputs: SecondaryMap<RelId, Vec<Expr>>,
+}
+
+/// Runs all rewrites.
+pub fn rewrite(query: &Query, options: &QueryOptions) -> Rewritten {
+    let mut query = query.clone();
+    let mut layout = Layout::new(&query);
+    if options.enable_expr_rewrites {
+        simplify::simplify_query(&mut query, &layout, options);
+    }
+    if options.enable_outer_join_to_inner_transformation && !options.straight_join {
+        outer_joins::tighten(&mut query, &layout);
+        layout = Layout::new(&query);
+    }
+    pushdown::place_predicates(&mut query, &layout);
+    let sort_outputs = prune::drop_unused_columns(&mut query);
+    Rewritten { query, sort_outputs }
+}

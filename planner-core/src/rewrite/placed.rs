@@ -1,0 +1,123 @@
+//! Rebuilds a query's tree once every predicate has found its place.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use slotmap::SecondaryMap;
+
+use super::scan;
+use super::transfer::same_values;
+use crate::columns::Column;
+use crate::expr::Predicate;
+use crate::plan::{Warning, WarningCode};
+use crate::query::{Logical, Query, Rel, RelId};
+
+/// The changes to make to the tree, which stays as written while predicates move.
+#[derive(Default)]
+pub(super) struct Placed {
+    filters: SecondaryMap<RelId, Vec<Predicate>>,
+    operators: SecondaryMap<RelId, Logical>,
+}
+
+impl Placed {
+    pub(super) fn above(&mut self, id: RelId) -> &mut Vec<Predicate> {
+        if !self.filters.contains_key(id) {
+            self.filters.insert(id, Vec::new());
+        }
+        &mut self.filters[id]
+    }
+
+    pub(super) fn replace(&mut self, id: RelId, op: Logical) {
+        self.operators.insert(id, op);
+    }
+
+    pub(super) fn apply(mut self, query: &mut Query) {
+        let order = query.post_order();
+        let ordered_results = sorts_that_count(query, &order);
+        let mut new_ids = SecondaryMap::<RelId, RelId>::with_capacity(order.len());
+        for id in order {
+            let mut predicates = distinct(self.filters.remove(id).unwrap_or_default());
+            let rel = &mut query.rels[id];
+            rel.inputs.iter_mut().for_each(|input| *input = new_ids[*input]);
+            if let Some(op) = self.operators.remove(id) {
+                rel.op = op;
+            }
+            if matches!(rel.op, Logical::Scan { .. }) && !scan::propagate_constants(&mut predicates) {
+                rel.op = Logical::Empty(rel.op.defines());
+            }
+            drop_empty_operands(query, id);
+            let rel = &mut query.rels[id];
+            let mut top = id;
+            match rel.op {
+                Logical::Empty(_) => (rel.inputs, predicates) = Default::default(),
+                Logical::Filter(_) => top = rel.inputs[0],
+                Logical::Sort(_) if !ordered_results.contains(&id) => {
+                    top = rel.inputs[0];
+                    let message = "an ORDER BY without LIMIT or OFFSET has no effect in a view or a subquery";
+                    query.warnings.push(Warning::new(WarningCode::Ignored, message));
+                }
+                _ => {}
+            }
+            if !predicates.is_empty() {
+                top = query.rels.insert(Rel { op: Logical::Filter(predicates), inputs: vec![top] });
+            }
+            new_ids.insert(id, top);
+        }
+        query.root = new_ids[query.root];
+        query.warnings.dedup();
+    }
+}
+
+/// The operators whose order of rows matters: the result's, and those under a limit.
+fn sorts_that_count(query: &Query, order: &[RelId]) -> FxHashSet<RelId> {
+    let past_filters = |id| {
+        std::iter::successors(Some(id), |&id| {
+            matches!(query[id].op, Logical::Filter(_)).then(|| query[id].inputs[0])
+        })
+    };
+    let result =
+        if let Logical::Project(_) = query[query.root].op { query[query.root].inputs[0] } else { query.root };
+    let limited = order
+        .iter()
+        .filter(|&&id| matches!(query[id].op, Logical::Limit { .. }))
+        .map(|&id| query[id].inputs[0]);
+    limited.chain([result]).flat_map(past_filters).collect()
+}
+
+fn drop_empty_operands(query: &mut Query, id: RelId) {
+    let Rel { op: Logical::Union { .. }, inputs } = &query[id] else { return };
+    let below_views = |id| {
+        std::iter::successors(Some(id), |&id| {
+            matches!(query[id].op, Logical::Project(_)).then(|| query[id].inputs[0])
+        })
+    };
+    let has_rows: Vec<bool> = inputs
+        .iter()
+        .map(|&input| !below_views(input).any(|id| matches!(query[id].op, Logical::Empty(_))))
+        .collect();
+    let Rel { op, inputs } = &mut query.rels[id];
+    if let Logical::Union { columns, operands, .. } = op {
+        let kept = inputs.drain(..).zip(operands.drain(..)).zip(has_rows).filter(|(_, has_rows)| *has_rows);
+        (*inputs, *operands) = kept.map(|(operand, _)| operand).unzip();
+        if inputs.is_empty() {
+            *op = Logical::Empty(std::mem::take(columns));
+        }
+    }
+}
+
+/// Drops repeated predicates, and equalities that the earlier ones imply.
+pub(super) fn distinct(mut predicates: Vec<Predicate>) -> Vec<Predicate> {
+    if predicates.len() < 2 {
+        return predicates;
+    }
+    let (mut seen, mut leaders) = (FxHashSet::default(), FxHashMap::<Column, Column>::default());
+    predicates.retain(|Predicate { expr, .. }| match expr.as_column_equality() {
+        Some((a, b)) if same_values(a.data_type(), b.data_type()) => {
+            let leader = |column| {
+                std::iter::successors(Some(column), |c| leaders.get(c).copied()).last().unwrap_or(column)
+            };
+            let (a, b) = (leader(a), leader(b));
+            a != b && leaders.insert(a.max(b), a.min(b)).is_none()
+        }
+        _ => !expr.is_deterministic() || seen.insert(expr.clone()),
+    });
+    predicates
+}

@@ -1,0 +1,79 @@
+//! Drops the columns and functions that nothing reads.
+
+use fixedbitset::FixedBitSet;
+use itertools::Itertools;
+use slotmap::SecondaryMap;
+
+use super::is_partition_predicate;
+use crate::columns::Column;
+use crate::expr::Expr;
+use crate::query::{Logical, Query, Rel, RelId};
+
+/// Returns, for each sort, what the operators above it read.
+pub(super) fn drop_unused_columns(query: &mut Query) -> SecondaryMap<RelId, Vec<Expr>> {
+    let mut used = FixedBitSet::with_capacity(query.columns.len());
+    used.extend(query.output.iter().map(|output| output.column.index()));
+    let mut sort_outputs = SecondaryMap::new();
+    for id in query.post_order().into_iter().rev() {
+        drop_unused(query, id, &mut used);
+        let Rel { op, inputs } = &query[id];
+        match op {
+            Logical::Project(items) => {
+                let is_limit = matches!(query[inputs[0]].op, Logical::Limit { .. });
+                let below = if is_limit { query[inputs[0]].inputs[0] } else { inputs[0] };
+                if let Logical::Sort(_) = query[below].op {
+                    sort_outputs.insert(below, items.iter().map(|item| item.value.clone()).collect());
+                }
+            }
+            Logical::Sort(_) if !sort_outputs.contains_key(id) => {
+                let passed = query.columns_of(id).into_iter().filter(|column| used.contains(column.index()));
+                sort_outputs.insert(id, passed.map(Expr::from).collect());
+            }
+            Logical::InnerJoin(run) => used.extend(run.classes.iter().flatten().map(|column| column.index())),
+            Logical::Union { operands, .. } => {
+                used.extend(operands.iter().flatten().map(|column| column.index()))
+            }
+            Logical::Custom(operator, _) => used.extend(operator.reads().into_iter().map(Column::index)),
+            _ => {}
+        }
+        let scanned = match (op, inputs.first().map(|&input| &query[input].op)) {
+            (Logical::Filter(_), Some(Logical::Scan { source, .. })) => Some(source.table.clone()),
+            _ => None,
+        };
+        for expr in query.rels[id].op.exprs_mut() {
+            if !scanned.as_ref().is_some_and(|table| is_partition_predicate(table, &query.columns, expr)) {
+                expr.for_each_column(&mut |column| used.grow_and_insert(column.index()));
+            }
+        }
+    }
+    sort_outputs
+}
+
+fn drop_unused(query: &mut Query, id: RelId, used: &mut FixedBitSet) {
+    let is_distinct_union = |id: &RelId| matches!(query[*id].op, Logical::Union { distinct: true, .. });
+    if let Rel { op: Logical::Union { columns, .. }, inputs } = &query[id]
+        && inputs.iter().chain([&id]).any(is_distinct_union)
+    {
+        used.extend(columns.iter().map(|column| column.index()));
+    }
+    let is_used = |column: &Column| used.contains(column.index());
+    match &mut query.rels[id].op {
+        Logical::Scan { columns, .. } | Logical::Empty(columns) => columns.retain(is_used),
+        Logical::Project(items) => items.retain(|item| is_used(&item.column)),
+        Logical::Window(calls) => calls.retain(|call| is_used(&call.column)),
+        Logical::Aggregate(aggregation) => {
+            aggregation.calls.retain(|call| is_used(&call.column));
+            let lists = aggregation.calls.iter().filter_map(|call| aggregation.distinct_list_of(&call.value));
+            aggregation.distinct_args =
+                lists.sorted().dedup().map(|list| aggregation.distinct_args[list].clone()).collect();
+        }
+        Logical::Union { columns, operands, .. } => {
+            for operand in operands {
+                let mut targets = columns.iter();
+                operand.retain(|_| targets.next().is_some_and(is_used));
+            }
+            columns.retain(is_used);
+        }
+        _ => {}
+    }
+}

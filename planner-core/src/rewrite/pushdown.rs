@@ -1,0 +1,308 @@
+//! Moves each predicate to the lowest operator that may evaluate it.
+//!
+//! The originals move only by the rules of relational algebra, so the result never depends on the copies
+//! that the value-transfer graph adds to scans and aggregates.
+
+use itertools::Itertools;
+use recursive::recursive;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::classes::EqualColumns;
+use super::placed::Placed;
+use super::transfer::{Transfer, has_window, partitions_all, same_values};
+use crate::columns::{Column, Origin};
+use crate::expr::{Expr, Function, Predicate};
+use crate::plan::{JoinKey, JoinKind};
+use crate::query::{InnerJoin, Join, Layout, Logical, Query, Rel, RelId};
+use crate::value::Value;
+
+pub(super) fn place_predicates(query: &mut Query, layout: &Layout) {
+    let transfer = Transfer::new(query, layout);
+    let mut pushdown = Pushdown { query, layout, transfer, placed: Placed::default(), sources: Vec::new() };
+    pushdown.push(query.root, Vec::new());
+    let Pushdown { transfer, mut placed, sources, .. } = pushdown;
+    for (predicate, within) in sources.into_iter().unique() {
+        for (target, copy) in transfer.copies(query, &predicate, within) {
+            placed.above(target).push(copy.into());
+        }
+    }
+    placed.apply(query);
+}
+
+/// A predicate on its way down.
+#[derive(Clone)]
+struct Moving {
+    predicate: Predicate,
+    /// An equality that follows from a join above, and that nobody wrote.
+    is_implied: bool,
+}
+
+impl From<Expr> for Moving {
+    fn from(expr: Expr) -> Self {
+        Self { predicate: expr.into(), is_implied: false }
+    }
+}
+
+struct Pushdown<'a> {
+    query: &'a Query,
+    layout: &'a Layout,
+    transfer: Transfer<'a>,
+    placed: Placed,
+    /// Predicates to copy, each with the only subtree that may take copies, if there is such a bound.
+    sources: Vec<(Expr, Option<RelId>)>,
+}
+
+impl Pushdown<'_> {
+    #[recursive]
+    fn push(&mut self, id: RelId, mut moving: Vec<Moving>) {
+        let Rel { op, inputs } = &self.query[id];
+        moving.retain(|m| constant_truth(&m.predicate.expr) != Some(true));
+        if moving.iter().any(|m| constant_truth(&m.predicate.expr) == Some(false)) {
+            return self.placed.replace(id, Logical::Empty(self.query.columns_of(id)));
+        }
+        match op {
+            Logical::Filter(predicates) => {
+                let own = self.conjuncts(id, predicates.iter().map(|predicate| &predicate.expr), None);
+                self.push(inputs[0], own.into_iter().chain(moving).collect());
+            }
+            Logical::InnerJoin(run) => self.inner_join(id, run, moving),
+            Logical::Join(join) => self.join(id, join, moving),
+            Logical::Project(items) if !moving.is_empty() && !has_limit(self.query, id) => {
+                let definitions: FxHashMap<Column, &Expr> =
+                    items.iter().map(|i| (i.column, &i.value)).collect();
+                let inside = self.split(id, moving, |_, m| {
+                    rewritten(m, |column| Some((*definitions.get(&column)?).clone()))
+                });
+                for moved in inside.iter().filter(|moved| moved.predicate.as_written.is_some()) {
+                    self.offer(id, &moved.predicate.expr, None);
+                }
+                self.push(inputs[0], inside);
+            }
+            Logical::Aggregate(_) => {
+                let below = self.split(id, moving, |this, m| {
+                    let source = |column| match this.query.columns.origin(column) {
+                        Origin::Key(source @ Expr::Column(_)) => Some(source.clone()),
+                        _ => None,
+                    };
+                    rewritten(m, source).filter(|m| this.is_worth_moving(id, m))
+                });
+                self.push(inputs[0], below);
+            }
+            Logical::Window(calls) => {
+                let below = self.split(id, moving, |this, m| {
+                    let on_partitions =
+                        m.predicate.expr.columns().iter().all(|&column| partitions_all(calls, column));
+                    (on_partitions && this.is_worth_moving(id, m)).then(|| m.clone())
+                });
+                self.push(inputs[0], below);
+            }
+            Logical::Union { columns, operands, .. }
+                if !inputs.iter().any(|&input| has_window(self.query, input)) =>
+            {
+                let moving =
+                    self.split(id, moving, |_, m| m.predicate.expr.is_deterministic().then(|| m.clone()));
+                for (&input, operand) in inputs.iter().zip(operands) {
+                    let source = |column: Column| {
+                        Some(converted(*operand.get(columns.binary_search(&column).ok()?)?, column))
+                    };
+                    let into_operand = |m: &Moving| Moving {
+                        is_implied: false,
+                        predicate: substitute(&m.predicate, source),
+                    };
+                    self.push(input, moving.iter().map(into_operand).collect());
+                }
+            }
+            Logical::Sort(_) | Logical::Exchange(_) => self.push(inputs[0], moving),
+            _ => {
+                self.split(id, moving, |_, _| None);
+                inputs.iter().for_each(|&input| self.push(input, Vec::new()));
+            }
+        }
+    }
+
+    /// Returns what `pass` lets through, and leaves the rest above `id`.
+    fn split(
+        &mut self,
+        id: RelId,
+        moving: Vec<Moving>,
+        pass: impl Fn(&Self, &Moving) -> Option<Moving>,
+    ) -> Vec<Moving> {
+        let mut passed = Vec::new();
+        for moving in moving {
+            match pass(self, &moving) {
+                Some(moving) if moving.is_implied && compares_with_itself(&moving.predicate.expr) => {}
+                Some(moving) => passed.push(moving),
+                None => self.placed.above(id).push(moving.predicate),
+            }
+        }
+        passed
+    }
+
+    /// Impala leaves a predicate at an aggregate or an analytic unless one scan or aggregate below takes it over.
+    fn is_worth_moving(&self, id: RelId, moving: &Moving) -> bool {
+        let expr = &moving.predicate.expr;
+        moving.is_implied || expr.is_deterministic() && self.transfer.arrives_whole(self.query, id, expr)
+    }
+
+    fn conjuncts<'e>(
+        &mut self,
+        id: RelId,
+        conditions: impl Iterator<Item = &'e Expr>,
+        within: Option<RelId>,
+    ) -> Vec<Moving> {
+        let conjuncts = conditions.flat_map(Expr::conjuncts);
+        conjuncts.inspect(|conjunct| self.offer(id, conjunct, within)).map(Moving::from).collect()
+    }
+
+    fn offer(&mut self, id: RelId, predicate: &Expr, within: Option<RelId>) {
+        if self.transfer.is_copyable(self.query, id, predicate) {
+            self.sources.push((predicate.clone(), within));
+        }
+    }
+
+    fn inner_join(&mut self, id: RelId, run: &InnerJoin, moving: Vec<Moving>) {
+        let mut all = self.conjuncts(id, run.on.iter(), None);
+        if all.iter().any(|m| constant_truth(&m.predicate.expr) == Some(false)) {
+            return self.placed.replace(id, Logical::Empty(self.query.columns_of(id)));
+        }
+        all.extend(moving);
+        let (on, classes) = self.share_out(id, all, vec![Vec::new(); run.links.len()]);
+        let classes = classes.members(&self.query.columns);
+        self.placed
+            .replace(id, Logical::InnerJoin(InnerJoin { links: run.links.clone(), on, classes, ..*run }));
+    }
+
+    /// Sends each condition on one input down that input, with the equalities that the others imply there.
+    /// Returns the conditions on several inputs.
+    fn share_out(
+        &mut self,
+        id: RelId,
+        conditions: Vec<Moving>,
+        mut below: Vec<Vec<Moving>>,
+    ) -> (Vec<Expr>, EqualColumns) {
+        let inputs = &self.query[id].inputs;
+        let (mut on, mut classes) = (Vec::new(), EqualColumns::default());
+        for moving in conditions {
+            let expr = &moving.predicate.expr;
+            if let Some(input) = self.layout.sole_input(inputs, expr).or(expr.is_constant().then_some(0)) {
+                below[input].push(moving);
+                continue;
+            }
+            let pair =
+                expr.as_column_equality().filter(|&(a, b)| self.transfer.class(a) == self.transfer.class(b));
+            if let Some((a, b)) = pair {
+                classes.add(self.transfer.class(a), a, b);
+            }
+            if !moving.is_implied || pair.is_none() {
+                on.push(moving.predicate.expr);
+            }
+        }
+        for (input, a, b) in classes.within_inputs(|column| self.layout.input_of(inputs, column)) {
+            below[input].push(Moving { predicate: JoinKey::new(a, b).condition().into(), is_implied: true });
+        }
+        inputs.iter().zip(below).for_each(|(&input, moving)| self.push(input, moving));
+        (on, classes)
+    }
+
+    fn join(&mut self, id: RelId, join: &Join, moving: Vec<Moving>) {
+        let inputs = &self.query[id].inputs;
+        let mut below = self.through_join(id, join.kind, moving);
+        let on = if join.kind.needs_match() {
+            let own = self.conjuncts(id, join.on.iter(), None);
+            let (mut on, _) = self.share_out(id, own, below);
+            // The inputs now enforce the rest of each class, so one equality for it is enough.
+            let mut connected = FxHashSet::default();
+            on.retain(|condition| match condition.as_column_equality() {
+                Some((a, b)) if self.transfer.class(a) == self.transfer.class(b) => {
+                    connected.insert(self.transfer.class(a))
+                }
+                _ => true,
+            });
+            on
+        } else {
+            // Only the side whose unmatched rows are dropped can be filtered by the ON clause.
+            let other_side =
+                (join.kind != JoinKind::FullOuter).then_some(usize::from(!join.kind.keeps_right()));
+            let mut on = Vec::new();
+            for (position, conjunct) in join.on.iter().flat_map(Expr::conjuncts).enumerate() {
+                if matches!(join.kind, JoinKind::LeftOuter | JoinKind::RightOuter) {
+                    self.offer(id, &conjunct, other_side.map(|side| inputs[side]));
+                }
+                let is_not_in = position == 0 && join.kind == JoinKind::NullAwareLeftAnti;
+                match self.layout.sole_input(inputs, &conjunct).filter(|&side| Some(side) == other_side) {
+                    Some(side) if !is_not_in => below[side].push(conjunct.into()),
+                    _ if constant_truth(&conjunct) == Some(true) => {}
+                    _ => on.push(conjunct),
+                }
+            }
+            inputs.iter().zip(below).for_each(|(&input, moving)| self.push(input, moving));
+            on
+        };
+        self.placed.replace(id, Logical::Join(Join { on, ..*join }));
+    }
+
+    /// Sorts the predicates from above by the input that takes them. One on a padded side stays above the join.
+    fn through_join(&mut self, id: RelId, kind: JoinKind, moving: Vec<Moving>) -> Vec<Vec<Moving>> {
+        let inputs = &self.query[id].inputs;
+        let mut below = vec![Vec::new(), Vec::new()];
+        for moving in moving {
+            let expr = &moving.predicate.expr;
+            match self.layout.sole_input(inputs, expr) {
+                Some(side) if ![kind.pads_left(), kind.pads_right()][side] => {
+                    below[side].push(moving);
+                    continue;
+                }
+                Some(side) if expr.is_deterministic() && expr.rejects_nulls(&|_| true) => {
+                    let is_one_table =
+                        self.layout.sole_owner(expr).is_some_and(|owner| !has_limit(self.query, owner));
+                    below[side].extend(is_one_table.then(|| moving.clone()));
+                }
+                _ => {}
+            }
+            self.placed.above(id).push(moving.predicate);
+        }
+        below
+    }
+}
+
+/// The predicate with each column replaced; `None` if one has no replacement or the result is unfit to move.
+fn rewritten(moving: &Moving, source: impl Fn(Column) -> Option<Expr>) -> Option<Moving> {
+    let mut movable = true;
+    moving
+        .predicate
+        .expr
+        .for_each_column(&mut |column| movable &= source(column).is_some_and(|e| e.is_deterministic()));
+    let predicate = movable.then(|| substitute(&moving.predicate, source))?;
+    let is_implied = moving.is_implied && predicate.as_written.is_none();
+    predicate.expr.clone().within_limits().ok().map(|_| Moving { predicate, is_implied })
+}
+
+fn substitute(predicate: &Predicate, source: impl Fn(Column) -> Option<Expr>) -> Predicate {
+    let mut loses_column = false;
+    let expr = predicate
+        .expr
+        .replace_columns(|column| source(column).inspect(|e| loses_column |= e.as_column().is_none()));
+    let as_written = predicate.as_written.clone().or_else(|| loses_column.then(|| predicate.expr.clone()));
+    Predicate { expr, as_written }
+}
+
+/// An operand's column as the union's.
+fn converted(source: Column, target: Column) -> Expr {
+    let cast = || Expr::call(Function::Cast(target.data_type()), vec![source.into()]).ok();
+    (!same_values(source.data_type(), target.data_type())).then(cast).flatten().unwrap_or(source.into())
+}
+
+fn compares_with_itself(expr: &Expr) -> bool {
+    expr.as_comparison().is_some_and(|(a, _, b)| a == b)
+}
+
+/// Whether a constant condition holds, if that can be told now.
+pub(super) fn constant_truth(expr: &Expr) -> Option<bool> {
+    expr.is_constant().then(|| expr.evaluate(&|_| None)).flatten().map(|value| value == Value::Boolean(true))
+}
+
+/// Whether `id` is an inline view with a LIMIT or an OFFSET.
+fn has_limit(query: &Query, id: RelId) -> bool {
+    let Rel { op: Logical::Project(_), inputs } = &query[id] else { return false };
+    matches!(query[inputs[0]].op, Logical::Limit { .. })
+}

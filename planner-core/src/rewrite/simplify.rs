@@ -1,0 +1,238 @@
+//! Impala's expression rewrites. Their order and their output's shape decide which predicates reach a scan.
+
+use itertools::Itertools;
+use recursive::recursive;
+
+use crate::columns::{Column, Columns, Origin};
+use crate::expr::{Comparison, Expr, Function};
+use crate::plan::JoinKind;
+use crate::query::{Layout, Logical, Query, RelId};
+use crate::settings::QueryOptions;
+use crate::value::Value;
+
+type Rule<'a> = &'a mut dyn FnMut(&Expr) -> Option<Expr>;
+
+pub(super) fn simplify_query(query: &mut Query, layout: &Layout, options: &QueryOptions) {
+    let budget = if options.max_cnf_exprs > 0 { options.max_cnf_exprs } else { NormalForm::UNLIMITED_STEPS };
+    let order = query.post_order();
+    let steps_left = if options.enable_cnf_rewrites { budget.min(NormalForm::UNLIMITED_STEPS) } else { 0 };
+    let mut normal_form = NormalForm { columns: &query.columns, layout, steps_left };
+    for id in order {
+        let op = &mut query.rels[id].op;
+        let is_condition = matches!(op, Logical::Filter(_) | Logical::InnerJoin(_) | Logical::Join(_));
+        // The equality of a NOT IN must keep its form.
+        let fixed = matches!(op, Logical::Join(join) if join.kind == JoinKind::NullAwareLeftAnti);
+        for expr in op.exprs_mut().into_iter().skip(fixed.into()).filter(|expr| expr.as_call().is_some()) {
+            *expr = if is_condition { run(expr, &mut |e| normal_form.step(e)) } else { simplify(expr) };
+        }
+    }
+}
+
+/// Every rewrite but the conversion to conjunctive normal form.
+pub(super) fn simplify(expr: &Expr) -> Expr {
+    run(expr, &mut |_| None)
+}
+
+/// Turns `(c AND a) OR (c AND b)` into `c AND (a OR b)`, everywhere in an expression.
+pub fn factor_common_conjuncts(expr: &Expr) -> Expr {
+    exhaust(expr, &mut factor).unwrap_or_else(|| expr.clone())
+}
+
+fn run(expr: &Expr, normal_form: Rule<'_>) -> Expr {
+    let rules: [Rule<'_>; 8] = [
+        &mut column_first,
+        &mut Expr::folded,
+        &mut literal_first,
+        &mut factor,
+        normal_form,
+        &mut decide_condition,
+        &mut merge_into_list,
+        &mut compare_with_itself,
+    ];
+    let (mut expr, mut idle) = (expr.clone(), 0);
+    for turn in (0..rules.len()).cycle() {
+        match exhaust(&expr, rules[turn]) {
+            Some(changed) => (expr, idle) = (changed, 1),
+            None => idle += 1,
+        }
+        if idle == rules.len() {
+            break;
+        }
+    }
+    expr
+}
+
+/// Applies a rule bottom-up until it changes nothing; `None` if it never did.
+fn exhaust(expr: &Expr, rule: Rule<'_>) -> Option<Expr> {
+    std::iter::successors(bottom_up(expr, rule), |expr| bottom_up(expr, rule)).last()
+}
+
+#[recursive]
+fn bottom_up(expr: &Expr, rule: Rule<'_>) -> Option<Expr> {
+    expr.as_call()?;
+    let changed = expr.map_args(|arg| arg.as_call().and_then(|_| bottom_up(arg, rule)));
+    rule(changed.as_ref().unwrap_or(expr)).or(changed)
+}
+
+fn and(a: &Expr, b: &Expr) -> Expr {
+    Expr::condition(Function::And, vec![a.clone(), b.clone()])
+}
+
+fn or(a: &Expr, b: &Expr) -> Expr {
+    Expr::condition(Function::Or, vec![a.clone(), b.clone()])
+}
+
+/// `5 < x` becomes `x > 5`.
+fn column_first(expr: &Expr) -> Option<Expr> {
+    let (left, op, right) = expr.as_comparison()?;
+    let only_right_is_column = left.as_cast_column().is_none() && right.as_cast_column().is_some();
+    (only_right_is_column || left.is_constant() && !right.is_constant())
+        .then(|| Expr::condition(Function::Compare(op.mirrored()), vec![right.clone(), left.clone()]))
+}
+
+/// `x AND TRUE` becomes `TRUE AND x`.
+fn literal_first(expr: &Expr) -> Option<Expr> {
+    let is_truth = |expr: &Expr| matches!(expr.as_value(), Some(Value::Boolean(_)));
+    match expr.as_call()? {
+        (function @ (Function::And | Function::Or), [a, b]) if is_truth(b) && !is_truth(a) => {
+            Some(Expr::condition(function.clone(), vec![b.clone(), a.clone()]))
+        }
+        _ => None,
+    }
+}
+
+fn factor(expr: &Expr) -> Option<Expr> {
+    const MOST_COMPARISONS: usize = 900;
+    let (Function::Or, [left, right]) = expr.as_call()? else { return None };
+    let (mut left, mut right) = (left.conjuncts(), right.conjuncts());
+    if left.len() * right.len() > MOST_COMPARISONS {
+        return None;
+    }
+    let common: Vec<Expr> =
+        left.extract_if(.., |term| term.is_deterministic() && right.contains(term)).collect();
+    if common.is_empty() {
+        return None;
+    }
+    right.retain(|term| !common.contains(term));
+    // Impala joins a list from its end, which shows in the normal form when the budget runs out.
+    let all = |terms: Vec<Expr>| terms.into_iter().reduce(|rest, term| and(&term, &rest));
+    let common = all(common)?;
+    Some(match (all(left), all(right)) {
+        (Some(left), Some(right)) => and(&or(&right, &left), &common),
+        _ => common,
+    })
+}
+
+/// Distributes `OR` over `AND` in conditions on several tables, so that parts of them reach the scans.
+struct NormalForm<'a> {
+    columns: &'a Columns,
+    layout: &'a Layout,
+    steps_left: i64,
+}
+
+impl NormalForm<'_> {
+    const UNLIMITED_STEPS: i64 = 10_000;
+    /// Each step may double a condition.
+    const LARGEST_CONDITION: u32 = 5_000;
+
+    fn step(&mut self, expr: &Expr) -> Option<Expr> {
+        if self.steps_left == 0 || expr.size() > Self::LARGEST_CONDITION || !expr.is_deterministic() {
+            return None;
+        }
+        let not = |expr: &Expr| Expr::condition(Function::Not, vec![expr.clone()]);
+        let converted = match expr.as_call()? {
+            (Function::Or, [left, right]) => match (left.as_call(), right.as_call()) {
+                (Some((Function::And, [a, b])), _) => and(&or(b, right), &or(a, right)),
+                (_, Some((Function::And, [b, c]))) => and(&or(left, c), &or(left, b)),
+                _ => return None,
+            },
+            (Function::Not, [operand]) => match operand.as_call()? {
+                (Function::Or, [a, b]) => and(&not(b), &not(a)),
+                _ => return None,
+            },
+            _ => return None,
+        };
+        self.spans_tables(expr).then(|| {
+            self.steps_left -= 1;
+            converted
+        })
+    }
+
+    /// A condition on one inline view is judged by the tables behind the view.
+    fn spans_tables(&self, expr: &Expr) -> bool {
+        let mut columns = expr.columns();
+        while !columns.is_empty() {
+            let owner = |&column: &Column| -> Option<RelId> { self.layout.owner(column) };
+            if !columns.iter().map(owner).all_equal() {
+                return true;
+            }
+            let behind = columns.iter().filter_map(|&column| match self.columns.origin(column) {
+                Origin::View(definition) => Some(definition.columns()),
+                _ => None,
+            });
+            columns = behind.flatten().unique().collect();
+        }
+        false
+    }
+}
+
+/// Picks the branch of an `AND`, `OR`, `if`, `coalesce` or `CASE` that a literal decides.
+fn decide_condition(expr: &Expr) -> Option<Expr> {
+    let (function, args) = expr.as_call()?;
+    let is_true = |value: &Value| *value == Value::Boolean(true);
+    let outcome = match (function, args) {
+        (Function::And | Function::Or, [first, rest]) => match first.as_value()? {
+            Value::Boolean(truth) if *truth == (*function == Function::Or) => first.clone(),
+            Value::Boolean(_) => rest.clone(),
+            _ => return None,
+        },
+        (Function::Named(name), [test, a, b]) if &**name == "if" => {
+            if is_true(test.as_value()?) { a } else { b }.clone()
+        }
+        (Function::Named(name), [first, rest @ ..])
+            if matches!(&**name, "coalesce" | "ifnull" | "isnull" | "nvl") =>
+        {
+            match rest {
+                [] => first.clone(),
+                _ if !first.as_value()?.is_null() => first.clone(),
+                _ => Expr::call(Function::named("coalesce"), rest.to_vec()).ok()?,
+            }
+        }
+        (Function::Case { has_operand: false }, [test, then, rest @ ..]) => match rest {
+            _ if is_true(test.as_value()?) => then.clone(),
+            [] => Expr::typed_literal(Value::Null, expr.data_type()),
+            [otherwise] => otherwise.clone(),
+            _ => Expr::call(function.clone(), rest.to_vec()).ok()?,
+        },
+        _ => return None,
+    };
+    if outcome.data_type() == expr.data_type() {
+        return Some(outcome);
+    }
+    Expr::call(Function::Cast(expr.data_type()), vec![outcome]).ok()
+}
+
+/// `e = 1 OR e = 2` becomes `e IN (1, 2)`.
+fn merge_into_list(expr: &Expr) -> Option<Expr> {
+    fn as_list(expr: &Expr) -> Option<(&Expr, &[Expr])> {
+        match expr.as_call()? {
+            (Function::Compare(Comparison::Eq), args @ [_, Expr::Literal(_)])
+            | (Function::In { negated: false }, args) => args.split_first(),
+            _ => None,
+        }
+    }
+    let (Function::Or, [left, right]) = expr.as_call()? else { return None };
+    let ((needle, first), (other, second)) = (as_list(left)?, as_list(right)?);
+    if needle != other || !needle.is_deterministic() {
+        return None;
+    }
+    let args = std::iter::once(needle).chain(first).chain(second).cloned().collect();
+    Expr::call(Function::In { negated: false }, args).ok()
+}
+
+/// `x IS NOT DISTINCT FROM x` becomes `TRUE`.
+fn compare_with_itself(expr: &Expr) -> Option<Expr> {
+    let (left, op, right) = expr.as_comparison()?;
+    (op.is_null_safe() && left == right && left.is_deterministic())
+        .then(|| Expr::literal(op == Comparison::NotDistinct))
+}

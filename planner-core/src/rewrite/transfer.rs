@@ -1,0 +1,295 @@
+//! The value-transfer graph: an edge `a -> b` means that a predicate on `a` may also be applied to `b`.
+//!
+//! ```sql
+//! a JOIN b ON a.x = b.x       -- both ways
+//! a LEFT JOIN b ON a.x = b.x  -- only a.x -> b.x: filtering `a` by `b`'s predicate would lose padded rows
+//! (SELECT x … LIMIT 9) v      -- only x -> v.x: filtering first would change which rows the limit keeps
+//! ```
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::unionfind::UnionFind;
+use rustc_hash::FxHashSet;
+use slotmap::SecondaryMap;
+
+use crate::columns::{Column, Named, Origin};
+use crate::expr::{Expr, Function, WindowCall};
+use crate::plan::JoinKind;
+use crate::query::{Layout, Logical, Query, RelId};
+use crate::types::DataType;
+
+/// What may cross the operators between a column's creation and a use of it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Passage {
+    Closed,
+    Upward,
+    Open,
+}
+
+/// What lies above an operator.
+#[derive(Clone, Copy, Default)]
+struct Ancestry {
+    /// The nearest operator that predicates cannot freely cross.
+    barrier: Option<RelId>,
+    /// The outer joins that pad it with NULLs.
+    paddings: u32,
+}
+
+pub(super) struct Transfer<'a> {
+    layout: &'a Layout,
+    graph: DiGraph<Column, ()>,
+    classes: UnionFind<usize>,
+    ancestry: SecondaryMap<RelId, Ancestry>,
+}
+
+impl<'a> Transfer<'a> {
+    pub(super) fn new(query: &Query, layout: &'a Layout) -> Self {
+        let mut graph = DiGraph::with_capacity(query.columns.len(), 64);
+        query.columns.iter().for_each(|column| _ = graph.add_node(column));
+        let classes = UnionFind::new(query.columns.len());
+        let order = query.post_order();
+        let mut transfer = Self { layout, graph, classes, ancestry: ancestry(query, &order) };
+        for id in order {
+            transfer.add_edges(query, id);
+        }
+        transfer
+    }
+
+    fn add_edges(&mut self, query: &Query, id: RelId) {
+        let equalities = |on: &mut dyn Iterator<Item = &Expr>| -> Vec<(Column, Column)> {
+            let pairs = on.flat_map(Expr::conjuncts).filter_map(|conjunct| conjunct.as_column_equality());
+            pairs.filter(|(a, b)| compares_alike(a.data_type(), b.data_type())).collect()
+        };
+        let renames = |items: &[Named<Expr>]| {
+            items.iter().filter_map(|i| Some((i.value.as_column()?, i.column))).collect()
+        };
+        let both_ways = match &query[id].op {
+            Logical::Filter(predicates) => {
+                equalities(&mut predicates.iter().map(|predicate| &predicate.expr))
+            }
+            Logical::InnerJoin(run) => equalities(&mut run.on.iter()),
+            Logical::Join(join) if join.kind.needs_match() => equalities(&mut join.on.iter()),
+            // NOT IN must see the NULLs that a copied predicate would remove.
+            Logical::Join(join)
+                if !matches!(join.kind, JoinKind::FullOuter | JoinKind::NullAwareLeftAnti) =>
+            {
+                let other_side = query[id].inputs[usize::from(!join.kind.keeps_right())];
+                for (a, b) in equalities(&mut join.on.iter()) {
+                    match (self.layout.contains(other_side, a), self.layout.contains(other_side, b)) {
+                        (false, true) => _ = self.connect(query, id, a, b),
+                        (true, false) => _ = self.connect(query, id, b, a),
+                        _ => {}
+                    }
+                }
+                return;
+            }
+            Logical::Project(items) => renames(items),
+            Logical::Aggregate(aggregation) => {
+                let mut keys: Vec<(Column, Column)> = renames(&aggregation.keys);
+                keys.retain(|&(_, key)| matches!(query.columns.origin(key), Origin::Key(_)));
+                keys
+            }
+            Logical::Union { columns, operands, .. } => {
+                for (&input, operand) in query[id].inputs.iter().zip(operands) {
+                    let pairs = columns
+                        .iter()
+                        .zip(operand)
+                        .filter(|(a, b)| same_values(a.data_type(), b.data_type()));
+                    pairs
+                        .filter(|_| !has_window(query, input))
+                        .for_each(|(&a, &b)| _ = self.connect(query, id, a, b));
+                }
+                return;
+            }
+            _ => return,
+        };
+        for (a, b) in both_ways {
+            if self.connect(query, id, a, b) & self.connect(query, id, b, a) {
+                self.classes.union(a.index(), b.index());
+            }
+        }
+    }
+
+    fn connect(&mut self, query: &Query, at: RelId, from: Column, to: Column) -> bool {
+        let allowed =
+            self.passage(query, at, from) >= Passage::Upward && self.passage(query, at, to) == Passage::Open;
+        if allowed {
+            self.graph.add_edge(NodeIndex::new(from.index()), NodeIndex::new(to.index()), ());
+        }
+        allowed
+    }
+
+    fn passage(&self, query: &Query, at: RelId, column: Column) -> Passage {
+        let Some(owner) = self.layout.owner(column) else { return Passage::Closed };
+        let (mut passage, mut barrier) = (Passage::Open, self.ancestry[owner].barrier);
+        while let Some(id) = barrier.filter(|&id| id != at && barrier != self.ancestry[at].barrier) {
+            passage = passage.min(match &query[id].op {
+                Logical::Window(calls) if partitions_all(calls, column) => Passage::Open,
+                Logical::Limit { .. } | Logical::CardinalityCheck => Passage::Upward,
+                _ => Passage::Closed,
+            });
+            barrier = self.ancestry[id].barrier;
+        }
+        passage
+    }
+
+    /// The same number for columns that are equal, and may be filtered alike, wherever both exist.
+    pub(super) fn class(&self, column: Column) -> usize {
+        self.classes.find(column.index())
+    }
+
+    /// Whether a predicate at `at` is on one tuple, and so may be copied along the edges.
+    pub(super) fn is_copyable(&self, query: &Query, at: RelId, predicate: &Expr) -> bool {
+        let mut connected = true;
+        predicate.for_each_column(&mut |column| {
+            connected &= self.graph.neighbors(NodeIndex::new(column.index())).next().is_some()
+                && self.passage(query, at, column) == Passage::Open;
+        });
+        connected && predicate.is_deterministic() && self.layout.sole_owner(predicate).is_some()
+    }
+
+    /// Whether a predicate that moves below `at` arrives whole at one scan or aggregate.
+    pub(super) fn arrives_whole(&self, query: &Query, at: RelId, predicate: &Expr) -> bool {
+        let destination = |mut column: Column| {
+            let mut at = at;
+            loop {
+                let owner = self.layout.owner(column)?;
+                let unpadded = self.ancestry[owner].paddings == self.ancestry[at].paddings;
+                if !unpadded || self.passage(query, at, column) != Passage::Open {
+                    return None;
+                }
+                match query.columns.origin(column) {
+                    Origin::View(Expr::Column(source)) | Origin::Key(Expr::Column(source)) => {
+                        (at, column) = (owner, *source)
+                    }
+                    _ => return takes_copies(query, column).then_some(owner),
+                }
+            }
+        };
+        matches!(predicate.columns().into_iter().map(destination).all_equal_value(), Ok(Some(_)))
+    }
+
+    /// The forms of a predicate that scans and aggregates, inside `within` if given, may also apply.
+    pub(super) fn copies(
+        &self,
+        query: &Query,
+        predicate: &Expr,
+        within: Option<RelId>,
+    ) -> Vec<(RelId, Expr)> {
+        let columns = predicate.columns();
+        let reached: Vec<Vec<Column>> = columns.iter().map(|&column| self.reachable(column)).collect();
+        // Filtering the padded side of an outer join turns matches into NULLs, which the original must then drop.
+        let is_padded =
+            |&column: &Column| self.layout.owner(column).is_some_and(|id| self.ancestry[id].paddings > 0);
+        if reached.iter().flatten().any(is_padded)
+            && !columns.iter().all(|&c| predicate.rejects_nulls(&|n| n == c))
+        {
+            return Vec::new();
+        }
+        let mut targets = BTreeMap::<RelId, Vec<Vec<Column>>>::new();
+        for (position, (&from, reached)) in columns.iter().zip(&reached).enumerate() {
+            for &to in reached.iter().skip(1).filter(|&&to| takes_copies(query, to)) {
+                let is_inside = within.is_none_or(|within| self.layout.contains(within, to));
+                let fits = same_values(from.data_type(), to.data_type()) || only_compares(predicate);
+                if let Some(owner) = self.layout.owner(to).filter(|_| is_inside && fits) {
+                    targets.entry(owner).or_insert_with(|| vec![Vec::new(); columns.len()])[position]
+                        .push(to);
+                }
+            }
+        }
+        let mut copies = Vec::new();
+        for (owner, choices) in targets {
+            let count = if columns.len() == 1 {
+                choices[0].len()
+            } else {
+                choices.iter().all(|c| !c.is_empty()).into()
+            };
+            for choice in 0..count {
+                let counterpart = |column| Some(choices[columns.binary_search(&column).ok()?][choice].into());
+                copies.push((owner, predicate.replace_columns(counterpart)));
+            }
+        }
+        copies
+    }
+
+    /// `start`, then every column that it reaches. A set keeps each search as small as its result.
+    fn reachable(&self, start: Column) -> Vec<Column> {
+        let (mut found, mut seen, mut next) = (vec![start], FxHashSet::from_iter([start]), 0);
+        while let Some(column) = found.get(next) {
+            let neighbours =
+                self.graph.neighbors(NodeIndex::new(column.index())).map(|node| self.graph[node]);
+            found.extend(neighbours.filter(|&neighbour| seen.insert(neighbour)));
+            next += 1;
+        }
+        found[1..].sort_unstable();
+        found
+    }
+}
+
+fn ancestry(query: &Query, post_order: &[RelId]) -> SecondaryMap<RelId, Ancestry> {
+    let mut ancestry = SecondaryMap::with_capacity(post_order.len());
+    ancestry.insert(query.root, Ancestry::default());
+    for &id in post_order.iter().rev() {
+        for (position, &input) in query[id].inputs.iter().enumerate() {
+            let mut below = ancestry[id];
+            match &query[id].op {
+                Logical::Limit { .. }
+                | Logical::Window(_)
+                | Logical::CardinalityCheck
+                | Logical::Custom(..) => {
+                    below.barrier = Some(id);
+                }
+                Logical::Join(join) if [join.kind.pads_left(), join.kind.pads_right()][position] => {
+                    below.paddings += 1
+                }
+                _ => {}
+            }
+            ancestry.insert(input, below);
+        }
+    }
+    ancestry
+}
+
+/// A plain grouping key takes none: the scan below it does.
+fn takes_copies(query: &Query, column: Column) -> bool {
+    match query.columns.origin(column) {
+        Origin::Key(key) => key.as_column().is_none(),
+        origin => matches!(origin, Origin::Stored(..) | Origin::SharedKey(_) | Origin::Aggregate(_)),
+    }
+}
+
+/// Whether every function partitions by `column`, so that a filter on it keeps or drops whole partitions.
+pub(super) fn partitions_all(calls: &[Named<WindowCall>], column: Column) -> bool {
+    calls.iter().all(|call| call.value.partition_by.contains(&column.into()))
+}
+
+/// Whether the block that ends at `id` has window functions.
+pub(super) fn has_window(query: &Query, id: RelId) -> bool {
+    let below =
+        |&id: &RelId| query[id].inputs.first().copied().filter(|&input| query[input].inputs.len() == 1);
+    let block = std::iter::successors(below(&id), below).map(|id| &query[id].op);
+    block.take_while(|op| !matches!(op, Logical::Project(_))).any(|op| matches!(op, Logical::Window(_)))
+}
+
+/// Whether equal values of the two types are the same to every function.
+pub(super) fn same_values(a: DataType, b: DataType) -> bool {
+    a == b || a.is_integer() && b.is_integer() || a.is_variable_length() && b.is_variable_length()
+}
+
+/// Whether equality between the two types is transitive.
+fn compares_alike(a: DataType, b: DataType) -> bool {
+    same_values(a, b) || a.is_numeric() && b.is_numeric()
+}
+
+/// Whether a predicate looks only at the order of its columns' values, not at their representation.
+fn only_compares(predicate: &Expr) -> bool {
+    match predicate.as_call() {
+        Some((Function::And | Function::Or | Function::Not, args)) => args.iter().all(only_compares),
+        Some((Function::Compare(_) | Function::In { .. } | Function::IsNull { .. }, args)) => {
+            args.iter().all(|arg| arg.is_constant() || arg.as_column().is_some())
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,87 @@
+//! The estimates of one plan, as it is being built.
+
+use std::sync::Arc;
+
+use planner_core::plan::{Basis, Estimate, Node, NodeId, Operator, Plan};
+use planner_core::{Columns, Settings};
+use slotmap::SecondaryMap;
+
+use crate::impala::{self, ColumnStats};
+use crate::{Estimator, Question};
+
+/// Asks the user's estimators, then the chosen model, and remembers the answers by node.
+pub struct Estimates<'a> {
+    settings: &'a Settings,
+    custom: &'a [Arc<dyn Estimator>],
+    stats: ColumnStats<'a>,
+    known: SecondaryMap<NodeId, Estimate>,
+}
+
+impl<'a> Estimates<'a> {
+    /// An empty table for a plan over these columns.
+    pub fn new(columns: &'a Columns, settings: &'a Settings, custom: &'a [Arc<dyn Estimator>]) -> Self {
+        Self { settings, custom, stats: ColumnStats::new(columns), known: SecondaryMap::new() }
+    }
+
+    /// The statistics of columns, which no filter or join changes.
+    pub fn stats(&self) -> &ColumnStats<'a> {
+        &self.stats
+    }
+
+    /// Estimates a node that may never be part of the plan.
+    pub fn candidate(&mut self, plan: &Plan, node: &Node) -> Estimate {
+        self.estimate(plan, node, 1)
+    }
+
+    /// Estimates a node of the plan, again if it has changed.
+    pub fn record(&mut self, plan: &Plan, id: NodeId, instances: u32) {
+        let estimate = self.estimate(plan, &plan[id], instances);
+        self.known.insert(id, estimate);
+    }
+
+    /// Hands a node's estimate over to the finished plan.
+    pub fn take(&mut self, id: NodeId) -> Estimate {
+        self.known.remove(id).unwrap_or_default()
+    }
+
+    /// What a user's estimator says of a node, if one does.
+    pub fn observed(&self, plan: &Plan, node: &Node) -> Option<f64> {
+        let question = Question { plan, node, estimates: &self.known, instances: 1 };
+        let mut answers = self.custom.iter().filter_map(|estimator| estimator.rows(&question));
+        answers.find(|rows| *rows >= 0.0).map(|rows| rows.min(impala::MOST_ROWS))
+    }
+
+    fn estimate(&mut self, plan: &Plan, node: &Node, instances: u32) -> Estimate {
+        let question = Question { plan, node, estimates: &self.known, instances };
+        let mut estimate = impala::estimate(&question, &self.stats, &self.settings.options);
+        (estimate.row_size, estimate.tuples) = self.row_shape(node);
+        if !matches!(node.op, Operator::Exchange(_))
+            && let Some(rows) = self.observed(plan, node)
+        {
+            (estimate.rows, estimate.basis, estimate.rule) =
+                (Some(rows), Basis::Observed, "given by an estimator");
+        }
+        estimate
+    }
+
+    /// The bytes and tuples of a row. Impala adds sizes up in `f32`, which shows in its costs.
+    fn row_shape(&self, node: &Node) -> (f64, u32) {
+        let inherited = node
+            .inputs_in_row()
+            .iter()
+            .map(|&input| (self.known[input].row_size as f32, self.known[input].tuples));
+        let own = node.op.own_tuples().into_iter().map(|slots| (self.stats.tuple_size(&slots), 1));
+        let row_count_slot = node.op.as_scan().filter(|scan| scan.reads_row_counts).map(|_| (8.0, 0));
+        let (size, tuples) =
+            inherited.chain(own).chain(row_count_slot).fold((0.0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
+        (f32::min(size, f32::MAX).into(), tuples)
+    }
+}
+
+impl std::ops::Index<NodeId> for Estimates<'_> {
+    type Output = Estimate;
+
+    fn index(&self, id: NodeId) -> &Estimate {
+        &self.known[id]
+    }
+}

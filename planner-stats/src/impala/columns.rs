@@ -1,0 +1,171 @@
+//! Distinct values and sizes of columns and expressions. No filter or join changes them.
+
+use itertools::Itertools;
+use planner_core::expr::{Expr, Function};
+use planner_core::{Column, Columns, DataType, Origin, Table};
+use recursive::recursive;
+
+use super::{MOST_ROWS, RowCount};
+
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    ndv: Option<f64>,
+    /// The average length of a string.
+    length: Option<f32>,
+}
+
+/// Impala's statistics for every column of one query.
+pub struct ColumnStats<'a> {
+    pub(super) columns: &'a Columns,
+    /// For the derived columns; a stored one is looked up when it is needed.
+    derived: Vec<Slot>,
+}
+
+impl<'a> ColumnStats<'a> {
+    pub(crate) fn new(columns: &'a Columns) -> Self {
+        let mut stats = Self { columns, derived: Vec::with_capacity(columns.len()) };
+        for column in columns.iter() {
+            let slot = stats.derive(columns.origin(column));
+            stats.derived.push(slot);
+        }
+        stats
+    }
+
+    fn derive(&self, origin: &Origin) -> Slot {
+        let (ndv, length) = match origin {
+            Origin::View(expr) | Origin::Key(expr) => (self.ndv(expr), self.length(expr)),
+            // Impala gathers it from the classes with a CASE that has no ELSE.
+            Origin::SharedKey(expr) => (self.ndv(expr).map(|ndv| ndv + 1.0), None),
+            Origin::Aggregate(call) => (self.largest_ndv(&call.args), None),
+            Origin::Window(window) => (self.largest_ndv(&window.call.args), None),
+            Origin::Union(sources) => {
+                let ndv = sources.iter().map(|&source| self.slot(source).ndv).sum::<Option<f64>>();
+                (
+                    ndv.map(|ndv| ndv.min(MOST_ROWS)),
+                    sources.first().and_then(|&first| self.slot(first).length),
+                )
+            }
+            _ => (None, None),
+        };
+        Slot { ndv, length }
+    }
+
+    fn slot(&self, column: Column) -> Slot {
+        let Origin::Stored(source, position) = self.columns.origin(column) else {
+            return self.derived.get(column.index()).copied().unwrap_or_default();
+        };
+        let Some(stored) = source.table.columns.get(*position) else { return Slot::default() };
+        // A column of only NULLs has no distinct values, but forms one group.
+        let ndv = stored_ndv(&source.table, *position)
+            .map(|ndv| if stored.nulls == Some(0) { ndv } else { ndv.max(1.0) });
+        let rows = source.table.rows.filter(|&rows| rows > 0).map_or(MOST_ROWS, |rows| rows as f64);
+        Slot { ndv: ndv.map(|ndv| ndv.min(rows)), length: stored.avg_size.map(|length| length as f32) }
+    }
+
+    /// The distinct values of an expression.
+    #[recursive]
+    pub fn ndv(&self, expr: &Expr) -> Option<f64> {
+        match expr.as_call() {
+            _ if expr.is_constant() => Some(1.0),
+            None => self.slot(expr.as_column()?).ndv,
+            Some((&Function::Case { has_operand }, args)) => {
+                let branches = args.get(usize::from(has_operand)..)?;
+                let (constant, others): (Vec<_>, Vec<_>) =
+                    branches.chunks(2).filter_map(<[Expr]>::last).partition(|outcome| outcome.is_constant());
+                let largest =
+                    others.into_iter().try_fold(0.0, |most, outcome| Some(self.ndv(outcome)?.max(most)))?;
+                Some(
+                    largest
+                        + (constant.into_iter().unique().count() + usize::from(branches.len() % 2 == 0))
+                            as f64,
+                )
+            }
+            Some((Function::Named(_) | Function::Cast(_), args)) => self.largest_ndv(args),
+            Some(_) if expr.data_type() == DataType::Boolean => Some(3.0),
+            Some((_, args)) => self.largest_ndv(args),
+        }
+    }
+
+    /// A function without arguments, such as `count(*)` or `rank()`, looks constant to Impala.
+    fn largest_ndv(&self, args: &[Expr]) -> Option<f64> {
+        let mut varying = args.iter().filter(|arg| !arg.is_constant()).peekable();
+        if varying.peek().is_none() {
+            Some(1.0)
+        } else {
+            varying.filter_map(|arg| self.ndv(arg)).reduce(f64::max)
+        }
+    }
+
+    /// The distinct values of a list: the product of its members'.
+    pub fn combined_ndv<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> Option<f64> {
+        exprs.into_iter().try_fold(1.0, |product, expr| Some(MOST_ROWS.min(product * self.ndv(expr)?)))
+    }
+
+    /// The average length of a string column, bare or under one cast.
+    pub(super) fn length(&self, expr: &Expr) -> Option<f32> {
+        self.slot(expr.as_cast_column().filter(|column| column.data_type().is_text())?).length
+    }
+
+    /// The average bytes of a tuple with these slots.
+    pub fn tuple_size(&self, slots: &[Expr]) -> f32 {
+        slots.iter().fold(0.0, |sum, slot| sum + average_size(slot.data_type(), self.length(slot)))
+    }
+
+    /// The rows and distinct values of the table column that a join key stands for.
+    pub(super) fn base_of(&self, key: &Expr) -> Option<BaseColumn> {
+        let mut column = key.as_column()?;
+        if let Origin::View(Expr::Call(_)) = self.columns.origin(column) {
+            return None;
+        }
+        loop {
+            column = match self.columns.origin(column) {
+                Origin::View(expr) | Origin::Key(expr) => expr.as_cast_column()?,
+                Origin::Union(sources) if sources.len() == 1 => sources[0],
+                Origin::Stored(source, position) => {
+                    let RowCount::Good(rows) = RowCount::of_table(&source.table) else { return None };
+                    let ndv = stored_ndv(&source.table, *position)?.min(rows as f64);
+                    return Some(BaseColumn { scan: column.index() - position, rows: rows as f64, ndv });
+                }
+                _ => return None,
+            };
+        }
+    }
+
+    /// The distinct values of a key that is a slot, bare or under one cast, once views are expanded.
+    pub(super) fn slot_ndv(&self, key: &Expr) -> Option<f64> {
+        let expanded = match key.as_column().map(|column| self.columns.origin(column)) {
+            Some(Origin::View(definition)) => definition,
+            _ => key,
+        };
+        self.slot(expanded.as_cast_column()?).ndv
+    }
+}
+
+/// A table's column as Impala's join formulas see it, whatever lies between the table and the join.
+#[derive(Clone, Copy)]
+pub(super) struct BaseColumn {
+    /// The same for all columns of one scan.
+    pub(super) scan: usize,
+    pub(super) rows: f64,
+    pub(super) ndv: f64,
+}
+
+pub(super) fn average_size(data_type: DataType, length: Option<f32>) -> f32 {
+    data_type.slot_size() as f32 + length.filter(|_| data_type.is_variable_length()).unwrap_or(0.0)
+}
+
+/// A partition column has as many distinct values as its partitions do, NULL included.
+fn stored_ndv(table: &Table, position: usize) -> Option<f64> {
+    let key = table
+        .partition_columns
+        .iter()
+        .position(|&key| key == position)
+        .filter(|_| !table.partitions.is_empty());
+    Some(match key {
+        None => table.columns.get(position)?.ndv? as f64,
+        Some(_) if table.partition_columns.len() == 1 => table.partitions.len() as f64,
+        Some(key) => {
+            table.partitions.iter().map(|partition| partition.values.get(key)).unique().count() as f64
+        }
+    })
+}

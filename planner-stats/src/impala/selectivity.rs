@@ -1,0 +1,62 @@
+//! The share of rows that predicates keep.
+
+use planner_core::Value;
+use planner_core::expr::{Comparison, Expr, Function, Predicate};
+use recursive::recursive;
+
+use super::{ColumnStats, round};
+
+/// Stands in for all of a node's predicates that have no estimate, together.
+pub(super) const DEFAULT_SELECTIVITY: f64 = 0.1;
+
+impl ColumnStats<'_> {
+    /// A predicate that lost its estimate on its way into a view keeps the old one.
+    pub(super) fn predicate_selectivity(&self, predicate: &Predicate) -> Option<f64> {
+        self.selectivity(&predicate.expr).or_else(|| self.selectivity(predicate.as_written.as_ref()?))
+    }
+
+    #[recursive]
+    pub(super) fn selectivity(&self, expr: &Expr) -> Option<f64> {
+        if let Some(value) = expr.as_value() {
+            return Some(if *value == Value::Boolean(true) { 1.0 } else { 0.0 });
+        }
+        let ndv = |operand: &Expr| self.ndv(&operand.as_cast_column()?.into()).filter(|&ndv| ndv > 0.0);
+        let share = match expr.as_call()? {
+            (Function::And, [a, b]) => self.selectivity(a)? * self.selectivity(b)?,
+            (Function::Or, [a, b]) => {
+                let (a, b) = (self.selectivity(a)?, self.selectivity(b)?);
+                a + b - a * b
+            }
+            (Function::Not, [a]) => 1.0 - self.selectivity(a)?,
+            (Function::Compare(Comparison::Eq | Comparison::NotDistinct), [a, b]) => {
+                match (a.is_constant(), b.is_constant()) {
+                    (false, true) => 1.0 / ndv(a)?,
+                    (true, false) => 1.0 / ndv(b)?,
+                    _ => return None,
+                }
+            }
+            (&Function::In { negated }, [needle, list @ ..]) if list.iter().all(Expr::is_constant) => {
+                let listed = list.len() as f64 / ndv(needle)?;
+                if negated { 1.0 - listed } else { listed }
+            }
+            (&Function::IsNull { negated }, [operand]) => {
+                let (source, column) = self.columns.stored(operand.as_cast_column()?)?;
+                let (rows, nulls) =
+                    (source.table.rows.filter(|&rows| rows > 0)? as f64, column.nulls? as f64);
+                if negated { (rows - nulls) / rows } else { nulls / rows }
+            }
+            _ => return None,
+        };
+        Some(share.clamp(0.0, 1.0))
+    }
+}
+
+/// The rows that pass. Each further predicate counts less, since predicates tend to be correlated.
+pub(super) fn apply(rows: f64, selectivities: &[Option<f64>]) -> f64 {
+    let mut shares: Vec<f64> = selectivities.iter().flatten().copied().collect();
+    shares.extend(selectivities.contains(&None).then_some(DEFAULT_SELECTIVITY));
+    shares.sort_by(f64::total_cmp);
+    let combined: f64 =
+        (1..).zip(shares).map(|(position, share)| share.powf(1.0 / f64::from(position))).product();
+    if rows > 0.0 { round(rows * combined).max(1.0) } else { 0.0 }
+}

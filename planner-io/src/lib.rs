@@ -9,7 +9,7 @@ mod render;
 
 #[cfg(feature = "parquet")]
 pub use catalog::parquet::{DataError, ParquetOptions, is_parquet, read_parquet};
-pub use catalog::{catalog_schema, read_catalog, write_catalog};
+pub use catalog::{PastedTables, catalog_schema, read_catalog, write_catalog};
 pub use decode::decode;
 pub use document::PlanDocument;
 pub use document::plan_schema;

@@ -2,19 +2,22 @@
 
 use std::io::Write;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
+use planner_core::plan::Warning;
+use planner_io::PastedTables;
 
 use crate::failure::{Failure, Problem};
 use crate::output::Output;
+use crate::source::Source;
 
 /// Write a catalog from Parquet files, or from statistics that Impala printed
 #[derive(Args)]
 #[command(after_help = "Example:\n  planner catalog warehouse/ > catalog.json")]
 pub struct Catalog {
     /// A Parquet file, a table's folder, or a folder of tables; or text with SHOW TABLE STATS, SHOW COLUMN
-    /// STATS or CREATE TABLE, where `-` is standard input
+    /// STATS or CREATE TABLE, where `-` is standard input; or a catalog to include
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Copy no samples, histograms, common values or strings from Parquet files into the catalog
@@ -28,14 +31,79 @@ pub struct Catalog {
     format: String,
 }
 
+/// Tables from one kind of source, with what is to be said about them.
+type Tables = (planner_core::Catalog, Vec<Warning>);
+
 impl Catalog {
     pub fn run(self, out: &mut Output) -> Result<(), Failure> {
+        let (data, texts): (Vec<_>, Vec<_>) = self.paths.iter().cloned().partition(|path| is_data(path));
+        let mut sources = read_texts(&texts)?;
+        if !data.is_empty() {
+            sources.push(self.read_data(&data)?);
+        }
+        let mut merged = planner_core::Catalog::default();
+        for (catalog, warnings) in sources {
+            warnings.iter().for_each(|warning| Problem::new(&warning.message).warn());
+            if let Some(twice) = catalog.tables().iter().find_map(|table| merged.insert((**table).clone())) {
+                let problem = Problem::new(format!("table `{}` is in two of the inputs", twice.name));
+                return Err(problem.help("leave one of them out".to_owned()).into());
+            }
+        }
+        Ok(out.write_all(planner_io::write_catalog(&merged).as_bytes())?)
+    }
+
+    #[cfg(feature = "parquet")]
+    fn read_data(&self, paths: &[PathBuf]) -> Result<Tables, Failure> {
+        use indicatif::{ProgressBar, ProgressStyle};
+
         let mut options = planner_io::ParquetOptions::default();
         options.values = !self.no_values;
         options.threads = self.threads.unwrap_or(options.threads);
-        let (catalog, warnings) = planner_io::read_parquet(&self.paths, &options, |_, _| {})
-            .map_err(|error| Problem::new(&error).help(error.help))?;
-        warnings.iter().for_each(|warning| Problem::new(&warning.message).warn());
-        Ok(out.write_all(planner_io::write_catalog(&catalog).as_bytes())?)
+        // The bar draws nothing unless standard error is a terminal.
+        let style = ProgressStyle::with_template("reading {wide_bar} {percent}%, {eta} left");
+        let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        // The Parquet decoder panics on some damaged pages. That comes back as an error which names the file.
+        let usual_hook = std::panic::take_hook();
+        std::panic::set_hook(Box::new(|panic| tracing::debug!("{panic}")));
+        let tables = planner_io::read_parquet(paths, &options, |done, total| {
+            bar.set_length(total);
+            bar.set_position(done);
+        });
+        std::panic::set_hook(usual_hook);
+        bar.finish_and_clear();
+        tables.map_err(|error| Problem::new(&error).help(error.help).into())
     }
+
+    #[cfg(not(feature = "parquet"))]
+    fn read_data(&self, _: &[PathBuf]) -> Result<Tables, Failure> {
+        let help = "build it with the `parquet` feature, which is on by default".to_owned();
+        Err(Problem::new("this build of the planner cannot read Parquet").help(help).into())
+    }
+}
+
+fn is_data(path: &Path) -> bool {
+    #[cfg(feature = "parquet")]
+    if planner_io::is_parquet(path) {
+        return true;
+    }
+    path.is_dir()
+}
+
+/// Each catalog among `paths`, and then the tables that the other texts describe together.
+fn read_texts(paths: &[PathBuf]) -> Result<Vec<Tables>, Failure> {
+    let (mut sources, mut pasted) = (Vec::new(), PastedTables::default());
+    for path in paths {
+        let source = Source::read(path)?;
+        let read = if source.text.trim_start().starts_with('{') {
+            planner_io::read_catalog(&source.text).map(|tables| sources.push(tables))
+        } else {
+            pasted.add(
+                &source.text,
+                path.file_stem().and_then(|stem| stem.to_str()).filter(|&stem| stem != "-"),
+            )
+        };
+        read.map_err(|error| source.blame(error))?;
+    }
+    sources.push(pasted.finish());
+    Ok(sources)
 }

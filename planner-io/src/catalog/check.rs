@@ -89,3 +89,18 @@ pub(super) fn corrupt(table: &str, column: &str, fault: &str) -> Warning {
     let dot = if column.is_empty() { "" } else { "." };
     Warning::new(WarningCode::CorruptStats, format!("`{table}{dot}{column}`: {fault}"))
 }
+
+pub(super) fn ignored(message: String) -> Warning {
+    Warning::new(WarningCode::Ignored, message)
+}
+
+/// In a numeric column -1 may be a true bound. It stands for "unknown" where it cannot be one.
+pub(super) fn forget_unknown_bounds(column: &mut TableColumn) {
+    let number = |bound: &Option<Value>| bound.as_ref().filter(|_| column.data_type.is_numeric())?.as_f64();
+    match (number(&column.min), number(&column.max)) {
+        (Some(-1.0), Some(-1.0)) if column.ndv != Some(1) => (column.min, column.max) = (None, None),
+        (Some(min), Some(-1.0)) if min > -1.0 => column.max = None,
+        (Some(-1.0), Some(max)) if max < -1.0 => column.min = None,
+        _ => {}
+    }
+}

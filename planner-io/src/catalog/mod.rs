@@ -5,9 +5,11 @@ mod file;
 mod literal;
 #[cfg(feature = "parquet")]
 pub(crate) mod parquet;
+mod pasted;
 mod read;
 mod write;
 
 pub use file::catalog_schema;
+pub use pasted::PastedTables;
 pub use read::read_catalog;
 pub use write::write_catalog;

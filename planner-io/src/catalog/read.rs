@@ -6,7 +6,7 @@ use planner_core::internal::nearest;
 use planner_core::plan::Warning;
 use planner_core::{Catalog, DataType, FileFormat, Partition, Table, TableColumn, Value};
 
-use super::check::{check_table, corrupt};
+use super::check::{check_table, corrupt, forget_unknown_bounds};
 use super::file::{CatalogFile, ColumnEntry, FORMATS, PartitionEntry, TableEntry, file_format};
 use super::literal::Literal;
 use crate::ReadError;
@@ -229,16 +229,5 @@ impl TableReader<'_> {
 
     fn place(&self, error: impl Into<ReadError>, field: &str) -> ReadError {
         error.into().at(json::span(self.text, &format!("/tables/{}/{field}", self.position)))
-    }
-}
-
-/// In a numeric column -1 may be a true bound. It stands for "unknown" where it cannot be one.
-pub(super) fn forget_unknown_bounds(column: &mut TableColumn) {
-    let number = |bound: &Option<Value>| bound.as_ref().filter(|_| column.data_type.is_numeric())?.as_f64();
-    match (number(&column.min), number(&column.max)) {
-        (Some(-1.0), Some(-1.0)) if column.ndv != Some(1) => (column.min, column.max) = (None, None),
-        (Some(min), Some(-1.0)) if min > -1.0 => column.max = None,
-        (Some(-1.0), Some(max)) if max < -1.0 => column.min = None,
-        _ => {}
     }
 }

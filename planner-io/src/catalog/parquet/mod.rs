@@ -24,13 +24,14 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use discover::is_parquet;
-use planner_core::plan::{Warning, WarningCode};
+use planner_core::plan::Warning;
 use planner_core::{Catalog, FileFormat, Table};
 
 use self::keys::KeyFinder;
 use self::layout::Layout;
 use self::sample::SampleRows;
 use self::scan::Scanner;
+use super::check::ignored;
 
 /// A data file or folder that cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -122,8 +123,4 @@ fn table(
     table.partition_columns = layout.partition_columns().collect();
     table.partitions = partitions::list(&layout.files);
     Ok(table)
-}
-
-fn ignored(message: String) -> Warning {
-    Warning::new(WarningCode::Ignored, message)
 }

@@ -25,7 +25,13 @@ pub(super) fn summarize(
     with_values: bool,
 ) -> TableColumn {
     let data_type = column.data_type;
-    let ndv = sketch.distinct.len(sketch.values);
+    let ndv = match &sketch.bounds.0 {
+        Some([Cell::Number(least), Cell::Number(greatest)]) if !data_type.is_float() => {
+            let in_range = u64::try_from(greatest.abs_diff(*least)).unwrap_or(u64::MAX).saturating_add(1);
+            sketch.distinct.len(sketch.values).min(in_range)
+        }
+        _ => sketch.distinct.len(sketch.values),
+    };
     let mut summary = TableColumn::new(&column.name, data_type).with_ndv(ndv);
     summary.nulls = Some(sketch.nulls);
     if data_type.is_text() {

@@ -1,0 +1,134 @@
+//! What is known of one table, from up to three sources, and how they are put together.
+
+use itertools::Itertools;
+use planner_core::plan::{Warning, WarningCode};
+use planner_core::{DataType, Partition, Table, TableColumn};
+use rustc_hash::FxHashMap;
+
+use super::super::check::{corrupt, ignored};
+use super::super::literal::{parse_partition_value, partition_type};
+use super::listing::{Kind, UNTITLED};
+use super::statistics::Sizes;
+use crate::ReadError;
+
+#[derive(Debug, Default)]
+pub(super) struct Draft {
+    pub name: String,
+    definition: Option<Table>,
+    columns: Option<Vec<TableColumn>>,
+    sizes: Option<Sizes>,
+}
+
+impl Draft {
+    pub(super) fn define(&mut self, table: Table, warnings: &mut Vec<Warning>) {
+        warnings.extend(replace(&mut self.definition, table, "CREATE TABLE", &self.name));
+    }
+
+    pub(super) fn set_columns(&mut self, columns: Vec<TableColumn>, warnings: &mut Vec<Warning>) {
+        warnings.extend(replace(&mut self.columns, columns, Kind::Columns.command(), &self.name));
+    }
+
+    pub(super) fn set_sizes(&mut self, sizes: Sizes, warnings: &mut Vec<Warning>) {
+        warnings.extend(replace(&mut self.sizes, sizes, Kind::Table.command(), &self.name));
+    }
+
+    pub(super) fn finish(self, warnings: &mut Vec<Warning>) -> Table {
+        let name = &self.name;
+        let mut missing = |what: &str, kind: Kind| {
+            let message =
+                format!("the {what} of `{name}` are unknown; add the output of `{} {name}`", kind.command());
+            warnings.push(Warning::new(WarningCode::MissingStats, message));
+        };
+        match (&self.definition, &self.columns, &self.sizes) {
+            (None, None, _) => missing("columns", Kind::Columns),
+            (_, Some(_), None) => missing("rows", Kind::Table),
+            _ => {}
+        }
+        let mut table = self.definition.unwrap_or_default();
+        table.name = self.name;
+        let mut positions: FxHashMap<String, usize> =
+            table.columns.iter().enumerate().map(|(i, column)| (column.name.to_lowercase(), i)).collect();
+        for column in self.columns.unwrap_or_default() {
+            let position = *positions.entry(column.name.to_lowercase()).or_insert(table.columns.len());
+            match table.columns.get_mut(position) {
+                Some(declared) => *declared = column,
+                None => table.columns.push(column),
+            }
+        }
+        if let Some(sizes) = self.sizes {
+            (table.rows, table.files, table.bytes) = (sizes.total.rows, sizes.total.files, sizes.total.bytes);
+            table.format = sizes.format.unwrap_or(table.format);
+            if let Err(fault) = partition(&mut table, &sizes) {
+                warnings.push(corrupt(&table.name, "", &format!("{fault}, so the partitions are left out")));
+            }
+        }
+        table
+    }
+}
+
+fn replace<T: PartialEq>(slot: &mut Option<T>, new: T, command: &str, table: &str) -> Option<Warning> {
+    let old = slot.replace(new)?;
+    let message = format!("`{command} {table}` appears twice, and the two differ; the later one is used");
+    (Some(old) != *slot).then(|| ignored(message))
+}
+
+fn partition(table: &mut Table, sizes: &Sizes) -> Result<(), String> {
+    let names = &sizes.partition_columns;
+    if names.is_empty() {
+        return Ok(());
+    }
+    if names.iter().all(|name| name == UNTITLED) {
+        if table.partition_columns.len() != names.len() {
+            return Err("neither a row of titles nor a CREATE TABLE names the partition columns".to_owned());
+        }
+    } else if names.iter().map(|name| name.to_lowercase()).all_unique() {
+        table.partition_columns.clear();
+        for (level, name) in names.iter().enumerate() {
+            let position = table.column_position(name).unwrap_or_else(|_| {
+                let texts = sizes.partitions.iter().map(|(values, _)| &*values[level]);
+                table.columns.push(TableColumn::new(name, partition_type(texts)));
+                table.columns.len() - 1
+            });
+            table.partition_columns.push(position);
+        }
+    } else {
+        return Err("a partition column is listed twice".to_owned());
+    }
+
+    let mut partitions = Vec::new();
+    for (texts, size) in &sizes.partitions {
+        let values = texts.iter().zip(&table.partition_columns).map(|(text, &i)| {
+            let TableColumn { name, data_type, .. } = &table.columns[i];
+            parse_partition_value(text, *data_type)
+                .ok_or_else(|| format!("`{name}={text}` is not of type {data_type}"))
+        });
+        let mut partition = Partition::new(values.try_collect()?);
+        (partition.rows, partition.files, partition.bytes) = (size.rows, size.files, size.bytes);
+        partitions.push(partition);
+    }
+    if !partitions.iter().map(|partition| &partition.values).all_unique() {
+        return Err("a partition is listed twice".to_owned());
+    }
+    table.partitions = partitions;
+    Ok(())
+}
+
+/// A column of the type that is `written`; `None`, with a warning, if the planner has no such type.
+pub(super) fn typed_column(
+    table: &str,
+    name: &str,
+    written: &str,
+    warnings: &mut Vec<Warning>,
+) -> Result<Option<TableColumn>, ReadError> {
+    const NESTED: [&str; 5] = ["array", "map", "struct", "row", "uniontype"];
+    const WITHOUT_COUNTERPART: [&str; 7] = ["time", "interval", "json", "jsonb", "uuid", "blob", "variant"];
+    let word = written.split(|c: char| !c.is_alphanumeric()).next().unwrap_or("").to_lowercase();
+    let reason = match written.parse::<DataType>() {
+        Ok(data_type) => return Ok(Some(TableColumn::new(name, data_type))),
+        Err(_) if NESTED.contains(&&*word) || written.ends_with(']') => "it is nested",
+        Err(_) if WITHOUT_COUNTERPART.contains(&&*word) => "the planner has no type for it",
+        Err(error) => return Err(error.into()),
+    };
+    warnings.push(ignored(format!("column `{table}.{name}` is skipped: {reason}")));
+    Ok(None)
+}

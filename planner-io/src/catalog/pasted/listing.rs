@@ -1,0 +1,220 @@
+//! Finds the listings in a paste, boxed or tab-separated, and the commands that name their tables.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use planner_core::plan::Warning;
+
+use super::super::check::ignored;
+use crate::ReadError;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Kind {
+    Table,
+    Columns,
+}
+
+impl Kind {
+    pub(super) fn command(self) -> &'static str {
+        match self {
+            Self::Table => "SHOW TABLE STATS",
+            Self::Columns => "SHOW COLUMN STATS",
+        }
+    }
+}
+
+pub(super) struct Listing<'a> {
+    pub kind: Kind,
+    pub table: Option<String>,
+    /// Its first line.
+    pub span: Range<usize>,
+    /// As printed. A partition column whose name was not printed has [`UNTITLED`].
+    pub titles: Vec<&'a str>,
+    pub rows: Vec<Row<'a>>,
+    /// Whether its box is never closed, or `...` stands for rows.
+    pub is_cut_off: bool,
+}
+
+pub(super) const UNTITLED: &str = "?";
+
+pub(super) struct Row<'a> {
+    pub span: Range<usize>,
+    pub cells: Vec<&'a str>,
+}
+
+impl Listing<'_> {
+    /// The position of the cells under `title`.
+    pub(super) fn position(&self, title: &str) -> Option<usize> {
+        self.titles.iter().rposition(|printed| is_title(printed, title))
+    }
+}
+
+/// Compares titles without their letter case and spaces.
+fn is_title(printed: &str, title: &str) -> bool {
+    let letters = |text| str::chars(text).filter(|c| !c.is_whitespace()).map(|c| c.to_ascii_lowercase());
+    letters(printed).eq(letters(title))
+}
+
+const BARS: [char; 4] = ['|', '│', '┃', '｜'];
+
+/// A line without the indentation or the `>` of a quotation.
+struct Line<'a> {
+    span: Range<usize>,
+    text: &'a str,
+}
+
+impl<'a> Line<'a> {
+    fn is_border(&self) -> bool {
+        let is_drawing = |c| "+-=|: ".contains(c) || ('─'..='╿').contains(&c);
+        self.text.contains(['-', '─', '━']) && self.text.trim().chars().all(is_drawing)
+    }
+
+    fn is_ellipsis(&self) -> bool {
+        self.text.contains(['.', '…']) && self.text.chars().all(|c| ".…|".contains(c) || c.is_whitespace())
+    }
+
+    /// The cells; none if the line has no separator. In a box, a cell without its closing bar is cut off.
+    fn cells(&self) -> Vec<&'a str> {
+        let mut cells: Vec<&str> = match self.text.trim_start().strip_prefix(BARS) {
+            Some(boxed) => boxed.rsplit_once(BARS).iter().flat_map(|(whole, _)| whole.split(BARS)).collect(),
+            None if self.text.contains('\t') => self.text.split('\t').collect(),
+            None if self.text.contains(BARS) => self.text.split(BARS).collect(),
+            None => Vec::new(),
+        };
+        cells.iter_mut().for_each(|cell| *cell = cell.trim().trim_matches('"'));
+        cells
+    }
+
+    /// Each `SHOW … STATS name` of the line, with or without a prompt before it.
+    fn commands(&self) -> VecDeque<(Kind, String)> {
+        let words = self
+            .text
+            .split(|c: char| c.is_whitespace() || ";>'\"".contains(c))
+            .filter(|word| !word.is_empty());
+        let words: Vec<&str> = words.collect();
+        let forms: [(&[&str], Kind); 3] = [
+            (&["show", "table", "stats"], Kind::Table),
+            (&["show", "partitions"], Kind::Table),
+            (&["show", "column", "stats"], Kind::Columns),
+        ];
+        let command_at = |start: usize| {
+            forms.iter().find_map(|&(form, kind)| {
+                let name = words.get(start + form.len())?.replace('`', "");
+                let matches = form.iter().zip(&words[start..]).all(|(a, b)| a.eq_ignore_ascii_case(b));
+                (matches && !name.is_empty()).then_some((kind, name))
+            })
+        };
+        (0..words.len()).filter(|&i| words[i].eq_ignore_ascii_case("show")).filter_map(command_at).collect()
+    }
+}
+
+fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
+    let lines = text.split_inclusive('\n').scan(0, |next, line| {
+        let start = std::mem::replace(next, *next + line.len());
+        let text = line.trim_start_matches([' ', '>', '\u{a0}', '\u{feff}']).trim_end_matches(['\r', '\n']);
+        Some(Line { span: start..start + line.trim_end().len(), text })
+    });
+    lines.filter(|line| !line.text.trim().is_empty())
+}
+
+pub(super) fn find_all<'a>(
+    text: &'a str,
+    warnings: &mut Vec<Warning>,
+) -> Result<Vec<Listing<'a>>, ReadError> {
+    let mut lines = lines(text).peekable();
+    let (mut listings, mut commands) = (Vec::new(), VecDeque::new());
+    let mut unanswered = |commands: VecDeque<(Kind, String)>| {
+        let message =
+            |(kind, name): (Kind, String)| format!("no listing follows `{} {name}`", kind.command());
+        warnings.extend(commands.into_iter().map(message).map(ignored));
+    };
+    while let Some(line) = lines.next() {
+        let (typed, cells) = (line.commands(), line.cells());
+        if !typed.is_empty() {
+            // The shell echoes each command, and that is no new one.
+            if !typed.iter().all(|command| commands.front() == Some(command)) {
+                unanswered(std::mem::replace(&mut commands, typed));
+            }
+            continue;
+        }
+        let (kind, titles, rows) = match (titled_kind(&cells), commands.front()) {
+            (Some(kind), _) => (kind, cells, Vec::new()),
+            (None, Some(&(kind, _)))
+                if line.text.contains('\t')
+                    && let Some(titles) = usual_titles(kind, &cells) =>
+            {
+                (kind, titles, vec![Row { span: line.span.clone(), cells }])
+            }
+            (None, _) => {
+                reject_stray(&line, &cells)?;
+                continue;
+            }
+        };
+        let table = commands.pop_front_if(|(asked, _)| *asked == kind).map(|(_, name)| name);
+        let mut listing = Listing { kind, table, span: line.span, titles, rows, is_cut_off: false };
+        // A Markdown table has a rule of bars under its titles, and none at its end.
+        let mut is_open = lines.next_if(Line::is_border).is_some_and(|rule| !rule.text.starts_with('|'))
+            && line.text.trim_start().starts_with(BARS);
+        let is_row = |line: &Line| {
+            let has_cells = line.text.contains('\t') || line.text.contains(BARS);
+            has_cells && line.commands().is_empty() && titled_kind(&line.cells()).is_none()
+        };
+        while let Some(line) = lines.next_if(|line| line.is_border() || line.is_ellipsis() || is_row(line)) {
+            if line.is_border() {
+                is_open = false;
+                break;
+            } else if line.is_ellipsis() {
+                listing.is_cut_off = true;
+            } else {
+                listing.rows.push(Row { cells: line.cells(), span: line.span });
+            }
+        }
+        listing.is_cut_off |= is_open;
+        listings.push(listing);
+    }
+    unanswered(commands);
+    Ok(listings)
+}
+
+/// The kind of listing whose titles these are. The summary of a query has `#Rows` too, but no `#Files`.
+fn titled_kind(cells: &[&str]) -> Option<Kind> {
+    let has = |title| cells.iter().any(|cell| is_title(cell, title));
+    if has("Column") && has("Type") && has("#Distinct Values") {
+        Some(Kind::Columns)
+    } else {
+        (has("#Rows") && (has("#Files") || has("#Partitions") || has("#Replicas"))).then_some(Kind::Table)
+    }
+}
+
+/// The titles for a first row that has none above it, as `impala-shell -B` prints it.
+fn usual_titles(kind: Kind, cells: &[&str]) -> Option<Vec<&'static str>> {
+    let is_count = |position: usize| cells.get(position).is_some_and(|cell| cell.parse::<i64>().is_ok());
+    let titles = match kind {
+        Kind::Columns if is_count(2) => {
+            vec!["Column", "Type", "#Distinct Values", "#Nulls", "Max Size", "Avg Size"]
+        }
+        Kind::Columns => return None,
+        Kind::Table => {
+            let is_size = |i: usize| is_count(i - 2) && is_count(i - 1) && cells[i].ends_with('B');
+            let keys = (2..cells.len()).find(|&i| is_size(i))? - 2;
+            let rest = ["#Rows", "#Files", "Size", "Bytes Cached", "Cache Replication", "Format"];
+            std::iter::repeat_n(UNTITLED, keys).chain(rest).collect()
+        }
+    };
+    Some(titles)
+}
+
+/// Fails on a part of a listing that cannot be read, which would otherwise be passed over in silence.
+fn reject_stray(line: &Line, cells: &[&str]) -> Result<(), ReadError> {
+    let (message, help) = if line.text.contains("#Distinct Values") || line.text.contains("#Files") {
+        (
+            "cannot tell the cells of this listing apart",
+            "paste it whole, with the `|` or the tabs between its cells",
+        )
+    } else if cells.contains(&"NOT CACHED") {
+        ("this listing is cut off: its row of titles is missing", "paste it again from its command on")
+    } else {
+        return Ok(());
+    };
+    Err(ReadError::new(message).at(line.span.clone()).with_help(help.to_owned()))
+}

@@ -7,7 +7,7 @@ use slotmap::SecondaryMap;
 use super::is_partition_predicate;
 use crate::columns::Column;
 use crate::expr::Expr;
-use crate::query::{Logical, Query, Rel, RelId};
+use crate::query::{Logical, Need, Query, Rel, RelId};
 
 /// Returns, for each sort, what the operators above it read.
 pub(super) fn drop_unused_columns(query: &mut Query) -> SecondaryMap<RelId, Vec<Expr>> {
@@ -33,7 +33,11 @@ pub(super) fn drop_unused_columns(query: &mut Query) -> SecondaryMap<RelId, Vec<
             Logical::Union { operands, .. } => {
                 used.extend(operands.iter().flatten().map(|column| column.index()))
             }
-            Logical::Custom(operator, _) => used.extend(operator.reads().into_iter().map(Column::index)),
+            Logical::Custom(operator, _) => {
+                let grouped =
+                    if let Need::GroupedBy(columns) = operator.needs() { columns } else { Vec::new() };
+                used.extend(operator.reads().into_iter().chain(grouped).map(Column::index));
+            }
             _ => {}
         }
         let scanned = match (op, inputs.first().map(|&input| &query[input].op)) {

@@ -1,0 +1,148 @@
+//! Impala's join order: start from the largest input, and keep adding the one that gives the fewest rows.
+
+use planner_core::Column;
+use planner_core::plan::{Join, JoinKey, JoinKind, JoinMode, Node, NodeId, Operator, Warning, WarningCode};
+
+use super::join::add_join;
+use super::region::Region;
+use crate::draft::Draft;
+
+pub(super) fn order(draft: &mut Draft<'_>, region: &Region) -> NodeId {
+    let first = leftmost(draft, region);
+    if region.links[first].hint.is_some() {
+        let table = draft.plan.aliases(region.inputs[first]).join(", ");
+        let message = format!(
+            "the hint on {table} is lost, because it is the largest input and the join order starts from it; \
+             add STRAIGHT_JOIN to keep the written order"
+        );
+        draft.warnings.push(Warning::new(WarningCode::UnusedHint, message).at(region.inputs[first]));
+    }
+    let mut tree = Tree::new(region);
+    tree.include(first);
+    let mut root = region.inputs[first];
+    let mut remaining: Vec<usize> = (0..region.inputs.len()).filter(|&input| input != first).collect();
+    while !remaining.is_empty() {
+        let position =
+            if region.straight || remaining.len() == 1 { 0 } else { tree.best_next(draft, root, &remaining) };
+        let next = remaining.remove(position);
+        root = add_join(draft, tree.join_with(next), root, region.inputs[next]);
+        tree.include(next);
+    }
+    root
+}
+
+fn leftmost(draft: &Draft<'_>, region: &Region) -> usize {
+    if region.straight || region.follows_fence {
+        return 0;
+    }
+    let bytes = |input: usize| {
+        let estimate = &draft.estimates[region.inputs[input]];
+        (estimate.rows.unwrap_or(0.0) * estimate.row_size).ceil()
+    };
+    let candidates = (0..region.inputs.len()).filter(|&input| !region.links[input].cross);
+    candidates.min_by(|&a, &b| bytes(b).total_cmp(&bytes(a))).unwrap_or(0)
+}
+
+/// The inputs that are joined so far.
+struct Tree<'a> {
+    region: &'a Region,
+    joined: Vec<bool>,
+    /// For each input, the conditions that read it.
+    conditions: Vec<Vec<usize>>,
+    /// For each input, its first column in each class: the class, the place in it, and the column.
+    members: Vec<Vec<(usize, usize, Column)>>,
+    /// For each class, its joined column that it lists first, with the place.
+    first_listed: Vec<Option<(usize, Column)>>,
+    /// For each class, its column that was joined first.
+    first_joined: Vec<Option<Column>>,
+}
+
+impl<'a> Tree<'a> {
+    fn new(region: &'a Region) -> Self {
+        let (inputs, classes) = (region.inputs.len(), region.classes.len());
+        let (mut conditions, mut members) = (vec![Vec::new(); inputs], vec![Vec::new(); inputs]);
+        for (position, condition) in region.conditions.iter().enumerate() {
+            condition.inputs.iter().for_each(|&input| conditions[input].push(position));
+        }
+        for (class, columns) in region.classes.iter().enumerate() {
+            for (place, &(input, column)) in columns.iter().enumerate() {
+                if members[input].last().is_none_or(|&(last, _, _)| last != class) {
+                    members[input].push((class, place, column));
+                }
+            }
+        }
+        let (first_listed, first_joined) = (vec![None; classes], vec![None; classes]);
+        Self { region, joined: vec![false; inputs], conditions, members, first_listed, first_joined }
+    }
+
+    fn include(&mut self, input: usize) {
+        self.joined[input] = true;
+        for &(class, place, column) in &self.members[input] {
+            self.first_joined[class].get_or_insert(column);
+            self.first_listed[class] = self.first_listed[class].into_iter().chain([(place, column)]).min();
+        }
+    }
+
+    /// A hash join beats a nested loop; then the fewest rows win, an unknown count being fewest; then the earliest.
+    fn best_next(&self, draft: &mut Draft<'_>, root: NodeId, remaining: &[usize]) -> usize {
+        let mut best: Option<(usize, f64)> = None;
+        for wants_keys in [true, false] {
+            for (position, &input) in remaining.iter().enumerate() {
+                let join = self.join_with(input);
+                if join.keys.is_empty() != wants_keys {
+                    let node = Node::new(Operator::Join(join), [root, self.region.inputs[input]]);
+                    let rows = draft.estimates.candidate(&draft.plan, &node).rows.unwrap_or(-1.0);
+                    best = best.filter(|&(_, fewest)| fewest <= rows).or(Some((position, rows)));
+                }
+            }
+            if best.is_some() {
+                break;
+            }
+        }
+        best.map_or(0, |(position, _)| position)
+    }
+
+    /// The join that adds `input`. It has one equality for each class, and which columns that names decides the estimate.
+    fn join_with(&self, input: usize) -> Join {
+        let mut join = Join::new(JoinKind::Inner, Vec::new());
+        let members = &self.members[input];
+        let mut connected = Vec::new();
+        let conditions = self.conditions[input].iter().map(|&position| &self.region.conditions[position]);
+        for condition in
+            conditions.filter(|condition| condition.inputs.iter().all(|&i| i == input || self.joined[i]))
+        {
+            let Some((key, class)) = condition
+                .equality
+                .as_ref()
+                .and_then(|e| Some((e.key(|i| self.joined[i], |i| i == input)?, e.class)))
+            else {
+                join.residual.push(condition.expr.clone());
+                continue;
+            };
+            match class.map(|class| (class, connected.binary_search(&class))) {
+                Some((_, Ok(_))) => continue,
+                Some((class, Err(place))) => connected.insert(place, class),
+                None => {}
+            }
+            join.keys.push(key);
+        }
+        let has_written_key = !join.keys.is_empty();
+        for &(class, _, column) in
+            members.iter().filter(|(class, ..)| connected.binary_search(class).is_err())
+        {
+            let partner = if has_written_key {
+                self.first_joined[class]
+            } else {
+                self.first_listed[class].map(|first| first.1)
+            };
+            join.keys.extend(partner.map(|partner| JoinKey::new(partner, column)));
+        }
+        let link = self.region.links[input];
+        join.hint = link.hint.or((link.cross && !join.keys.is_empty()).then_some(JoinMode::Broadcast));
+        join.straight = self.region.straight;
+        if join.keys.is_empty() && join.residual.is_empty() {
+            join.kind = JoinKind::Cross;
+        }
+        join
+    }
+}

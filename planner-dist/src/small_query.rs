@@ -1,0 +1,30 @@
+//! Impala runs a query on one node when every operator sees only a few rows.
+
+use planner_core::plan::{NodeId, Operator};
+use planner_stats::internal::RowCount;
+
+use crate::draft::Draft;
+
+pub(crate) fn is_small(draft: &Draft<'_>) -> bool {
+    let threshold = draft.options().exec_single_node_rows_threshold as f64;
+    let nodes = draft.plan.post_order(draft.plan.root);
+    nodes.into_iter().all(|id| rows_seen(draft, id).is_some_and(|rows| rows < threshold))
+}
+
+fn rows_seen(draft: &Draft<'_>, id: NodeId) -> Option<f64> {
+    let node = &draft.plan[id];
+    match &node.op {
+        Operator::Scan(scan) => {
+            let read = if let RowCount::Good(rows) = RowCount::of_scan(scan) { Some(rows) } else { None };
+            let bare_limit = node.limit.filter(|_| node.filter.is_empty());
+            read.into_iter().chain(bare_limit).min().map(|rows| rows as f64)
+        }
+        // The query asks for an exchange, so it asks for a distributed plan.
+        Operator::Exchange(_) => None,
+        _ => {
+            let input: f64 =
+                node.inputs.iter().map(|&input| draft.estimates[input].rows).sum::<Option<f64>>()?;
+            Some(input.max(draft.estimates[id].rows?))
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! Points out where a plan, correct as it is, rests on guesses or may run out of memory.
+
+mod joins;
+mod statistics;
+
+use planner_core::plan::DistributedPlan;
+
+pub(crate) fn add(plan: &mut DistributedPlan) {
+    let mut nodes = plan.plan.post_order(plan.plan.root);
+    nodes.sort_unstable_by_key(|&id| plan.facts[id].number);
+    let mut found = statistics::check(plan, &nodes);
+    for &id in &nodes {
+        found.extend(joins::over_limit(plan, id));
+        found.extend(joins::unused_hint(plan, id));
+    }
+    plan.warnings.append(&mut found);
+}

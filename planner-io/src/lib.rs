@@ -4,6 +4,7 @@ mod catalog;
 mod decode;
 mod document;
 mod error;
+mod explain;
 mod json;
 mod render;
 
@@ -18,5 +19,8 @@ pub use error::ReadError;
 /// Shared with the planner's other crates. Not part of the API: it may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::document::review_document;
+    pub use crate::explain::read_recorded_plans;
+    pub use crate::render::write_review_text;
     pub use crate::render::{Comparison, write_html, write_sweep_html, write_sweep_json, write_sweep_text};
 }

@@ -96,6 +96,23 @@ impl Query {
     }
 }
 
+/// The same query without its `STRAIGHT_JOIN`s and join hints.
+#[doc(hidden)]
+pub fn without_hints(query: &Query) -> Query {
+    let mut query = query.clone();
+    for rel in query.rels.values_mut() {
+        match &mut rel.op {
+            Logical::InnerJoin(join) => {
+                join.straight = false;
+                join.links.iter_mut().for_each(|link| link.hint = None);
+            }
+            Logical::Join(join) => (join.straight, join.hint) = (false, None),
+            _ => {}
+        }
+    }
+    query
+}
+
 impl std::ops::Index<RelId> for Query {
     type Output = Rel;
 

@@ -24,6 +24,8 @@ pub struct RecordedPlan {
     pub has_join_builds: bool,
     /// Whether nodes are missing.
     pub is_cut_off: bool,
+    /// Whether it is from a finished query's profile that ends before the counters of all instances.
+    pub lacks_counters: bool,
     /// The query.
     pub sql: Option<String>,
     /// The query options that the text shows to be set, as name and value.

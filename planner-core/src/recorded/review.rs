@@ -113,6 +113,17 @@ pub enum Evidence {
 }
 
 impl Evidence {
+    /// The name in JSON files.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ActualRows => "actual_rows",
+            Self::Estimate => "estimate",
+            Self::AssumedRowSize => "assumed_row_size",
+            Self::BlindEstimate => "blind_estimate",
+            Self::FileSize => "file_size",
+        }
+    }
+
     /// Whether the size is a guess, rather than derived from what Impala measured or estimated.
     pub fn is_guess(self) -> bool {
         self > Self::Estimate

@@ -24,7 +24,7 @@ impl From<&DistributedPlan> for PlanDocument {
             totals: Totals { network_bytes: totals.network_bytes, build_bytes: totals.build_bytes },
             warnings: planned.warnings.iter().map(warning).collect(),
             settings: Some(settings(&planned.settings)),
-            findings: None,
+            ..Self::default()
         }
     }
 }
@@ -93,6 +93,7 @@ fn op(op: &Operator, facts: &plan::NodeFacts, columns: &Columns) -> Op {
                 keys: keys.iter().map(|key| show(&key.expr)).collect(),
                 key_types: Some(keys.iter().map(|key| key.data_type.to_string()).collect()),
                 network_bytes: facts.network_bytes,
+                actual_network_bytes: None,
             })
         }
         Operator::Aggregate(_) => Op::Aggregate,
@@ -121,7 +122,7 @@ impl From<&plan::Decision> for Decision {
             break_even_right_bytes: costs.break_even_build_bytes,
             most_broadcast_hosts: costs.most_broadcast_hosts,
             dop_factor: Some(costs.dop_factor),
-            agrees: None,
+            ..Self::default()
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod describe;
 mod from_plan;
+mod from_review;
 mod read;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
 pub use read::plan_schema;
+
+pub use from_review::review_document;
 
 /// The version of the format that this release writes.
 pub(crate) const VERSION: u32 = 1;
@@ -31,6 +34,12 @@ pub struct PlanDocument {
     /// What it was planned with. A reviewed plan has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) settings: Option<Settings>,
+    /// In a review, the conclusion in a sentence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) verdict: Option<String>,
+    /// In a review with a catalog, a plan of the same query that sends and builds fewer bytes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) better_plan: Option<BetterPlan>,
     /// In a review, what went wrong, worst first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) findings: Option<Vec<Finding>>,
@@ -164,6 +173,36 @@ pub(crate) struct Decision {
     /// In a review, whether the cost model yields the recorded mode; `null` if a figure is missing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agrees: Option<Option<bool>>,
+    /// In a review, the join decided again on the best sizes at hand, if both are known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hindsight: Option<Hindsight>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Hindsight {
+    /// `broadcast` or `partitioned`.
+    pub mode: String,
+    #[serde(serialize_with = "figure")]
+    pub left_bytes: Option<f64>,
+    #[serde(serialize_with = "figure")]
+    pub right_bytes: Option<f64>,
+    /// Where those two come from: `actual_rows`, `estimate`, or one of the guesses `assumed_row_size`,
+    /// `blind_estimate` and `file_size`.
+    pub basis: [String; 2],
+    /// The hosts that the costs are for; a guess if `left_hosts` is `null`.
+    pub hosts: u32,
+    #[serde(serialize_with = "figure")]
+    pub broadcast_cost: Option<f64>,
+    #[serde(serialize_with = "figure")]
+    pub partitioned_cost: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct BetterPlan {
+    /// Its bytes beside the recorded plan's.
+    pub comparison: String,
+    /// The query, hinted so that Impala follows the plan.
+    pub sql: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -179,6 +218,9 @@ pub(crate) struct Exchange {
     /// The bytes that it delivers to all receivers together.
     #[serde(default, serialize_with = "figure")]
     pub network_bytes: Option<f64>,
+    /// In the review of a profile, the bytes that it really delivered, before compression.
+    #[serde(default, skip_serializing_if = "Option::is_none", serialize_with = "figure")]
+    pub actual_network_bytes: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -265,8 +307,11 @@ pub(crate) struct Finding {
     /// `misestimate`, `wrong_mode`, `wrong_side`, `exploding_join`, `missing_stats` or `skew`.
     pub code: String,
     pub node: Option<usize>,
+    /// `problem` if it is worth acting on, or `note` if it does this query no harm.
+    #[serde(default)]
+    pub severity: String,
     pub message: String,
-    /// What to do about it.
+    /// What to do about it; any lines after the first are SQL to paste.
     pub advice: String,
 }
 

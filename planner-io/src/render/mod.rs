@@ -6,6 +6,7 @@ mod comparison;
 mod dot;
 mod html;
 mod join_lines;
+mod review;
 mod sweep;
 mod text;
 mod tree;
@@ -14,4 +15,5 @@ mod words;
 
 pub use comparison::Comparison;
 pub use html::{write_html, write_sweep_html};
+pub use review::write_review_text;
 pub use sweep::{write_sweep_json, write_sweep_text};

@@ -1,0 +1,151 @@
+//! A reviewed plan as a document.
+
+use itertools::Itertools;
+use planner_core::internal::recorded::{
+    self, Distribution, Layout, RecordedJoin, RecordedOp, Replay, Review,
+};
+use planner_core::plan::{JoinMode, Reason};
+
+use super::{
+    BetterPlan, Decision, Exchange, Finding, Fragment, Hindsight, Join, Node, Op, PlanDocument, Totals,
+    VERSION, Warning,
+};
+
+/// The document of a review, with the node and fragment ids of its input.
+pub fn review_document(review: &Review) -> PlanDocument {
+    let id = |at: usize| review.plan.nodes[at].id;
+    let warning = |code: &str, message: &str| Warning {
+        code: code.to_owned(),
+        node: None,
+        message: message.to_owned(),
+    };
+    let cut_off = review
+        .plan
+        .is_cut_off
+        .then(|| warning("cut_off", "The plan is cut off, and is reviewed as far as it goes."));
+    PlanDocument {
+        version: VERSION,
+        root: review.plan.nodes.last().map_or(0, |root| root.id),
+        nodes: (0..review.nodes.len()).map(|at| node(review, at)).collect(),
+        fragments: review.fragments.iter().map(|it| fragment(review, it)).collect(),
+        totals: Totals { network_bytes: review.totals.network_bytes, build_bytes: review.totals.build_bytes },
+        warnings: cut_off
+            .into_iter()
+            .chain(review.caveats.iter().map(|caveat| warning("caveat", caveat)))
+            .collect(),
+        verdict: Some(review.verdict.clone()),
+        findings: Some(review.findings.iter().map(|it| finding(it, id(it.node))).collect()),
+        better_plan: (review.better_plan.clone())
+            .map(|plan| BetterPlan { comparison: plan.comparison, sql: plan.sql }),
+        ..PlanDocument::default()
+    }
+}
+
+fn node(review: &Review, at: usize) -> Node {
+    let (node, derived) = (&review.plan.nodes[at], &review.nodes[at]);
+    let op = match &node.op {
+        RecordedOp::Scan(scan) => {
+            let table = scan.table.split_once('.').map_or(&*scan.table, |(_database, table)| table);
+            Op::Scan { table: table.to_owned(), alias: scan.name().to_owned() }
+        }
+        RecordedOp::Join(recorded) => {
+            let join = Join {
+                kind: recorded.kind.map_or("unknown", |kind| kind.name()).to_owned(),
+                keys: recorded.keys.clone(),
+                mode: recorded.mode.map(|mode| mode.name().to_owned()),
+                decision: derived.replay.map(|replay| decision(recorded, &replay)).or_else(|| {
+                    recorded.is_hash.then(|| Decision { agrees: Some(None), ..Decision::default() })
+                }),
+                build_bytes_per_host: derived.build_bytes_per_host,
+            };
+            if recorded.is_hash { Op::HashJoin(join) } else { Op::NestedLoopJoin(join) }
+        }
+        RecordedOp::Exchange(distribution) => Op::Exchange(Exchange {
+            distribution: distribution.as_ref().map_or("unknown", Distribution::name).to_owned(),
+            keys: if let Some(Distribution::Hash(keys)) = distribution { keys.clone() } else { Vec::new() },
+            key_types: None,
+            network_bytes: derived.network_bytes,
+            actual_network_bytes: node.actual.sent_bytes,
+        }),
+        RecordedOp::Aggregate { .. } => Op::Aggregate,
+        RecordedOp::Sort => Op::Sort,
+        RecordedOp::TopN => Op::TopN,
+        RecordedOp::Analytic => Op::Analytic,
+        RecordedOp::Union => Op::Union,
+        RecordedOp::Filter => Op::Filter,
+        RecordedOp::CardinalityCheck => Op::CardinalityCheck,
+        RecordedOp::Empty => Op::Empty,
+        RecordedOp::Subplan | RecordedOp::Other => Op::Other,
+    };
+    // The figures in these lines have fields of their own.
+    let is_shown_elsewhere = |line: &str| line.contains("cardinality=") || line.starts_with("limit:");
+    Node {
+        id: node.id,
+        op,
+        inputs: node.inputs().map(|input| review.plan.nodes[input].id).collect(),
+        fragment: Some(review.fragments[derived.fragment].id),
+        rows: derived.rows.map(|rows| rows.value),
+        row_size: derived.row_size.map(|size| size.value),
+        tuples: derived.tuples,
+        hosts: derived.hosts,
+        instances: derived.instances,
+        actual_rows: node.actual.rows,
+        title: node.title.clone(),
+        details: node.details.iter().filter(|line| !is_shown_elsewhere(line)).cloned().collect(),
+        limit: node.limit,
+        ..Node::default()
+    }
+}
+
+fn decision(join: &RecordedJoin, replay: &Replay) -> Decision {
+    let model = Decision::from(&replay.decision);
+    // What rests on a guess of the hosts is not a figure of the text.
+    let if_known = |figure: Option<f64>| figure.filter(|_| replay.knows_hosts);
+    let after = replay.hindsight;
+    Decision {
+        reason: model.reason.clone().filter(|_| replay.agrees == Some(true)),
+        left_hosts: model.left_hosts.filter(|_| replay.knows_hosts),
+        broadcast_cost: if_known(model.broadcast_cost),
+        break_even_right_bytes: if_known(model.break_even_right_bytes),
+        agrees: join.is_hash.then_some(replay.agrees),
+        hindsight: (join.is_hash && after.reason != Reason::UnknownStats).then(|| Hindsight {
+            mode: JoinMode::name(after.mode).to_owned(),
+            left_bytes: after.size.probe.bytes,
+            right_bytes: after.size.build.bytes,
+            basis: replay.evidence.map(|evidence| evidence.name().to_owned()),
+            hosts: after.size.hosts,
+            broadcast_cost: after.costs.broadcast,
+            partitioned_cost: after.costs.partitioned,
+        }),
+        ..model
+    }
+}
+
+fn fragment(review: &Review, fragment: &recorded::ReviewedFragment) -> Fragment {
+    let (partition, keys) = match &review.nodes[fragment.root].layout {
+        Some(Layout::Single) => (Some("single"), Vec::new()),
+        Some(Layout::Random) => (Some("random"), Vec::new()),
+        Some(Layout::Hash(keys)) => (Some("hash"), keys.clone()),
+        None => (None, Vec::new()),
+    };
+    Fragment {
+        id: fragment.id,
+        root: review.plan.nodes[fragment.root].id,
+        partition: partition.map(str::to_owned),
+        keys,
+        hosts: fragment.hosts,
+        instances: fragment.instances,
+        placement: None,
+    }
+}
+
+fn finding(finding: &recorded::Finding, node: usize) -> Finding {
+    let cause = finding.cause.as_ref().map(|cause| format!(" Cause: {cause}")).unwrap_or_default();
+    Finding {
+        code: finding.code.name().to_owned(),
+        node: Some(node),
+        severity: finding.severity.name().to_owned(),
+        message: format!("{}{cause}", finding.message),
+        advice: [&finding.advice].into_iter().chain(&finding.paste).join("\n"),
+    }
+}

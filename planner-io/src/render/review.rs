@@ -1,0 +1,124 @@
+//! A review as text: the verdict, the other findings, then the figures behind them.
+
+use std::io::{self, Write};
+
+use itertools::Itertools;
+use planner_core::internal::format_rows;
+use planner_core::internal::recorded::{Evidence, Finding, Replay, Review, Severity};
+use planner_core::plan::Reason;
+
+use super::words::{bytes, clipped, printable};
+
+/// Writes a review for a person. The verdict and the worst finding take the first lines.
+pub fn write_review_text(review: &Review, out: &mut impl Write) -> io::Result<()> {
+    writeln!(out, "Verdict: {}", printable(&review.verdict))?;
+    if review.better_plan.is_some() {
+        writeln!(out, "The catalog allows a better plan; its SQL is below.")?;
+    }
+    let mut earlier: Option<&Finding> = None;
+    for finding in &review.findings {
+        // Notes with one cause and cure, such as those on several small tables, share their lines.
+        let repeats = earlier.is_some_and(|it| (&it.cause, &it.advice) == (&finding.cause, &finding.advice));
+        if earlier.is_none_or(|it| it.severity == Severity::Problem) {
+            writeln!(out)?;
+        }
+        write_finding(finding, repeats && finding.severity == Severity::Note, out)?;
+        earlier = Some(finding);
+    }
+    for (position, caveat) in review.caveats.iter().enumerate() {
+        writeln!(out, "{}Caveat: {}", if position == 0 { "\n" } else { "" }, printable(caveat))?;
+    }
+    if let Some(better) = &review.better_plan {
+        writeln!(out, "\nA better plan. {}\n\n{}", better.comparison, better.sql.trim_end())?;
+    }
+    write_joins(review, out)?;
+    if review.plan.has_actual_rows() { write_rows(review, out) } else { Ok(()) }
+}
+
+fn write_finding(finding: &Finding, repeats: bool, out: &mut impl Write) -> io::Result<()> {
+    let label = if finding.severity == Severity::Problem { "Problem" } else { "Note" };
+    writeln!(out, "{label} ({}): {}", finding.code.name(), printable(&finding.message))?;
+    if !repeats {
+        finding.cause.iter().try_for_each(|cause| writeln!(out, "  Cause: {}", printable(cause)))?;
+        writeln!(out, "  Fix: {}", printable(&finding.advice))?;
+    }
+    finding.paste.iter().try_for_each(|line| writeln!(out, "    {}", printable(line)))
+}
+
+fn write_joins(review: &Review, out: &mut impl Write) -> io::Result<()> {
+    let nodes = review.plan.nodes.iter().zip(&review.nodes).rev();
+    let rows = nodes.filter_map(|(node, derived)| {
+        let (join, replay) = (node.as_join().filter(|join| join.is_hash)?, derived.replay?);
+        let (size, costs) = (replay.hindsight.size, replay.hindsight.costs);
+        Some([
+            format!("{:02}", node.id),
+            join.mode?.name().to_owned(),
+            replay.agrees.map_or("cannot tell", |agrees| if agrees { "yes" } else { "no" }).to_owned(),
+            format!("{}{}", size.hosts, if replay.knows_hosts { "" } else { " (guessed)" }),
+            bytes(size.probe.bytes),
+            bytes(size.build.bytes),
+            bytes(costs.broadcast),
+            bytes(costs.partitioned),
+            best_mode(&replay),
+        ])
+    });
+    let titles =
+        ["join", "mode", "follows", "hosts", "probe", "build", "broadcast", "partitioned", "best mode"];
+    let caption = "Hash joins. A mode follows if Impala's costs yield it on Impala's estimates. \
+                   Costs are bytes sent and built, not time.";
+    write_table(caption, titles, rows.collect(), 3..8, out)
+}
+
+fn best_mode(replay: &Replay) -> String {
+    let source = match replay.evidence[0].max(replay.evidence[1]) {
+        Evidence::ActualRows => "derived from actual rows",
+        Evidence::Estimate => "derived from estimates",
+        _ => "guessed",
+    };
+    match replay.hindsight.reason {
+        Reason::UnknownStats => "cannot tell".to_owned(),
+        Reason::JoinKind => format!("its kind allows no other (sizes {source})"),
+        _ => format!("{} ({source})", replay.hindsight.mode.name()),
+    }
+}
+
+fn write_rows(review: &Review, out: &mut impl Write) -> io::Result<()> {
+    let known = |rows: Option<f64>| rows.map_or_else(|| "unknown".to_owned(), |rows| format_rows(Some(rows)));
+    let nodes = review.plan.nodes.iter().enumerate().rev().filter(|(_, node)| !node.is_exchange());
+    let rows = nodes.map(|(at, node)| {
+        let findings = review.findings.iter().filter(|finding| finding.node == at);
+        let name = node.title.split(" [").next().unwrap_or_default();
+        let table = node.as_scan().map(|scan| format!(" {}", scan.name())).unwrap_or_default();
+        [
+            clipped(&printable(&format!("{:02}:{name}{table}", node.id)), 48).into_owned(),
+            known(review.nodes[at].rows.map(|rows| rows.value)),
+            known(node.actual.rows),
+            findings.map(|finding| finding.code.name()).join(", "),
+        ]
+    });
+    let caption = "Rows, as estimated (derived by Impala) and as returned (measured).";
+    write_table(caption, ["node", "estimated", "actual", "findings"], rows.collect(), 1..3, out)
+}
+
+/// Writes nothing if there are no rows. The columns in `figures` are aligned to the right.
+fn write_table<const N: usize>(
+    caption: &str,
+    titles: [&str; N],
+    mut rows: Vec<[String; N]>,
+    figures: std::ops::Range<usize>,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    rows.insert(0, titles.map(str::to_owned));
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    writeln!(out, "\n{caption}")?;
+    rows.iter().try_for_each(|row| {
+        let mut cells = row.iter().zip(widths).enumerate().map(|(column, (cell, width))| {
+            if figures.contains(&column) { format!("{cell:>width$}") } else { format!("{cell:width$}") }
+        });
+        writeln!(out, "  {}", cells.join("  ").trim_end())
+    })
+}

@@ -106,6 +106,12 @@ impl Columns {
         }
     }
 
+    pub(crate) fn rename(&mut self, column: Column, name: &str) {
+        if let Some(entry) = self.entries.get_mut(column.index()) {
+            entry.name = Some(name.into());
+        }
+    }
+
     /// The number of columns.
     pub fn len(&self) -> usize {
         self.entries.len()

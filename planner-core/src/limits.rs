@@ -15,12 +15,16 @@ pub struct Limit {
 impl Limit {
     /// Bytes of one SQL text or query graph.
     pub const QUERY_BYTES: Self = Self { name: "bytes in a query file", most: 16 << 20 };
+    /// Words, literals and signs of one SQL text.
+    pub const TOKENS: Self = Self { name: "tokens in a SQL text", most: 1_000_000 };
     /// Levels of parentheses, subqueries or views inside each other.
     pub const NESTING: Self = Self { name: "levels of nesting", most: 200 };
     /// Levels of one expression. Chains of `AND` and `OR` count as a few levels, however long.
     pub const EXPRESSION_DEPTH: Self = Self { name: "levels in an expression", most: 1000 };
     /// Operators and operands of one expression, with views expanded.
     pub const EXPRESSION_SIZE: Self = Self { name: "terms in an expression", most: 2_000_000 };
+    /// Operators, operands and columns of all expressions of one query, with views expanded.
+    pub const TERMS: Self = Self { name: "terms after views are expanded", most: 5_000_000 };
     /// Operators of one query, with views expanded.
     pub const NODES: Self = Self { name: "plan nodes after views are expanded", most: 100_000 };
     /// Columns of all operators of one query, with views expanded.

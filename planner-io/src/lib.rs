@@ -5,6 +5,7 @@ mod decode;
 mod document;
 mod error;
 mod explain;
+mod graph;
 mod json;
 mod render;
 
@@ -15,6 +16,7 @@ pub use decode::decode;
 pub use document::PlanDocument;
 pub use document::plan_schema;
 pub use error::ReadError;
+pub use graph::{GraphCatalog, QueryGraph, graph_schema};
 
 /// Shared with the planner's other crates. Not part of the API: it may change in any release.
 #[doc(hidden)]

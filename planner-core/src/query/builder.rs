@@ -116,6 +116,11 @@ impl QueryBuilder {
             })
     }
 
+    /// Gives a column another name.
+    pub fn rename(&mut self, column: Column, name: &str) {
+        self.query.columns.rename(column, name);
+    }
+
     /// Fails if the query has grown past the limits on operators or columns.
     pub fn check_size(&self) -> Result<(), QueryError> {
         Limit::NODES.check(self.query.rels.len())?;

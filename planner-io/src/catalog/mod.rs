@@ -9,6 +9,7 @@ mod pasted;
 mod read;
 mod write;
 
+pub(crate) use file::CatalogFile;
 pub use file::catalog_schema;
 pub use pasted::PastedTables;
 pub use read::read_catalog;

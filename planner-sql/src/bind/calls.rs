@@ -1,0 +1,221 @@
+//! Calls of scalar and aggregate functions.
+
+use planner_core::expr::{AggregateCall, Expr, Function, TimeUnit};
+use planner_core::plan::{Warning, WarningCode};
+use planner_core::{DataType, Value};
+use sqlparser::ast::{self, FunctionArg, FunctionArgExpr, FunctionArgumentClause, FunctionArguments};
+
+use super::context::{Clause, Context};
+use super::expr::{call, case, named};
+use super::grouping::over_keys;
+use super::literals;
+use crate::error::{At, Result, SqlError, refuse};
+
+/// A call with its syntax checked. `count(*)` has no arguments.
+pub(super) struct Call<'a> {
+    pub(super) name: String,
+    args: Vec<&'a ast::Expr>,
+    is_distinct: bool,
+    pub(super) ignores_nulls: bool,
+    pub(super) written: &'a ast::Function,
+}
+
+impl<'a> Call<'a> {
+    fn of(written: &'a ast::Function) -> Result<Self> {
+        let place = &written.name;
+        let parts = place.0.iter().filter_map(|part| part.as_ident());
+        let name = itertools::join(parts.map(|part| &part.value), ".").to_lowercase();
+        let (mut args, mut is_distinct, mut nulls) = (Vec::new(), false, written.null_treatment);
+        refuse(&[(!written.within_group.is_empty(), "WITHIN GROUP")], place)?;
+        refuse(&[(matches!(written.args, FunctionArguments::Subquery(_)), "an array")], place)?;
+        if let FunctionArguments::List(list) = &written.args {
+            is_distinct = list.duplicate_treatment == Some(ast::DuplicateTreatment::Distinct);
+            for arg in &list.args {
+                match arg {
+                    FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => args.push(expr),
+                    FunctionArg::Unnamed(FunctionArgExpr::Wildcard)
+                        if name == "count" && list.args.len() == 1 && !is_distinct => {}
+                    _ => {
+                        return Err(SqlError::new(
+                            format!("{name} cannot take `*` or a named argument"),
+                            place,
+                        ));
+                    }
+                }
+            }
+            for clause in &list.clauses {
+                let FunctionArgumentClause::IgnoreOrRespectNulls(treatment) = clause else {
+                    return Err(SqlError::unsupported("a clause among the arguments of a function", place));
+                };
+                nulls = Some(*treatment);
+            }
+        }
+        Ok(Self {
+            name,
+            args,
+            is_distinct,
+            ignores_nulls: nulls == Some(ast::NullTreatment::IgnoreNulls),
+            written,
+        })
+    }
+}
+
+impl Context<'_, '_> {
+    pub(super) fn function(&mut self, written: &ast::Function) -> Result<Expr> {
+        let (call, place) = (Call::of(written)?, &written.name);
+        if let Some(window) = &written.over {
+            return self.window_function(&call, window);
+        }
+        refuse(&[(call.ignores_nulls, "IGNORE NULLS without OVER")], place)?;
+        if AggregateCall::is_aggregate(&call.name) || call.is_distinct || written.filter.is_some() {
+            return self.aggregate_function(&call);
+        }
+        match (&*call.name, &call.args[..]) {
+            ("date_add" | "adddate" | "date_sub" | "subdate", [moment, ast::Expr::Interval(interval)]) => {
+                self.add_interval(moment, interval, call.name.contains("sub"))
+            }
+            (
+                "rank" | "dense_rank" | "row_number" | "percent_rank" | "cume_dist" | "ntile" | "lag"
+                | "lead" | "first_value" | "last_value" | "nth_value",
+                _,
+            ) => {
+                Err(SqlError::new(format!("{} needs a window", call.name), place)
+                    .help("add OVER (ORDER BY …)"))
+            }
+            _ => {
+                let args = self.exprs(call.args.iter().copied())?;
+                let value = named(&call.name, args).at(place)?;
+                if is_unknown(&call.name, &value) { self.unknown_function(&call, value) } else { Ok(value) }
+            }
+        }
+    }
+
+    /// An unknown function is taken for an aggregate where nothing else would make the query valid.
+    fn unknown_function(&mut self, call: &Call, value: Expr) -> Result<Expr> {
+        self.warn_of_unknown(&call.name);
+        let keys = &self.found.grouping.keys;
+        let is_in =
+            |key: &Expr| key.replace(&mut |part| (*part == value).then(|| Expr::literal(true))) != *key;
+        let is_aggregate = self.clause.follows_aggregation()
+            && !keys.list.is_empty()
+            && self.first_input(&over_keys(&value, keys)).is_some()
+            && !keys.list.iter().any(|key| is_in(&key.value));
+        if is_aggregate { self.aggregate_function(call) } else { Ok(value) }
+    }
+
+    fn warn_of_unknown(&mut self, name: &str) {
+        let message =
+            format!("unknown function `{name}`: its result type and its effect on rows are guesses");
+        self.binder.builder.warn(Warning::new(WarningCode::UnknownFunction, message));
+    }
+
+    fn aggregate_function(&mut self, call: &Call) -> Result<Expr> {
+        let place = &call.written.name;
+        if !self.clause.follows_aggregation() {
+            let error = self.clause.forbids("an aggregate function", place);
+            return Err(if self.clause == Clause::Where {
+                error.help("move the condition to HAVING")
+            } else {
+                error
+            });
+        }
+        let bound = self.within(Clause::AggregateArgument, |context| context.aggregate_call(call))?;
+        if bound.is_grouping() {
+            let grouping = &self.found.grouping;
+            if grouping.sets.is_empty() || bound.args.iter().any(|arg| grouping.keys.get(arg).is_none()) {
+                return Err(SqlError::new(format!("{} takes only keys of GROUP BY", call.name), place));
+            }
+            if matches!(&grouping.sets[..], [only] if only.len() == grouping.keys.list.len()) {
+                return super::expr::call(Function::Cast(bound.data_type), vec![Expr::literal(0)]).at(place);
+            }
+        }
+        Ok(self.define_aggregate(bound))
+    }
+
+    pub(super) fn define_aggregate(&mut self, call: AggregateCall) -> Expr {
+        self.found.aggregates.column(call, |call| self.binder.builder.define_aggregate("", call)).into()
+    }
+
+    /// The function and its arguments. `FILTER` becomes a `CASE` that hides the other rows.
+    pub(super) fn aggregate_call(&mut self, call: &Call) -> Result<AggregateCall> {
+        let place = &call.written.name;
+        let mut args = self.exprs(call.args.iter().copied())?;
+        if let Some(filter) = &call.written.filter {
+            refuse(&[(!AggregateCall::is_aggregate(&call.name), "FILTER on this function")], place)?;
+            let first = if args.is_empty() { Expr::literal(1) } else { args.remove(0) };
+            args.insert(0, case(vec![self.boolean(filter)?, first]).at(place)?);
+        }
+        for arg in args.iter_mut().filter(|arg| !arg.is_constant()) {
+            *arg = self.regroup(arg, place);
+        }
+        let is_opaque = args.iter().all(|arg| arg.data_type() != DataType::Unknown);
+        let new = if call.is_distinct { AggregateCall::new_distinct } else { AggregateCall::new };
+        let bound = new(&call.name, args).at(place)?;
+        if bound.data_type == DataType::Unknown && is_opaque {
+            self.warn_of_unknown(&call.name);
+        }
+        Ok(bound)
+    }
+
+    /// The functions that the standard writes with keywords, such as `EXTRACT(year FROM day)`.
+    pub(super) fn function_with_keywords(&mut self, whole: &ast::Expr) -> Result<Expr> {
+        use ast::Expr as E;
+        let built = match whole {
+            E::Extract { field, expr, .. } => {
+                let (field, moment) = (field.to_string().to_lowercase(), self.expr(expr)?);
+                match TimeUnit::from_name(&field) {
+                    Some(unit) => call(Function::Extract(unit), vec![moment]),
+                    None => named("date_part", vec![Expr::literal(field.as_str()), moment]),
+                }
+            }
+            E::Substring { expr, substring_from, substring_for, shorthand, .. } => {
+                let start = substring_from.as_ref().map_or(Ok(Expr::literal(1)), |start| self.expr(start))?;
+                let mut args = vec![self.expr(expr)?, start];
+                args.extend(self.exprs(substring_for.as_deref())?);
+                named(if *shorthand { "substr" } else { "substring" }, args)
+            }
+            E::Trim { trim_where, trim_what, expr, trim_characters: None } => {
+                let name = match trim_where {
+                    Some(ast::TrimWhereField::Leading) => "ltrim",
+                    Some(ast::TrimWhereField::Trailing) => "rtrim",
+                    _ if trim_what.is_some() => "btrim",
+                    _ => "trim",
+                };
+                named(name, self.exprs(std::iter::once(&**expr).chain(trim_what.as_deref()))?)
+            }
+            E::Position { expr, r#in } => named("instr", self.exprs([&**r#in, expr])?),
+            E::Ceil { expr, field } | E::Floor { expr, field } => {
+                let mut args = vec![self.expr(expr)?];
+                match field {
+                    ast::CeilFloorKind::DateTimeField(ast::DateTimeField::NoDateTime) => {}
+                    ast::CeilFloorKind::Scale(digits) => args.push(literals::plain(digits, "")?),
+                    _ => {
+                        return Err(
+                            SqlError::unsupported("rounding to a unit of time", whole).help("use date_trunc")
+                        );
+                    }
+                }
+                named(if matches!(whole, E::Ceil { .. }) { "ceil" } else { "floor" }, args)
+            }
+            E::Interval(_) => {
+                return Err(SqlError::new("an interval can only be added to or taken from a date", whole));
+            }
+            E::Cast { .. } => {
+                return Err(SqlError::unsupported("CAST with FORMAT", whole).help("use to_timestamp"));
+            }
+            E::Tuple(_) => return Err(SqlError::new("expected one value, but this is a list", whole)),
+            E::CompoundFieldAccess { .. } | E::Array(_) | E::JsonAccess { .. } => {
+                return Err(SqlError::unsupported("an array, a map or a struct", whole));
+            }
+            _ => return Err(SqlError::unsupported("this kind of expression", whole)),
+        };
+        built.at(whole)
+    }
+}
+
+/// Whether a call has no type because its function is unknown, rather than one in its arguments.
+fn is_unknown(name: &str, value: &Expr) -> bool {
+    let on_nulls = || Expr::call(Function::named(name), vec![Expr::literal(Value::Null); value.args().len()]);
+    value.data_type() == DataType::Unknown
+        && on_nulls().is_ok_and(|call| call.data_type() == DataType::Unknown)
+}

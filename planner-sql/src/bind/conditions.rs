@@ -1,0 +1,160 @@
+//! `WHERE` and `HAVING`, in which NULL counts as false and a subquery can become a semi or anti join.
+
+use planner_core::expr::{Comparison, Expr, Function};
+use planner_core::plan::JoinKind;
+use planner_core::{Column, QueryError};
+use recursive::recursive;
+use sqlparser::ast::{self, BinaryOperator, UnaryOperator};
+
+use super::context::{Clause, Context, reads};
+use super::expr::{chain, is_null};
+use super::subquery::Test;
+use crate::error::{At, Result};
+
+impl Context<'_, '_> {
+    /// Binds a condition and returns the terms that no join has taken over.
+    pub(super) fn filter(&mut self, condition: Option<&ast::Expr>) -> Result<Vec<Expr>> {
+        let mut terms = Vec::new();
+        let mut pending: Vec<_> = condition.map(|whole| (whole, false)).into_iter().collect();
+        while let Some((term, negated)) = pending.pop() {
+            match term {
+                ast::Expr::Nested(inner) => pending.push((inner, negated)),
+                ast::Expr::BinaryOp { left, op: BinaryOperator::And, right } if !negated => {
+                    pending.extend([(&**right, false), (&**left, false)]);
+                }
+                ast::Expr::BinaryOp { left, op: BinaryOperator::Or, right }
+                    if negated && self.may_push_not() =>
+                {
+                    pending.extend([(&**right, true), (&**left, true)]);
+                }
+                ast::Expr::UnaryOp { op: UnaryOperator::Not, expr } => pending.push((expr, !negated)),
+                _ => terms.extend(self.term(term, negated)?),
+            }
+        }
+        Ok(terms)
+    }
+
+    /// Notes that there is a NOT to push down, and says whether to do it.
+    fn may_push_not(&mut self) -> bool {
+        self.binder.progress.has_not_to_push |= self.clause == Clause::Where;
+        self.clause == Clause::Where && self.binder.progress.pushes_not
+    }
+
+    /// One term of the top-level `AND`.
+    fn term(&mut self, term: &ast::Expr, negated: bool) -> Result<Vec<Expr>> {
+        if let Some(test) = Test::of(term) {
+            return Ok(self.semi_join(test.negated_if(negated), term)?.into_iter().collect());
+        }
+        let first_join = self.joins().len();
+        let value = match term {
+            _ if negated => Expr::call(Function::Not, vec![self.boolean(term)?]).at(term)?,
+            ast::Expr::BinaryOp { op: BinaryOperator::Or, .. } => self.alternative(term)?,
+            _ => self.boolean(term)?,
+        };
+        let value = match pushed_down(&value, false).at(term)? {
+            Some(pushed) if self.may_push_not() => pushed,
+            _ => value,
+        };
+        let mut terms = self.regroup(&value, term).conjuncts();
+        // Impala allows one subquery in a term, which makes two in a BETWEEN. More keep their outer joins.
+        if self.joins().len() <= first_join + 2 {
+            (first_join..self.joins().len()).for_each(|join| self.tighten(join, &mut terms));
+        }
+        Ok(terms)
+    }
+
+    /// A scalar subquery's outer join can drop the rows without a match if a term would drop them anyway.
+    fn tighten(&mut self, position: usize, terms: &mut Vec<Expr>) {
+        let Some(value) = self.joins()[position].null_without_match else { return };
+        let is_value = |column: Column| column == value;
+        let users: Vec<usize> = (0..terms.len()).filter(|&at| reads(&terms[at], is_value)).collect();
+        if !users.iter().any(|&at| terms[at].rejects_nulls(&is_value)) {
+            return;
+        }
+        let later = self.joins().get(position + 1).map_or(usize::MAX, |next| next.first_column);
+        let is_at_hand = |term: &Expr| {
+            let is_later = |column: Column| column.index() >= later;
+            !self.is_correlated(term) && !reads(term, is_later)
+        };
+        let movable = users.first().copied().filter(|&only| users.len() == 1 && is_at_hand(&terms[only]));
+        let join = &mut self.joins()[position];
+        match movable {
+            Some(only) if !join.on.is_empty() || is_equality_with(&terms[only], value) => {
+                join.kind = JoinKind::LeftSemi;
+                join.on.push(terms.remove(only));
+            }
+            _ => join.kind = if join.on.is_empty() { JoinKind::Cross } else { JoinKind::Inner },
+        }
+    }
+
+    /// A condition under `OR`, of which it matters only whether it is true.
+    #[recursive]
+    fn alternative(&mut self, condition: &ast::Expr) -> Result<Expr> {
+        match condition {
+            ast::Expr::Nested(inner) => return self.alternative(inner),
+            ast::Expr::BinaryOp { op: op @ (BinaryOperator::And | BinaryOperator::Or), .. } => {
+                return chain(condition, op, |term| self.alternative(term));
+            }
+            _ => {}
+        }
+        if let Some(test) = Test::of(condition) {
+            return self.subquery_test(test, condition, true);
+        }
+        let first_join = self.joins().len();
+        let value = self.boolean(condition)?;
+        if let [join] = &self.joins()[first_join..]
+            && let Some(column) = join.null_without_match
+            && is_equality_with(&value, column)
+            && value.args().contains(&column.into())
+            && !self.is_correlated(&value)
+        {
+            let equality = self.regroup(&value, condition);
+            let join = &mut self.joins()[first_join];
+            (join.kind, join.null_without_match) = (JoinKind::LeftOuter, None);
+            join.on.push(equality);
+            return is_null(column.into(), true).at(condition);
+        }
+        Ok(value)
+    }
+}
+
+/// Whether a term equates something of this column alone with something of other columns.
+fn is_equality_with(term: &Expr, column: Column) -> bool {
+    let sides = |expr: &Expr| (reads(expr, |c| c == column), reads(expr, |c| c != column));
+    let Some((a, Comparison::Eq, b)) = term.as_comparison() else { return false };
+    matches!((sides(a), sides(b)), ((true, false), (false, true)) | ((false, true), (true, false)))
+}
+
+/// A condition, negated if asked, with each NOT moved as far in as it goes. `None` if that changes nothing.
+#[recursive]
+fn pushed_down(condition: &Expr, negate: bool) -> std::result::Result<Option<Expr>, QueryError> {
+    let Some((function, args)) = condition.as_call() else { return Ok(None) };
+    let or_as_it_is = |pushed: Option<Expr>, arg: &Expr, negate: bool| match pushed {
+        Some(pushed) => Ok(pushed),
+        None if negate => Expr::call(Function::Not, vec![arg.clone()]),
+        None => Ok(arg.clone()),
+    };
+    let opposite = match (function, args) {
+        (Function::Not, [arg]) if negate => {
+            return or_as_it_is(pushed_down(arg, false)?, arg, false).map(Some);
+        }
+        (Function::Not, [arg]) => return pushed_down(arg, true),
+        (Function::And | Function::Or, [a, b]) => {
+            let (pushed_a, pushed_b) = (pushed_down(a, negate)?, pushed_down(b, negate)?);
+            if !negate && pushed_a.is_none() && pushed_b.is_none() {
+                return Ok(None);
+            }
+            let args = [or_as_it_is(pushed_a, a, negate)?, or_as_it_is(pushed_b, b, negate)?];
+            return Ok(Some(if (*function == Function::And) != negate {
+                Expr::all(args)
+            } else {
+                Expr::any(args)
+            }));
+        }
+        (Function::Compare(op), _) if negate => Function::Compare(op.negated()),
+        (Function::In { negated }, _) if negate => Function::In { negated: !negated },
+        (Function::IsNull { negated }, _) if negate => Function::IsNull { negated: !negated },
+        _ => return Ok(None),
+    };
+    Expr::call(opposite, args.to_vec()).map(Some)
+}

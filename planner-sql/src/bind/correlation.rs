@@ -1,0 +1,151 @@
+//! Frees a subquery from the query around it, by lifting the correlated terms out of its `WHERE`.
+//!
+//! ```sql
+//! SELECT avg(price) FROM item i WHERE i.category = o.category
+//! -- becomes this view, joined on v.category = o.category:
+//! SELECT avg(price), category FROM item i GROUP BY category
+//! ```
+//!
+//! That is right only for equalities: under `i.size < o.size` one outer row would need the average of
+//! many groups. And an outer row that matches no group must still see `count(*)` as 0.
+
+use planner_core::expr::{Comparison, Expr, Function};
+use planner_core::internal::factor_common_conjuncts;
+use planner_core::query::QueryBuilder;
+use planner_core::{Column, Value};
+use rustc_hash::FxHashMap;
+
+use super::context::{Context, Definitions, reads};
+use super::query::{Correlation, Role, Tail};
+use super::select::Clauses;
+use crate::error::{At, Result, SqlError};
+
+impl Context<'_, '_> {
+    /// Removes the terms of `WHERE` that name outer columns.
+    pub(super) fn take_correlation(&self, filter: &mut Vec<Expr>) -> Option<Correlation> {
+        self.found.outer_mention.as_ref()?;
+        let factored = filter.drain(..).flat_map(|term| match self.is_correlated(&term) {
+            true => factor_common_conjuncts(&term).conjuncts(),
+            false => vec![term],
+        });
+        let (terms, local): (Vec<_>, _) = factored.partition(|term| self.is_correlated(term));
+        *filter = local;
+        (!terms.is_empty()).then_some(Correlation {
+            terms,
+            first_inner: self.inputs.start,
+            row_of_nothing: None,
+        })
+    }
+}
+
+impl Correlation {
+    pub(super) fn is_inner(&self, column: Column) -> bool {
+        column.index() >= self.first_inner
+    }
+
+    /// Makes a key of the inner side of each equality, and returns the keys' columns.
+    /// `None` if a term on inner columns is anything but `inner = outer`.
+    pub(super) fn group(
+        &mut self,
+        keys: &mut Definitions<Expr>,
+        builder: &mut QueryBuilder,
+    ) -> Option<Vec<Column>> {
+        let (mut terms, mut columns) = (Vec::new(), Vec::new());
+        for term in &self.terms {
+            let has_inner = |expr: &Expr| reads(expr, |column| self.is_inner(column));
+            let has_outer = |expr: &Expr| reads(expr, |column| !self.is_inner(column));
+            if !has_inner(term) {
+                terms.push(term.clone());
+                continue;
+            }
+            let inner = match term.as_comparison()? {
+                (a, Comparison::Eq, b) if !has_outer(a) && !has_inner(b) => a,
+                (a, Comparison::Eq, b) if !has_inner(a) && !has_outer(b) => b,
+                _ => return None,
+            };
+            let key = keys.column(inner.clone(), |value| builder.define_key("", value));
+            terms.push(term.replace(&mut |part| (part == inner).then(|| key.into())));
+            columns.push(key);
+        }
+        self.terms = terms;
+        Some(columns)
+    }
+}
+
+impl Clauses {
+    fn refusal(&self, what: &str) -> SqlError {
+        let place = self.found.outer_mention.clone().unwrap_or_default();
+        SqlError::unsupported(&format!("a correlated subquery {what}"), &place)
+    }
+
+    /// Fails on what cannot be done once for all outer rows. Says whether the sort and the limit stay.
+    pub(super) fn check_correlation(&self, tail: &Tail, role: Role) -> Result<bool> {
+        if self.correlation.is_none() {
+            return Ok(true);
+        }
+        if !self.found.windows.list.is_empty() || self.found.grouping.sets.len() > 1 {
+            let error = self.refusal("with a window function or grouping sets");
+            return Err(
+                error.help("compute them in a view, partitioned or grouped by the correlated columns")
+            );
+        }
+        let is_one_row = self.found.aggregates_rows() && self.found.grouping.keys.list.is_empty();
+        if tail.limit == Some(0) {
+            Ok(true)
+        } else if !tail.cuts_rows() || tail.offset == 0 && (role == Role::Exists || is_one_row) {
+            Ok(false)
+        } else {
+            Err(self
+                .refusal("with LIMIT or OFFSET")
+                .help("join to a view that ranks the rows with row_number()"))
+        }
+    }
+
+    /// Adds the correlated columns to the keys of an aggregation.
+    pub(super) fn group_by_correlation(&mut self, builder: &mut QueryBuilder) -> Result<()> {
+        let Some(mut correlation) = self.correlation.take() else { return Ok(()) };
+        if self.found.grouping.keys.list.is_empty() {
+            correlation.row_of_nothing = self.row_of_nothing()?;
+        }
+        let grouping = &mut self.found.grouping;
+        if correlation.group(&mut grouping.keys, builder).is_none() {
+            let error = self.refusal("that aggregates, with a condition other than `inner = outer`,");
+            return Err(error.help("write it as a join with GROUP BY"));
+        }
+        grouping.sets.clear();
+        self.correlation = Some(correlation);
+        Ok(())
+    }
+
+    /// The select list when no row is aggregated; `None` if `HAVING` then rejects the result.
+    fn row_of_nothing(&self) -> Result<Option<Vec<Expr>>> {
+        let place = &self.found.outer_mention.clone().unwrap_or_default();
+        let mut results = FxHashMap::default();
+        for call in &self.found.aggregates.list {
+            let counts = matches!(&*call.value.name, "count" | "ndv" | "approx_count_distinct");
+            results.insert(call.column, if counts { Value::Integer(0) } else { Value::Null });
+        }
+        let is_rejected = |term: &Expr| {
+            term.evaluate(&|column| results.get(&column).cloned()).is_some_and(|value| value != true.into())
+        };
+        if self.having.iter().any(is_rejected) {
+            return Ok(None);
+        }
+        if !self.having.is_empty() || !self.found.late_joins.is_empty() {
+            let error =
+                self.refusal("with a subquery above its aggregate, or a HAVING that accepts no rows,");
+            return Err(error.help("select the aggregate alone, and test it in the outer query"));
+        }
+        let mut constants = FxHashMap::default();
+        for (column, value) in results {
+            let typed =
+                Expr::call(Function::Cast(column.data_type()), vec![Expr::literal(value)]).at(place)?;
+            constants.insert(column, typed.folded().unwrap_or(typed));
+        }
+        let row = self
+            .items
+            .iter()
+            .map(|item| item.value.replace_columns(|column| constants.get(&column).cloned()));
+        Ok(Some(row.collect()))
+    }
+}

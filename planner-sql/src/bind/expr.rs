@@ -1,0 +1,287 @@
+//! Operators and the other expressions that have a syntax of their own.
+
+use planner_core::expr::{Arithmetic, Comparison, Expr, Function};
+use planner_core::plan::{Warning, WarningCode};
+use planner_core::{DataType, Limit, QueryError};
+use recursive::recursive;
+use sqlparser::ast::{self, BinaryOperator, InTarget, UnaryOperator};
+
+use super::context::Context;
+use super::literals;
+use super::subquery::Test;
+use crate::error::{At, Result, SqlError};
+use crate::parse::{DIV, IREGEXP, NOT_IREGEXP};
+
+type Built = std::result::Result<Expr, QueryError>;
+
+impl Context<'_, '_> {
+    #[recursive]
+    pub(super) fn expr(&mut self, expr: &ast::Expr) -> Result<Expr> {
+        self.binder.spend(1, expr)?;
+        Limit::EXPRESSION_DEPTH.check(self.binder.progress.expression_depth).at(expr)?;
+        self.binder.progress.expression_depth += 1;
+        let bound = self.dispatch(expr);
+        self.binder.progress.expression_depth -= 1;
+        bound
+    }
+
+    /// An expression that must be a condition.
+    pub(super) fn boolean(&mut self, expr: &ast::Expr) -> Result<Expr> {
+        let value = self.expr(expr)?;
+        match value.data_type() {
+            DataType::Boolean | DataType::Null | DataType::Unknown => Ok(value),
+            other => Err(SqlError::new(format!("expected a condition, but this is a {other}"), expr)
+                .help("compare it with something")),
+        }
+    }
+
+    pub(super) fn exprs<'e>(&mut self, exprs: impl IntoIterator<Item = &'e ast::Expr>) -> Result<Vec<Expr>> {
+        exprs.into_iter().map(|expr| self.expr(expr)).collect()
+    }
+
+    fn dispatch(&mut self, whole: &ast::Expr) -> Result<Expr> {
+        use ast::Expr as E;
+        if let Some(test) = Test::of(whole) {
+            return self.subquery_test(test, whole, false);
+        }
+        let built = match whole {
+            E::Identifier(name) => return self.column(std::slice::from_ref(name)),
+            E::CompoundIdentifier(path) => return self.column(path),
+            E::Nested(inner) => return self.expr(inner),
+            E::Value(value) => return self.literal(value),
+            E::TypedString(typed) => return literals::typed(typed),
+            E::Subquery(query) => return self.scalar_subquery(query),
+            E::Function(function) => return self.function(function),
+            E::BinaryOp { left, op, right } => return self.binary(whole, left, op, right),
+            E::UnaryOp { op, expr } => return self.unary(whole, op, expr),
+            E::IsNull(a) | E::IsUnknown(a) => is_null(self.expr(a)?, false),
+            E::IsNotNull(a) | E::IsNotUnknown(a) => is_null(self.expr(a)?, true),
+            E::IsTrue(a) => is_truth_value(self.boolean(a)?, true, false),
+            E::IsNotTrue(a) => is_truth_value(self.boolean(a)?, true, true),
+            E::IsFalse(a) => is_truth_value(self.boolean(a)?, false, false),
+            E::IsNotFalse(a) => is_truth_value(self.boolean(a)?, false, true),
+            E::IsDistinctFrom(a, b) => compare(self.expr(a)?, Comparison::Distinct, self.expr(b)?),
+            E::IsNotDistinctFrom(a, b) => compare(self.expr(a)?, Comparison::NotDistinct, self.expr(b)?),
+            E::Between { expr, negated, low, high } => {
+                between(self.expr(expr)?, self.expr(low)?, self.expr(high)?, *negated)
+            }
+            E::In { expr, target: InTarget::List(list), negated, .. } if row_of(expr).len() > 1 => {
+                let row = self.exprs(row_of(expr))?;
+                let rows =
+                    list.iter().map(|other| self.rows_equal(&row, other)).collect::<Result<Vec<_>>>()?;
+                not_if(*negated, Expr::any(rows))
+            }
+            E::In { expr, target: InTarget::List(list), negated, .. } => {
+                call(Function::In { negated: *negated }, self.exprs(std::iter::once(&**expr).chain(list))?)
+            }
+            E::Like { negated, any: false, expr, pattern, escape_char }
+            | E::ILike { negated, any: false, expr, pattern, escape_char } => {
+                let function = if matches!(whole, E::Like { .. }) { Function::Like } else { Function::ILike };
+                let (text, mut pattern) = (self.expr(expr)?, self.expr(pattern)?);
+                if let Some(escape) = escape_char {
+                    pattern = literals::with_backslashes(&pattern, &self.expr(escape)?, escape)?;
+                }
+                call(function, vec![text, pattern]).and_then(|like| not_if(*negated, like))
+            }
+            E::RLike { negated, expr, pattern, .. } => {
+                named("regexp_like", self.exprs([&**expr, pattern])?).and_then(|like| not_if(*negated, like))
+            }
+            E::Case { operand, conditions, else_result, .. } => {
+                let branches = conditions.iter().flat_map(|branch| [&branch.condition, &branch.result]);
+                let args =
+                    self.exprs(operand.as_deref().into_iter().chain(branches).chain(else_result.as_deref()))?;
+                call(Function::Case { has_operand: operand.is_some() }, args)
+            }
+            E::Cast { expr, data_type, format: None, .. } => {
+                let value = self.expr(expr)?;
+                data_type.to_string().parse().and_then(|target| call(Function::Cast(target), vec![value]))
+            }
+            _ => return self.function_with_keywords(whole),
+        };
+        built.at(whole)
+    }
+
+    fn literal(&mut self, written: &ast::ValueWithSpan) -> Result<Expr> {
+        if let ast::Value::DoubleQuotedString(text) = &written.value
+            && !matches!(self.scope.find(&[ast::Ident::new(text)], self.binder.builder.columns()), Ok(None))
+        {
+            let message =
+                format!("\"{text}\" is read as a string, as in Impala; for the column write `{text}`");
+            self.binder.builder.warn(Warning::new(WarningCode::Ignored, message));
+        }
+        literals::plain(written, "")
+    }
+
+    fn unary(&mut self, whole: &ast::Expr, op: &UnaryOperator, operand: &ast::Expr) -> Result<Expr> {
+        let built = match (op, operand) {
+            (UnaryOperator::Minus, ast::Expr::Value(number))
+                if matches!(number.value, ast::Value::Number(..)) =>
+            {
+                return literals::plain(number, "-");
+            }
+            (UnaryOperator::Plus, _) => return self.expr(operand),
+            (UnaryOperator::Minus, _) => call(Function::Negate, vec![self.expr(operand)?]),
+            (UnaryOperator::Not, _) => not_if(true, self.boolean(operand)?),
+            (UnaryOperator::BitwiseNot, _) => named("bitnot", vec![self.expr(operand)?]),
+            _ => return Err(SqlError::unsupported(&format!("the operator `{op}`"), whole)),
+        };
+        built.at(whole)
+    }
+
+    fn binary(
+        &mut self,
+        whole: &ast::Expr,
+        left: &ast::Expr,
+        op: &BinaryOperator,
+        right: &ast::Expr,
+    ) -> Result<Expr> {
+        use BinaryOperator as Op;
+        match (left, op, right) {
+            (_, Op::And | Op::Or, _) => return chain(whole, op, |term| self.boolean(term)),
+            (moment, Op::Plus | Op::Minus, ast::Expr::Interval(interval))
+            | (ast::Expr::Interval(interval), Op::Plus, moment) => {
+                return self.add_interval(moment, interval, *op == Op::Minus);
+            }
+            (ast::Expr::Tuple(row), Op::Eq | Op::NotEq, _) => {
+                let row = self.exprs(row)?;
+                return not_if(*op == Op::NotEq, self.rows_equal(&row, right)?).at(whole);
+            }
+            _ => {}
+        }
+        let (a, b) = (self.expr(left)?, self.expr(right)?);
+        let built = match op {
+            _ if let Some(op) = comparison(op) => compare(a, op, b),
+            Op::Plus => arithmetic(a, Arithmetic::Add, b),
+            Op::Minus => arithmetic(a, Arithmetic::Subtract, b),
+            Op::Multiply => arithmetic(a, Arithmetic::Multiply, b),
+            Op::Divide => arithmetic(a, Arithmetic::Divide, b),
+            Op::Modulo => arithmetic(a, Arithmetic::Remainder, b),
+            Op::Custom(name) if name == DIV => arithmetic(a, Arithmetic::IntegerDivide, b),
+            Op::Custom(name) if name == IREGEXP || name == NOT_IREGEXP => {
+                named("regexp_like", vec![a, b, Expr::literal("i")])
+                    .and_then(|like| not_if(name != IREGEXP, like))
+            }
+            Op::StringConcat => concat_or_or(a, b),
+            Op::BitwiseAnd => named("bitand", vec![a, b]),
+            Op::BitwiseOr => named("bitor", vec![a, b]),
+            Op::BitwiseXor => named("bitxor", vec![a, b]),
+            _ => return Err(SqlError::unsupported(&format!("the operator `{op}`"), whole)),
+        };
+        built.at(whole)
+    }
+
+    /// `(a, b) = (c, d)`.
+    fn rows_equal(&mut self, row: &[Expr], other: &ast::Expr) -> Result<Expr> {
+        let values = self.exprs(row_of(other))?;
+        if values.len() != row.len() {
+            return Err(SqlError::new(format!("expected a row of {} values", row.len()), other));
+        }
+        let terms = row.iter().zip(values).map(|(a, b)| compare(a.clone(), Comparison::Eq, b).at(other));
+        terms.collect::<Result<Vec<_>>>().map(Expr::all)
+    }
+}
+
+/// Binds `a AND b AND …` or `a OR b OR …` in a loop, since the parser's tree is as deep as the chain is long.
+pub(super) fn chain(
+    whole: &ast::Expr,
+    operator: &BinaryOperator,
+    bind: impl FnMut(&ast::Expr) -> Result<Expr>,
+) -> Result<Expr> {
+    let (mut terms, mut rest) = (Vec::new(), whole);
+    while let ast::Expr::BinaryOp { left, op, right } = rest
+        && op == operator
+    {
+        terms.push(&**right);
+        rest = left;
+    }
+    terms.push(rest);
+    let terms = terms.into_iter().rev().map(bind).collect::<Result<Vec<_>>>()?;
+    Ok(if *operator == BinaryOperator::And { Expr::all(terms) } else { Expr::any(terms) })
+}
+
+/// The members of `(a, b)`; any other expression is a row of one.
+pub(super) fn row_of(expr: &ast::Expr) -> &[ast::Expr] {
+    if let ast::Expr::Tuple(members) = expr { members } else { std::slice::from_ref(expr) }
+}
+
+pub(super) fn comparison(op: &BinaryOperator) -> Option<Comparison> {
+    Some(match op {
+        BinaryOperator::Eq => Comparison::Eq,
+        BinaryOperator::NotEq => Comparison::NotEq,
+        BinaryOperator::Lt => Comparison::Lt,
+        BinaryOperator::LtEq => Comparison::LtEq,
+        BinaryOperator::Gt => Comparison::Gt,
+        BinaryOperator::GtEq => Comparison::GtEq,
+        BinaryOperator::Spaceship => Comparison::NotDistinct,
+        _ => return None,
+    })
+}
+
+/// A call, or its value if its arguments are literals.
+pub(super) fn call(function: Function, args: Vec<Expr>) -> Built {
+    Expr::call(function, args).map(|call| call.folded().unwrap_or(call))
+}
+
+pub(super) fn named(name: &str, args: Vec<Expr>) -> Built {
+    call(Function::named(name), args)
+}
+
+pub(super) fn case(args: Vec<Expr>) -> Built {
+    call(Function::Case { has_operand: false }, args)
+}
+
+pub(super) fn is_null(value: Expr, negated: bool) -> Built {
+    call(Function::IsNull { negated }, vec![value])
+}
+
+pub(super) fn not_if(negated: bool, condition: Expr) -> Built {
+    if negated { call(Function::Not, vec![condition]) } else { Ok(condition) }
+}
+
+fn compare(a: Expr, op: Comparison, b: Expr) -> Built {
+    call(Function::Compare(op), vec![a, b])
+}
+
+/// `condition IS [NOT] TRUE` or `FALSE`, in terms that every engine has.
+fn is_truth_value(condition: Expr, value: bool, negated: bool) -> Built {
+    not_if(value == negated, named("coalesce", vec![condition, Expr::literal(!value)])?)
+}
+
+fn between(value: Expr, low: Expr, high: Expr, negated: bool) -> Built {
+    Ok(if negated {
+        Expr::any([compare(value.clone(), Comparison::Lt, low)?, compare(value, Comparison::Gt, high)?])
+    } else {
+        Expr::all([compare(value.clone(), Comparison::GtEq, low)?, compare(value, Comparison::LtEq, high)?])
+    })
+}
+
+/// Also the standard's arithmetic on days. A string column may hold dates, as in Impala's benchmark schemas.
+fn arithmetic(a: Expr, op: Arithmetic, b: Expr) -> Built {
+    let is_day =
+        |value: &Expr| value.data_type().is_temporal() || value.data_type().is_text() && !value.is_constant();
+    let add_days =
+        |moment, days| call(Function::AddInterval(planner_core::expr::TimeUnit::Day), vec![moment, days]);
+    match (op, a.data_type(), b.data_type()) {
+        (Arithmetic::Add, _, days) if is_day(&a) && days.is_integer() => add_days(a, b),
+        (Arithmetic::Add, days, _) if is_day(&b) && days.is_integer() => add_days(b, a),
+        (Arithmetic::Subtract, _, days) if is_day(&a) && days.is_integer() => {
+            add_days(a, call(Function::Negate, vec![b])?)
+        }
+        (Arithmetic::Subtract, DataType::Date, DataType::Date) => named("datediff", vec![a, b]),
+        _ => call(Function::Arithmetic(op), vec![a, b]),
+    }
+}
+
+/// `a || b`, which is `OR` between conditions.
+fn concat_or_or(a: Expr, b: Expr) -> Built {
+    if a.data_type() == DataType::Boolean || b.data_type() == DataType::Boolean {
+        return call(Function::Or, vec![a, b]);
+    }
+    let text = |value: Expr| match value.data_type() {
+        found if found.is_numeric() || found.is_temporal() => {
+            call(Function::Cast(DataType::String), vec![value])
+        }
+        _ => Ok(value),
+    };
+    named("concat", vec![text(a)?, text(b)?])
+}

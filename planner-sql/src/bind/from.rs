@@ -1,0 +1,266 @@
+//! The `FROM` clause: tables and views, joined from left to right.
+
+use planner_core::expr::{Expr, Function};
+use planner_core::internal::nearest;
+use planner_core::plan::JoinKind;
+use planner_core::query::{JoinSpec, Relation};
+use planner_core::{Column, Limit, QueryError};
+use recursive::recursive;
+use sqlparser::ast::{self, Ident, JoinConstraint, JoinOperator, TableFactor};
+
+use super::Binder;
+use super::context::{Clause, Context};
+use super::query::{Block, Duplicates, Env, Item, Role, Rows};
+use super::scope::Scope;
+use crate::error::{At, Result, SqlError, refuse};
+
+/// What a `FROM` clause yields.
+pub(super) struct Source {
+    pub(super) relation: Relation,
+    pub(super) rows: Rows,
+}
+
+impl Binder<'_> {
+    /// As in Impala, a comma binds as tightly as `JOIN`, so an `ON` can name every table before it.
+    pub(super) fn from(
+        &mut self,
+        from: &[ast::TableWithJoins],
+        scope: &mut Scope,
+        env: Env,
+        straight: bool,
+    ) -> Result<Source> {
+        let mut joined: Option<Source> = None;
+        for item in from {
+            let mut left = match joined {
+                None => self.table(&item.relation, scope, env, straight)?,
+                Some(left) => {
+                    let comma = (JoinKind::Inner, &JoinConstraint::None);
+                    self.join(left, &item.relation, comma, scope, env, straight)?
+                }
+            };
+            for join in &item.joins {
+                left = self.join(left, &join.relation, kind_of(join)?, scope, env, straight)?;
+            }
+            joined = Some(left);
+        }
+        Ok(joined.unwrap_or_else(|| Source { relation: self.builder.single_row(), rows: Rows::One }))
+    }
+
+    fn join(
+        &mut self,
+        left: Source,
+        table: &TableFactor,
+        (kind, constraint): (JoinKind, &JoinConstraint),
+        scope: &mut Scope,
+        env: Env,
+        straight: bool,
+    ) -> Result<Source> {
+        let left_width = scope.width();
+        let right = self.table(table, scope, env, straight)?;
+        Limit::JOINED_TABLES.check(scope.table_count()).at(table)?;
+        let mut spec = JoinSpec::new(kind).hint(self.session.hints.of(table)).straight(straight);
+        match constraint {
+            JoinConstraint::None if matches!(kind, JoinKind::Inner | JoinKind::Cross) => {}
+            JoinConstraint::None => {
+                return Err(
+                    SqlError::new(format!("this {kind} has no condition"), table).help("add ON or USING")
+                );
+            }
+            JoinConstraint::On(condition) => {
+                let mut context = Context::new(self, scope, env, 0);
+                spec = spec.on(context.within(Clause::Other("ON"), |context| context.boolean(condition))?);
+            }
+            JoinConstraint::Using(names) => {
+                for name in names.iter().flat_map(|name| name.0.last()?.as_ident()) {
+                    spec = spec.on(self.using(name, kind, scope, left_width)?);
+                }
+            }
+            JoinConstraint::Natural | JoinConstraint::UsingAlias(..) => {
+                let error = SqlError::unsupported("a NATURAL JOIN, or a USING with an alias,", table);
+                return Err(error.help("write `JOIN … USING (columns)`"));
+            }
+        }
+        scope.keep_output_of(kind, left_width);
+        Ok(Source {
+            relation: self.builder.join(left.relation, right.relation, spec).at(table)?,
+            rows: Rows::Any,
+        })
+    }
+
+    fn using(&mut self, name: &Ident, kind: JoinKind, scope: &mut Scope, left_width: usize) -> Result<Expr> {
+        let [(left_at, left), (right_at, right)] = scope.pair(name, left_width, self.builder.columns())?;
+        match kind {
+            JoinKind::FullOuter => {
+                let either = Expr::call(Function::named("coalesce"), vec![left.clone(), right.clone()]);
+                scope.merge(left_at, right_at, either.at(name)?);
+            }
+            _ if kind.keeps_right() => scope.merge(right_at, left_at, right.clone()),
+            _ => scope.merge(left_at, right_at, left.clone()),
+        }
+        left.equals(right).at(name)
+    }
+
+    /// Binds one item of `FROM` and adds its columns to the scope.
+    #[recursive]
+    fn table(&mut self, table: &TableFactor, scope: &mut Scope, env: Env, straight: bool) -> Result<Source> {
+        match table {
+            TableFactor::Table {
+                name, alias, args, with_hints, version, with_ordinality, sample, ..
+            } => {
+                let unsupported = [
+                    (args.is_some() || *with_ordinality, "a table function"),
+                    (!with_hints.is_empty(), "a table hint in WITH (…)"),
+                    (version.is_some(), "time travel"),
+                    (sample.is_some(), "TABLESAMPLE"),
+                ];
+                refuse(&unsupported, name)?;
+                self.named_table(name, alias.as_ref(), scope, env)
+            }
+            TableFactor::Derived { lateral, subquery, alias, sample } => {
+                refuse(&[(*lateral, "LATERAL"), (sample.is_some(), "TABLESAMPLE")], table)?;
+                let block = self.query(subquery, Env { role: Role::View, ..env })?;
+                self.add_view(block, None, alias.as_ref(), scope)
+            }
+            TableFactor::NestedJoin { table_with_joins, alias } => {
+                let mut inner = Scope::default();
+                let source = self.from(std::slice::from_ref(table_with_joins), &mut inner, env, straight)?;
+                if alias.is_none() {
+                    scope.append(inner, self.builder.columns());
+                    return Ok(source);
+                }
+                let items = inner.merged_columns().map(|(column, value)| self.item(column, value.clone()));
+                self.add_view(Block::plain(source, items.collect()), None, alias.as_ref(), scope)
+            }
+            _ => {
+                Err(SqlError::unsupported("this kind of table", table)
+                    .help("name a table, or write a subquery"))
+            }
+        }
+    }
+
+    fn named_table(
+        &mut self,
+        path: &ast::ObjectName,
+        alias: Option<&ast::TableAlias>,
+        scope: &mut Scope,
+        env: Env,
+    ) -> Result<Source> {
+        let mut parts = path.0.iter().rev().filter_map(|part| part.as_ident());
+        let name = parts.next().ok_or_else(|| SqlError::new("expected the name of a table", path))?;
+        let database = parts.next().map(|database| &*database.value);
+        if let Some(definition) = env.views.and_then(|views| views.find(&name.value, database.is_some())) {
+            let mut block = self.view(&definition)?;
+            rename(&mut block, definition.view.columns.iter().copied(), definition.view.name)?;
+            return self.add_view(block, Some(name), alias, scope);
+        }
+        let catalog = self.session.catalog;
+        let table = match (database, self.session.database) {
+            (Some(database), _) => catalog.table(&format!("{database}.{}", name.value)),
+            (None, Some(used)) => {
+                catalog.table(&format!("{used}.{}", name.value)).or_else(|_| catalog.table(&name.value))
+            }
+            (None, None) => catalog.table(&name.value),
+        };
+        let table = table.map_err(|error| {
+            let tables = catalog.tables().iter().map(|table| table.short_name());
+            let near_view = match (&error, env.views) {
+                (QueryError::UnknownTable { .. }, Some(views)) => {
+                    nearest(&name.value, views.names().chain(tables))
+                }
+                _ => None,
+            };
+            SqlError::of(&error, path)
+                .suggest(near_view.filter(|near| !near.eq_ignore_ascii_case(&name.value)))
+        })?;
+        self.spend(table.columns.len(), path)?;
+        let called = alias.map_or(name, |alias| &alias.name);
+        let relation = self.builder.scan(table, alias.map_or(table.short_name(), |alias| &alias.name.value));
+        let columns = self.builder.columns_of(&relation);
+        let source = Source { relation, rows: Rows::Any };
+        if alias.is_some_and(|alias| !alias.columns.is_empty()) {
+            let items = columns.iter().map(|&column| self.item(column, column.into())).collect();
+            return self.add_view(Block::plain(source, items), None, alias, scope);
+        }
+        self.add_columns(database.filter(|_| alias.is_none()), Some(called), &columns, scope)?;
+        Ok(source)
+    }
+
+    /// A select item with the name of a column.
+    pub(super) fn item(&self, column: Column, value: Expr) -> Item {
+        Item { name: self.builder.columns().name(column).to_owned(), value }
+    }
+
+    fn add_view(
+        &mut self,
+        mut block: Block,
+        name: Option<&Ident>,
+        alias: Option<&ast::TableAlias>,
+        scope: &mut Scope,
+    ) -> Result<Source> {
+        if let Some(alias) = alias {
+            rename(&mut block, alias.columns.iter().map(|column| &column.name), &alias.name)?;
+        }
+        let (relation, columns) = self.project(block.relation, &block.items);
+        self.add_columns(None, alias.map(|alias| &alias.name).or(name), &columns, scope)?;
+        Ok(Source { relation, rows: block.rows })
+    }
+
+    fn add_columns(
+        &mut self,
+        database: Option<&str>,
+        name: Option<&Ident>,
+        columns: &[Column],
+        scope: &mut Scope,
+    ) -> Result<()> {
+        if let Some(name) = name.filter(|name| scope.has_table(database, &name.value)) {
+            let error =
+                SqlError::new(format!("this FROM clause has two tables called `{}`", name.value), name);
+            return Err(error.help("give each an alias of its own"));
+        }
+        scope.add(database, name.map_or("", |name| &name.value), columns, self.builder.columns());
+        Ok(())
+    }
+}
+
+impl Block {
+    pub(super) fn plain(Source { relation, rows }: Source, items: Vec<Item>) -> Self {
+        Self { relation, items, rows, duplicates: Duplicates::Removable, correlation: None }
+    }
+}
+
+/// Applies the column list of `view (a, b)`.
+fn rename<'a>(
+    block: &mut Block,
+    names: impl ExactSizeIterator<Item = &'a Ident>,
+    view: &Ident,
+) -> Result<()> {
+    let (named, selected) = (names.len(), block.items.len());
+    if named > selected {
+        return Err(SqlError::new(
+            format!("`{}` names {named} columns but has {selected}", view.value),
+            view,
+        ));
+    }
+    block.items.iter_mut().zip(names).for_each(|(item, name)| item.name.clone_from(&name.value));
+    Ok(())
+}
+
+fn kind_of(join: &ast::Join) -> Result<(JoinKind, &JoinConstraint)> {
+    use JoinOperator::*;
+    Ok(match &join.join_operator {
+        Join(on) | Inner(on) => (JoinKind::Inner, on),
+        CrossJoin(on) => (JoinKind::Cross, on),
+        Left(on) | LeftOuter(on) => (JoinKind::LeftOuter, on),
+        Right(on) | RightOuter(on) => (JoinKind::RightOuter, on),
+        FullOuter(on) => (JoinKind::FullOuter, on),
+        Semi(on) | LeftSemi(on) => (JoinKind::LeftSemi, on),
+        RightSemi(on) => (JoinKind::RightSemi, on),
+        Anti(on) | LeftAnti(on) => (JoinKind::LeftAnti, on),
+        RightAnti(on) => (JoinKind::RightAnti, on),
+        StraightJoin(_) => {
+            let error = SqlError::unsupported("STRAIGHT_JOIN between two tables", &join.relation);
+            return Err(error.help("write `SELECT STRAIGHT_JOIN … FROM a JOIN b`"));
+        }
+        _ => return Err(SqlError::unsupported("this kind of join", &join.relation)),
+    })
+}

@@ -1,0 +1,179 @@
+//! `GROUP BY`, with `ROLLUP`, `CUBE` and `GROUPING SETS`, and the expressions that stand above it.
+
+use std::ops::Range;
+
+use itertools::Itertools;
+use planner_core::expr::Expr;
+use planner_core::internal::same_name;
+use planner_core::query::{QueryBuilder, Relation};
+use planner_core::{Column, Limit};
+use sqlparser::ast::{self, GroupByExpr, GroupByWithModifier};
+
+use super::context::{Clause, Context, Definitions, Found, Reference, first_column};
+use super::names::NameIndex;
+use super::select::Written;
+use crate::error::{At, Result, SqlError};
+use crate::parse::Locate;
+
+/// Sets of keys, by position.
+type Sets = Vec<Vec<usize>>;
+
+/// A bound `GROUP BY`.
+#[derive(Default)]
+pub(super) struct Grouping {
+    pub(super) keys: Definitions<Expr>,
+    /// Empty without `GROUP BY`; one set for a plain one.
+    pub(super) sets: Sets,
+    /// The first column used outside both the keys and the aggregates: an error if the block aggregates.
+    stray: Option<(Column, Range<usize>)>,
+}
+
+/// The select list, as `GROUP BY` can refer to it.
+struct Items<'a> {
+    list: &'a [Written<'a>],
+    names: NameIndex,
+}
+
+impl Context<'_, '_> {
+    pub(super) fn group_by(&mut self, select: &ast::Select, list: &[Written]) -> Result<()> {
+        let GroupByExpr::Expressions(elements, modifiers) = &select.group_by else {
+            return Err(SqlError::unsupported("GROUP BY ALL", select).help("list the keys"));
+        };
+        if elements.is_empty() {
+            return Ok(());
+        }
+        let items = &Items { list, names: list.iter().map(|item| &*item.name).collect() };
+        let place = &&elements[..];
+        let mut sets = vec![Vec::new()];
+        for element in elements {
+            let factor = self.sets_of(element, items)?;
+            Limit::GROUPING_SETS.check(sets.len() * factor.len()).at(element)?;
+            match &factor[..] {
+                [only] => sets.iter_mut().for_each(|set| set.extend(only)),
+                _ => {
+                    sets = sets.iter().cartesian_product(&factor).map(|(a, b)| [&a[..], b].concat()).collect()
+                }
+            }
+        }
+        let each_key = || sets.iter().flatten().map(|&key| vec![key]).collect_vec();
+        let sets = match &modifiers[..] {
+            [] => sets,
+            [GroupByWithModifier::Rollup] if sets.len() == 1 => rollup(&each_key(), place)?,
+            [GroupByWithModifier::Cube] if sets.len() == 1 => cube(&each_key(), place)?,
+            [GroupByWithModifier::GroupingSets(listed)] => self.sets_of(listed, items)?,
+            _ => return Err(SqlError::unsupported("this modifier of GROUP BY", place)),
+        };
+        self.found.grouping.sets =
+            sets.into_iter().map(|set| set.into_iter().sorted().dedup().collect()).collect();
+        Ok(())
+    }
+
+    fn sets_of(&mut self, element: &ast::Expr, items: &Items) -> Result<Sets> {
+        let mut keys =
+            |list: &[ast::Expr]| list.iter().map(|key| self.key(key, items)).collect::<Result<Vec<_>>>();
+        let mut groups =
+            |lists: &[Vec<ast::Expr>]| lists.iter().map(|list| keys(list)).collect::<Result<Sets>>();
+        match element {
+            ast::Expr::Rollup(lists) => rollup(&groups(lists)?, element),
+            ast::Expr::Cube(lists) => cube(&groups(lists)?, element),
+            ast::Expr::GroupingSets(lists) => groups(lists),
+            ast::Expr::Tuple(list) => Ok(vec![keys(list)?]),
+            key => Ok(vec![keys(std::slice::from_ref(key))?]),
+        }
+    }
+
+    /// Defines a key and returns its position. As in Impala, an alias wins over a column of the same name.
+    fn key(&mut self, key: &ast::Expr, items: &Items) -> Result<usize> {
+        let value =
+            self.within(Clause::Other("GROUP BY"), |context| match Reference::of(key, items.list.len())? {
+                Some(Reference::Position(position)) => context.written(&items.list[position]),
+                Some(Reference::Name(name)) => {
+                    let named = items.names.candidates(&name.value).map(|position| &items.list[position]);
+                    let column = |context: &mut Self| context.column(std::slice::from_ref(&name));
+                    match named.filter(|item| same_name(&item.name, &name.value)).exactly_one() {
+                        Ok(item) => context.written(item).or_else(|error| column(context).map_err(|_| error)),
+                        Err(_) => column(context),
+                    }
+                }
+                None => context.expr(key),
+            })?;
+        Ok(self.found.grouping.keys.position(value, |value| self.binder.builder.define_key("", value)))
+    }
+
+    /// Binds an expression that is evaluated after the aggregation, if there is one.
+    pub(super) fn grouped(&mut self, expr: &ast::Expr) -> Result<Expr> {
+        let value = self.expr(expr)?;
+        Ok(self.regroup(&value, expr))
+    }
+
+    /// Puts the keys' columns in place of their expressions, in a clause that follows the aggregation.
+    pub(super) fn regroup(&mut self, value: &Expr, place: &impl Locate) -> Expr {
+        if !self.clause.follows_aggregation() {
+            return value.clone();
+        }
+        let value = over_keys(value, &self.found.grouping.keys);
+        if self.found.grouping.stray.is_none() {
+            self.found.grouping.stray = self.first_input(&value).map(|column| (column, place.locate()));
+        }
+        value
+    }
+
+    pub(super) fn first_input(&self, value: &Expr) -> Option<Column> {
+        first_column(value, |column| self.inputs.contains(&column.index()))
+    }
+}
+
+/// An expression over the columns of these keys. A constant key stands only for a whole expression.
+pub(super) fn over_keys(value: &Expr, keys: &Definitions<Expr>) -> Expr {
+    if keys.list.is_empty() {
+        return value.clone();
+    }
+    let key_of = |part: &Expr| keys.get(part).map(Expr::from);
+    key_of(value)
+        .unwrap_or_else(|| value.replace(&mut |part| if part.is_constant() { None } else { key_of(part) }))
+}
+
+impl Found {
+    pub(super) fn aggregates_rows(&self) -> bool {
+        !self.grouping.sets.is_empty() || !self.aggregates.list.is_empty()
+    }
+
+    pub(super) fn check_grouped(&self, builder: &QueryBuilder) -> Result<()> {
+        let Some((column, place)) = &self.grouping.stray else { return Ok(()) };
+        let name = builder.columns().name(*column);
+        let error = SqlError::new(format!("column `{name}` is neither grouped nor aggregated"), place);
+        Err(error.help("group by it, or put it in an aggregate function such as max()"))
+    }
+
+    /// Adds the aggregation.
+    pub(super) fn aggregate(
+        &mut self,
+        builder: &mut QueryBuilder,
+        input: Relation,
+        place: &impl Locate,
+    ) -> Result<Relation> {
+        self.check_grouped(builder)?;
+        let Grouping { keys, sets, .. } = std::mem::take(&mut self.grouping);
+        let calls = std::mem::take(&mut self.aggregates).list;
+        match &sets[..] {
+            [] => Ok(builder.aggregate(input, keys.list, calls)),
+            [only] if only.len() == keys.list.len() => Ok(builder.aggregate(input, keys.list, calls)),
+            _ => builder.aggregate_sets(input, keys.list, calls, sets).at(place),
+        }
+    }
+}
+
+fn rollup(groups: &[Vec<usize>], place: &impl Locate) -> Result<Sets> {
+    Limit::GROUPING_SETS.check(groups.len() + 1).at(place)?;
+    Ok((0..=groups.len()).rev().map(|length| groups[..length].concat()).collect())
+}
+
+fn cube(groups: &[Vec<usize>], place: &impl Locate) -> Result<Sets> {
+    let count = 2usize.saturating_pow(groups.len().try_into().unwrap_or(u32::MAX));
+    Limit::GROUPING_SETS.check(count).at(place)?;
+    let set = |mask: usize| {
+        let chosen = groups.iter().enumerate().filter(move |(bit, _)| mask >> bit & 1 == 1);
+        chosen.flat_map(|(_, group)| group.iter().copied()).collect()
+    };
+    Ok((0..count).rev().map(set).collect())
+}

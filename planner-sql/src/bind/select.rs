@@ -1,0 +1,273 @@
+//! One `SELECT`: binds its clauses, then stacks their operators.
+
+use itertools::Itertools;
+use planner_core::expr::{Expr, SortKey};
+use planner_core::query::Relation;
+use planner_core::{Column, Named};
+use rustc_hash::FxHashSet;
+use sqlparser::ast::{self, SelectItem, SelectItemQualifiedWildcardKind};
+
+use super::Binder;
+use super::context::{Clause, Context, Definitions, Found, first_column, reads};
+use super::from::Source;
+use super::grouping::over_keys;
+use super::query::{Block, Correlation, Duplicates, Env, Item, Role, Rows, Tail};
+use super::scope::Scope;
+use crate::error::{At, Result, SqlError, refuse};
+use crate::parse::Locate;
+
+/// A select item before it is bound, with `*` expanded.
+pub(super) struct Written<'a> {
+    pub(super) name: String,
+    value: WrittenValue<'a>,
+}
+
+enum WrittenValue<'a> {
+    Expr(&'a ast::Expr),
+    Star(Expr, &'a ast::WildcardAdditionalOptions),
+}
+
+/// The bound clauses of a `SELECT`.
+pub(super) struct Clauses {
+    pub(super) found: Found,
+    pub(super) correlation: Option<Correlation>,
+    filter: Vec<Expr>,
+    pub(super) having: Vec<Expr>,
+    has_subquery_in_having: bool,
+    qualify: Vec<Expr>,
+    pub(super) items: Vec<Item>,
+    order_by: Vec<SortKey>,
+}
+
+impl Binder<'_> {
+    pub(super) fn select(&mut self, select: &ast::Select, tail: &Tail, env: Env) -> Result<Block> {
+        refuse_unsupported(select)?;
+        let straight = select.select_modifiers.as_ref().is_some_and(|modifiers| modifiers.straight_join);
+        let (mut scope, first_input) = (Scope::default(), self.builder.columns().len());
+        let source = self.from(&select.from, &mut scope, env, straight)?;
+        let mut context = Context::new(self, &scope, env, first_input);
+        context.named_windows = &select.named_window;
+        let mut clauses = context.clauses(select, tail)?;
+        let keeps_limit = clauses.check_correlation(tail, env.role)?;
+        let mut block = self.stack(source, &mut clauses, straight, select)?;
+        if select.distinct == Some(ast::Distinct::Distinct) {
+            let first_key = self.builder.columns().len();
+            block = self.distinct(block, &mut clauses.order_by);
+            let is_lost = |key: &SortKey| reads(&key.expr, |column| column.index() < first_key);
+            if let Some(lost) = clauses.order_by.iter().position(is_lost) {
+                let problem = "a SELECT DISTINCT can be ordered only by what it selects";
+                return Err(
+                    SqlError::new(problem, &tail.order_by[lost].expr).help("add this to the select list")
+                );
+            }
+        }
+        Ok(if keeps_limit { self.sort_and_limit(block, clauses.order_by, tail) } else { block })
+    }
+
+    /// Stacks the operators from `WHERE` to `QUALIFY`.
+    fn stack(
+        &mut self,
+        source: Source,
+        clauses: &mut Clauses,
+        straight: bool,
+        select: &ast::Select,
+    ) -> Result<Block> {
+        let Source { mut relation, mut rows } = source;
+        let aggregates = clauses.found.aggregates_rows() || select.having.is_some();
+        if !aggregates {
+            clauses.found.early_joins.append(&mut clauses.found.late_joins);
+        }
+        relation = self.join_subqueries(relation, &mut clauses.found.early_joins, straight)?;
+        relation = self.filter(relation, &mut clauses.filter);
+        rows = if select.selection.is_some() { rows.filtered() } else { rows };
+        let mut duplicates = Duplicates::Removable;
+        if aggregates {
+            (rows, duplicates) = clauses.rows_of_aggregation();
+            clauses.group_by_correlation(self.builder)?;
+            let keys = clauses.found.grouping.keys.list.iter().map(|key| key.column);
+            let outputs =
+                keys.chain(clauses.found.aggregates.list.iter().map(|call| call.column)).collect_vec();
+            relation = clauses.found.aggregate(self.builder, relation, select)?;
+            if clauses.has_subquery_in_having && clauses.found.windows.list.is_empty() {
+                relation = self.view_of_aggregation(relation, &outputs, clauses);
+            }
+            relation = self.join_subqueries(relation, &mut clauses.found.late_joins, straight)?;
+            relation = self.filter(relation, &mut clauses.having);
+        }
+        if !clauses.found.windows.list.is_empty() {
+            relation = self.builder.window(relation, std::mem::take(&mut clauses.found.windows).list);
+        }
+        relation = self.filter(relation, &mut clauses.qualify);
+        rows = if select.having.is_some() || select.qualify.is_some() { rows.filtered() } else { rows };
+        let (items, correlation) = (std::mem::take(&mut clauses.items), clauses.correlation.take());
+        Ok(Block { relation, items, rows, duplicates, correlation })
+    }
+
+    fn filter(&mut self, input: Relation, terms: &mut Vec<Expr>) -> Relation {
+        if terms.is_empty() { input } else { self.builder.filter(input, Expr::all(terms.drain(..))) }
+    }
+
+    /// Impala turns a block with a subquery in `HAVING` into a view, which computes the select list.
+    fn view_of_aggregation(
+        &mut self,
+        input: Relation,
+        outputs: &[Column],
+        clauses: &mut Clauses,
+    ) -> Relation {
+        let available: FxHashSet<Column> = outputs.iter().copied().collect();
+        let selected = clauses.items.iter().map(|item| item.value.clone());
+        let computed = selected.filter(|value| !reads(value, |column| !available.contains(&column)));
+        let mut view = Definitions::default();
+        for value in computed.chain(outputs.iter().map(|&column| column.into())) {
+            view.position(value, |value| self.builder.define("", value));
+        }
+        let conditions = clauses.found.late_joins.iter_mut().flat_map(|join| &mut join.on);
+        let conditions = conditions.chain(&mut clauses.having).chain(&mut clauses.qualify);
+        let exprs = conditions
+            .chain(clauses.correlation.iter_mut().flat_map(|correlation| &mut correlation.terms))
+            .chain(clauses.items.iter_mut().map(|item| &mut item.value))
+            .chain(clauses.order_by.iter_mut().map(|key| &mut key.expr));
+        exprs.for_each(|expr| *expr = over_keys(expr, &view));
+        self.builder.project(input, view.list)
+    }
+
+    /// Groups a block by its select list, and by the columns that correlate it.
+    pub(super) fn distinct(&mut self, mut block: Block, order_by: &mut [SortKey]) -> Block {
+        let mut keys = Definitions::default();
+        let first_inner = block.correlation.as_ref().map_or(0, |correlation| correlation.first_inner);
+        let mut key = |value: Expr| keys.column(value, |value| self.builder.define_key("", value)).into();
+        block.items.iter_mut().for_each(|item| item.value = key(item.value.clone()));
+        for term in block.correlation.iter_mut().flat_map(|correlation| &mut correlation.terms) {
+            *term =
+                term.replace_columns(|column| (column.index() >= first_inner).then(|| key(column.into())));
+        }
+        order_by.iter_mut().for_each(|key| key.expr = over_keys(&key.expr, &keys));
+        let relation = self.builder.aggregate(block.relation, keys.list, Vec::new());
+        Block { relation, duplicates: Duplicates::Removed, ..block }
+    }
+}
+
+impl Clauses {
+    fn rows_of_aggregation(&self) -> (Rows, Duplicates) {
+        let (keys, sets) = (&self.found.grouping.keys.list, &self.found.grouping.sets);
+        let selected: FxHashSet<Column> =
+            self.items.iter().filter_map(|item| item.value.as_column()).collect();
+        let selects_all_keys = keys.iter().all(|key: &Named<Expr>| selected.contains(&key.column));
+        (
+            if keys.is_empty() && sets.len() <= 1 { Rows::One } else { Rows::Any },
+            if selects_all_keys && sets.len() <= 1 { Duplicates::Impossible } else { Duplicates::Possible },
+        )
+    }
+}
+
+impl Context<'_, '_> {
+    fn clauses(mut self, select: &ast::Select, tail: &Tail) -> Result<Clauses> {
+        let mut filter = self.within(Clause::Where, |context| context.filter(select.selection.as_ref()))?;
+        let correlation = self.take_correlation(&mut filter);
+        let written = self.expand(&select.projection)?;
+        self.binder.spend(written.len(), select)?;
+        self.group_by(select, &written)?;
+        let mut items: Vec<Item> = written.into_iter().map(|item| self.item(item)).try_collect()?;
+        // What EXISTS selects does not matter, so it alone may select an outer column.
+        items.retain(|item| first_column(&item.value, |column| column.index() < self.inputs.start).is_none());
+        self.set_items(items);
+        let joins_before = self.found.late_joins.len();
+        let having = self.within(Clause::Having, |context| context.filter(select.having.as_ref()))?;
+        let has_subquery_in_having = self.found.late_joins.len() > joins_before;
+        let qualify = select.qualify.iter().map(|condition| {
+            self.within(Clause::AfterSelect, |context| {
+                let value = context.boolean(condition)?;
+                Ok(context.regroup(&value, condition))
+            })
+        });
+        let qualify = qualify.collect::<Result<_>>()?;
+        let order_by = self.sort_keys(tail.order_by, Clause::AfterSelect)?;
+        let Self { found, items, .. } = self;
+        Ok(Clauses { found, correlation, filter, having, has_subquery_in_having, qualify, items, order_by })
+    }
+
+    pub(super) fn item(&mut self, item: Written) -> Result<Item> {
+        let value = self.written(&item)?;
+        let value = match item.value {
+            WrittenValue::Expr(expr) => self.regroup(&value, expr),
+            WrittenValue::Star(_, star) => self.regroup(&value, &star.wildcard_token.0),
+        };
+        Ok(Item { name: item.name, value })
+    }
+
+    pub(super) fn written(&mut self, item: &Written) -> Result<Expr> {
+        match &item.value {
+            WrittenValue::Expr(expr) => self.expr(expr),
+            WrittenValue::Star(value, _) => Ok(value.clone()),
+        }
+    }
+
+    pub(super) fn expand<'q>(&mut self, projection: &'q [SelectItem]) -> Result<Vec<Written<'q>>> {
+        let mut list = Vec::with_capacity(projection.len());
+        for item in projection {
+            let (columns, star): (Vec<(Column, Expr)>, _) = match item {
+                SelectItem::UnnamedExpr(expr) => {
+                    list.push(Written { name: own_name(expr).to_owned(), value: WrittenValue::Expr(expr) });
+                    continue;
+                }
+                SelectItem::ExprWithAlias { expr, alias } => {
+                    list.push(Written { name: alias.value.clone(), value: WrittenValue::Expr(expr) });
+                    continue;
+                }
+                // Impala selects both columns of a USING, and so refuses such a view; the standard selects one.
+                SelectItem::Wildcard(star) if self.env.role == Role::View => (
+                    self.scope.merged_columns().map(|(column, value)| (column, value.clone())).collect(),
+                    star,
+                ),
+                SelectItem::Wildcard(star) => (self.scope.columns().map(|c| (c, c.into())).collect(), star),
+                SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(name), star) => {
+                    let qualifier = name.0.iter().filter_map(|part| part.as_ident().cloned()).collect_vec();
+                    (self.scope.columns_of(&qualifier)?.into_iter().map(|c| (c, c.into())).collect(), star)
+                }
+                SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::Expr(expr), _)
+                | SelectItem::ExprWithAliases { expr, .. } => {
+                    return Err(SqlError::unsupported("this kind of select item", expr));
+                }
+            };
+            let place = &star.wildcard_token.0.locate();
+            if columns.is_empty() {
+                return Err(
+                    SqlError::new("there are no columns for `*` to select", place).help("add a FROM clause")
+                );
+            }
+            planner_core::Limit::COLUMNS.check(list.len() + columns.len()).at(place)?;
+            list.extend(columns.into_iter().map(|(column, value)| {
+                let Item { name, value } = self.binder.item(column, value);
+                Written { name, value: WrittenValue::Star(value, star) }
+            }));
+        }
+        Ok(list)
+    }
+}
+
+/// The name of a select item without an alias.
+fn own_name(mut expr: &ast::Expr) -> &str {
+    while let ast::Expr::Nested(inner) = expr {
+        expr = inner;
+    }
+    match expr {
+        ast::Expr::Identifier(name) => &name.value,
+        ast::Expr::CompoundIdentifier(path) => path.last().map_or("", |name| &name.value),
+        _ => "",
+    }
+}
+
+fn refuse_unsupported(select: &ast::Select) -> Result<()> {
+    let spreads =
+        !select.cluster_by.is_empty() || !select.distribute_by.is_empty() || !select.sort_by.is_empty();
+    let unsupported = [
+        (matches!(select.distinct, Some(ast::Distinct::On(_))), "DISTINCT ON"),
+        (select.top.is_some(), "TOP"),
+        (select.into.is_some(), "SELECT INTO"),
+        (!select.lateral_views.is_empty(), "LATERAL VIEW"),
+        (select.prewhere.is_some(), "PREWHERE"),
+        (!select.connect_by.is_empty(), "CONNECT BY"),
+        (spreads, "CLUSTER BY, DISTRIBUTE BY or SORT BY"),
+    ];
+    refuse(&unsupported, select)
+}

@@ -1,0 +1,63 @@
+//! What can be wrong with a SQL text, and where.
+
+use std::ops::Range;
+
+use planner_core::QueryError;
+
+use crate::parse::Locate;
+
+/// SQL that cannot be read or planned.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+#[non_exhaustive]
+pub struct SqlError {
+    /// What is wrong.
+    pub message: String,
+    /// The bytes of the text that it concerns.
+    pub span: Range<usize>,
+    /// The likely fix.
+    pub help: Option<String>,
+}
+
+pub(crate) type Result<T> = std::result::Result<T, SqlError>;
+
+impl SqlError {
+    pub(crate) fn new(message: impl Into<String>, place: &impl Locate) -> Self {
+        Self { message: message.into(), span: place.locate(), help: None }
+    }
+
+    pub(crate) fn unsupported(what: &str, place: &impl Locate) -> Self {
+        Self::new(format!("{what} is not supported"), place)
+    }
+
+    pub(crate) fn of(error: &QueryError, place: &impl Locate) -> Self {
+        Self { help: error.help(), ..Self::new(error.to_string(), place) }
+    }
+
+    pub(crate) fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    pub(crate) fn suggest(self, name: Option<&str>) -> Self {
+        Self { help: name.map(|name| format!("did you mean `{name}`?")).or(self.help), ..self }
+    }
+}
+
+/// Gives an error of the query builder its place in the text.
+pub(crate) trait At<T> {
+    fn at(self, place: &impl Locate) -> Result<T>;
+}
+
+impl<T> At<T> for std::result::Result<T, QueryError> {
+    fn at(self, place: &impl Locate) -> Result<T> {
+        self.map_err(|error| SqlError::of(&error, place))
+    }
+}
+
+/// Fails on the first of these constructs that is present.
+pub(crate) fn refuse(constructs: &[(bool, &str)], place: &impl Locate) -> Result<()> {
+    match constructs.iter().find(|(is_present, _)| *is_present) {
+        Some((_, what)) => Err(SqlError::unsupported(what, place)),
+        None => Ok(()),
+    }
+}

@@ -73,7 +73,10 @@ impl<'a> Loader<'a> {
             (None, Some(GraphCatalog::Inline(catalog))) => self.adjusted(catalog.clone())?,
             (None, _) => {
                 let help = "give one with --catalog FILE, or in the graph's `catalog` field".to_owned();
-                return Err(Problem::new("the query graph has no catalog").at(source, None).help(help).into());
+                return Err(Problem::new("the query graph has no catalog")
+                    .at(source, None)
+                    .help(help)
+                    .into());
             }
         };
         let query = graph.bind(&catalog).map_err(|error| source.blame(error))?;
@@ -117,7 +120,8 @@ impl<'a> Loader<'a> {
             return Ok(catalog.clone());
         }
         let source = Source::read(path)?;
-        let (catalog, warnings) = planner_io::read_catalog(&source.text).map_err(|error| source.blame(error))?;
+        let (catalog, warnings) =
+            planner_io::read_catalog(&source.text).map_err(|error| source.blame(error))?;
         for warning in warnings {
             Problem::new(format!("{}: {}", source.name, warning.message)).warn();
         }
@@ -137,7 +141,11 @@ fn is_json(text: &str) -> bool {
     text.trim_start().starts_with(['{', '['])
 }
 
-fn set_options(settings: &mut Settings, options: &[(String, String)], source: &Source) -> Result<(), Failure> {
+fn set_options(
+    settings: &mut Settings,
+    options: &[(String, String)],
+    source: &Source,
+) -> Result<(), Failure> {
     options.iter().try_for_each(|(name, value)| {
         let outcome = settings.options.set(name, value);
         outcome.map_err(|error| Problem::new(&error).at(source, None).help(error.help()).into())

@@ -2,7 +2,9 @@
 
 mod commands;
 mod failure;
+mod loader;
 mod output;
+mod planning;
 mod source;
 
 use std::process::ExitCode;

@@ -53,7 +53,8 @@ impl Planning {
     pub fn apply(&self, settings: &mut Settings) -> Result<(), Failure> {
         for (name, value) in self.set.iter().filter(|(name, _)| !is_statistic(name)) {
             if name.eq_ignore_ascii_case("hosts") {
-                settings.hosts = hosts(value).map_err(|cause| Problem::new(format!("--set hosts: {cause}")))?;
+                settings.hosts =
+                    hosts(value).map_err(|cause| Problem::new(format!("--set hosts: {cause}")))?;
             } else {
                 settings.options.set(name, value).map_err(|error| refused(name, value, &error))?;
             }

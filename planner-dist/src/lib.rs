@@ -10,6 +10,13 @@ mod memory;
 mod planner;
 mod small_query;
 mod warnings;
+mod whatif;
 
 pub use cost::{CostModel, price_join};
 pub use planner::{PlanError, Planner};
+
+/// Shared with the planner's other crates. Not part of the API: it may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::whatif::{Variation, WhatIfError, changes, what_if};
+}

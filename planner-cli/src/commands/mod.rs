@@ -2,6 +2,8 @@
 
 mod catalog;
 mod completions;
+mod plan;
+mod whatif;
 
 use clap::Subcommand;
 
@@ -10,6 +12,9 @@ use crate::output::Output;
 
 #[derive(Subcommand)]
 pub enum Command {
+    Plan(plan::Plan),
+    #[command(name = "whatif")]
+    WhatIf(whatif::WhatIf),
     Catalog(catalog::Catalog),
     Completions(completions::Completions),
 }
@@ -17,6 +22,8 @@ pub enum Command {
 impl Command {
     pub fn run(self, out: &mut Output) -> Result<(), Failure> {
         match self {
+            Self::Plan(command) => command.run(out),
+            Self::WhatIf(command) => command.run(out),
             Self::Catalog(command) => command.run(out),
             Self::Completions(command) => command.run(out),
         }

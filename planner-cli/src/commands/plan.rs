@@ -76,7 +76,12 @@ impl Plan {
     }
 }
 
-fn write_why(job: &Job, planned: &DistributedPlan, ours: &PlanDocument, out: &mut Output) -> Result<(), Failure> {
+fn write_why(
+    job: &Job,
+    planned: &DistributedPlan,
+    ours: &PlanDocument,
+    out: &mut Output,
+) -> Result<(), Failure> {
     ours.write_why(out)?;
     if job.settings.search == Search::Global {
         let mut settings = job.settings.clone();

@@ -32,6 +32,9 @@ pub enum WhatIfError {
         /// Its end as written.
         to: String,
     },
+    /// A pasted plan can vary only these quantities.
+    #[error("a pasted plan cannot vary this, only {}", .0.join(", "))]
+    NeedsQuery(&'static [&'static str]),
     /// There is no such quantity, or it cannot take a value of the range.
     #[error(transparent)]
     Setting(#[from] SettingError),
@@ -44,10 +47,11 @@ impl WhatIfError {
     /// The likely fix, as a sentence for the user.
     pub fn help(&self) -> Option<String> {
         match self {
-            Self::NotANumber(_) => {
-                Some("write a whole number from 0 to 9e15, such as 500 or 1e9; bytes also take 2gb".to_owned())
-            }
+            Self::NotANumber(_) => Some(
+                "write a whole number from 0 to 9e15, such as 500 or 1e9; bytes also take 2gb".to_owned(),
+            ),
             Self::Backwards { from, to } => Some(format!("write {to}..{from}")),
+            Self::NeedsQuery(_) => Some("give the query itself, with --catalog".to_owned()),
             Self::Setting(error) => error.help(),
             Self::Plan(error) => error.help(),
         }
@@ -74,11 +78,14 @@ pub fn what_if(
     };
     // Planning the far end first also makes an error name the value that the user wrote.
     let last = plan_at(*variation.steps.end())?;
-    let samples = search::explore(variation.steps.clone(), |step| plan_at(step).map(|plan| Outline::of(&plan)))?;
+    let samples =
+        search::explore(variation.steps.clone(), |step| plan_at(step).map(|plan| Outline::of(&plan)))?;
     let mut sweep = summary(variation, &samples);
     let widest = last.fragments.iter().map(|fragment| fragment.parallelism.hosts).max().unwrap_or(1);
     if variation.name == "hosts" && widest < last.settings.hosts {
-        sweep.notes.push(format!("No fragment runs on more hosts than {widest}: the tables' files feed no more."));
+        sweep
+            .notes
+            .push(format!("No fragment runs on more hosts than {widest}: the tables' files feed no more."));
     }
     Ok(sweep)
 }
@@ -104,7 +111,9 @@ fn summary(variation: &Variation, samples: &Samples) -> Sweep {
         if high - low > 1 {
             sweep.is_cut_short = true;
             let last = variation.value(low);
-            sweep.notes.push(format!("The plan changes so often that the changes after {last} are not listed."));
+            sweep
+                .notes
+                .push(format!("The plan changes so often that the changes after {last} are not listed."));
             break;
         }
         let at = variation.value(high);
@@ -117,7 +126,8 @@ fn summary(variation: &Variation, samples: &Samples) -> Sweep {
 /// The costs of each hash join over the range; those of joins that change come first.
 fn curves(variation: &Variation, samples: &Samples, flips: &[Flip]) -> Vec<Curve> {
     let joins = samples.values().flat_map(|outline| outline.joins().map(move |join| (outline, join)));
-    let joins = joins.filter(|(_, (_, _, join))| join.decision.is_some()).unique_by(|(_, (_, step, _))| step.leaves);
+    let joins =
+        joins.filter(|(_, (_, _, join))| join.decision.is_some()).unique_by(|(_, (_, step, _))| step.leaves);
     let named = joins.map(|(outline, (at, step, _))| (outline.aliases(at), step.leaves));
     let is_steady = |aliases: &Vec<String>| flips.iter().all(|flip| flip.change.join != *aliases);
     let chosen = named.sorted_by_cached_key(|(aliases, _)| is_steady(aliases)).take(MOST_CURVES);

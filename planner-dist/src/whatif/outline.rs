@@ -101,7 +101,9 @@ impl Outline {
         let (mut orders, mut modes) = (Vec::new(), Vec::new());
         let mut is_reported = vec![false; self.steps.len()];
         for (at, step) in self.steps.iter().enumerate().rev() {
-            if let (Some(old), Some(&(other_at, other_step, new))) = (step.join, counterparts.get(&step.leaves)) {
+            if let (Some(old), Some(&(other_at, other_step, new))) =
+                (step.join, counterparts.get(&step.leaves))
+            {
                 if !is_reported[at] && self.probe_leaves(step) != other.probe_leaves(other_step) {
                     is_reported[at] = true;
                     orders.push(self.reordering(at, other, other_at));
@@ -129,7 +131,8 @@ impl Outline {
     /// The scans at and below a step, sorted.
     fn scans(&self, top: usize) -> Vec<(&str, usize)> {
         let descent = std::iter::successors(Some(top), |&at| self.steps[at].inputs.first().copied());
-        let scans = self.steps[descent.last().unwrap_or(top)..=top].iter().filter_map(|step| step.scan.as_ref());
+        let scans =
+            self.steps[descent.last().unwrap_or(top)..=top].iter().filter_map(|step| step.scan.as_ref());
         scans.map(|(alias, number)| (&**alias, *number)).sorted_unstable().collect()
     }
 

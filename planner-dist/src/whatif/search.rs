@@ -35,7 +35,8 @@ pub(super) fn explore<E>(
     for &value in &values[1..] {
         samples.insert(value, outline_at(value)?);
     }
-    let mut gaps: BinaryHeap<Gap> = values.windows(2).filter_map(|ends| Gap::new(&samples, ends[0], ends[1])).collect();
+    let mut gaps: BinaryHeap<Gap> =
+        values.windows(2).filter_map(|ends| Gap::new(&samples, ends[0], ends[1])).collect();
     let mut flips = 0;
     while let Some(Gap { urgency, low, high }) = gaps.pop() {
         match urgency {
@@ -60,7 +61,13 @@ fn grid(from: u64, to: u64, steps: usize) -> Vec<u64> {
     let shares = (0..steps).map(|step| step as f64 / steps as f64);
     let by_ratio = shares.clone().map(|share| (least * ratio.powf(share)) as u64);
     let by_distance = shares.step_by(4).map(|share| from + ((to - from) as f64 * share) as u64);
-    by_ratio.chain(by_distance).chain([to]).map(|value| value.clamp(from, to)).sorted_unstable().dedup().collect()
+    by_ratio
+        .chain(by_distance)
+        .chain([to])
+        .map(|value| value.clamp(from, to))
+        .sorted_unstable()
+        .dedup()
+        .collect()
 }
 
 /// Two planned values with none between them. The greatest gap is the next to be halved.
@@ -93,7 +100,9 @@ impl Gap {
         } else if has_event(before, after) {
             Urgency::Event(high - low)
         } else {
-            let calls = decisions(before).zip(decisions(after)).filter_map(|(before, after)| closeness(before, after));
+            let calls = decisions(before)
+                .zip(decisions(after))
+                .filter_map(|(before, after)| closeness(before, after));
             Urgency::CloseCall(calls.max()?)
         };
         Some(Self { urgency, low, high })
@@ -108,11 +117,18 @@ fn decisions(outline: &Outline) -> impl Iterator<Item = &Decision> {
 /// changes. Between such events, each cost only rises or only falls.
 fn has_event(before: &Outline, after: &Outline) -> bool {
     let regime = |decision: &Decision| {
-        (decision.reason, decision.costs.dop_factor, decision.size.probe.compatible, decision.size.build.compatible)
+        (
+            decision.reason,
+            decision.costs.dop_factor,
+            decision.size.probe.compatible,
+            decision.size.build.compatible,
+        )
     };
     let rows = |outline: &Outline| ranking(outline.steps.iter().map(|step: &Step| step.rows));
     let bytes = |outline: &Outline| {
-        ranking(decisions(outline).flat_map(|decision| [decision.size.probe.bytes, decision.size.build.bytes]))
+        ranking(
+            decisions(outline).flat_map(|decision| [decision.size.probe.bytes, decision.size.build.bytes]),
+        )
     };
     !decisions(before).map(regime).eq(decisions(after).map(regime))
         || rows(before) != rows(after)
@@ -173,7 +189,8 @@ mod tests {
 
     #[test]
     fn finds_a_flip_and_its_return_three_values_later() {
-        let costs = |value| (if value < 777_777_777 { 10 } else { 30 }, if value < 777_777_780 { 20 } else { 40 });
+        let costs =
+            |value| (if value < 777_777_777 { 10 } else { 30 }, if value < 777_777_780 { 20 } else { 40 });
         assert_eq!(flips(1..=10_000_000_000, costs).0, [777_777_777, 777_777_780]);
     }
 
@@ -181,7 +198,8 @@ mod tests {
     fn finds_every_flip_where_rounding_makes_the_costs_leapfrog() {
         let costs = |value: u64| (value / 10 * 60, 500_000 + value * 5);
         let is_broadcast = |value| costs(value).0 <= costs(value).1;
-        let expected: Vec<u64> = (1..600_000).filter(|&value| is_broadcast(value) != is_broadcast(value - 1)).collect();
+        let expected: Vec<u64> =
+            (1..600_000).filter(|&value| is_broadcast(value) != is_broadcast(value - 1)).collect();
         assert!(expected.len() > 5);
         assert_eq!(flips(0..=1_000_000_000, costs).0, expected);
     }

@@ -62,13 +62,18 @@ impl Variation {
         let (name, value) = (self.name.clone(), self.value(step).to_string());
         if name == "hosts" {
             if step == 0 || Limit::HOSTS.check(step as usize).is_err() {
-                return Err(SettingError::BadValue { name, value, expected: "a whole number from 1 to 100000" });
+                return Err(SettingError::BadValue {
+                    name,
+                    value,
+                    expected: "a whole number from 1 to 100000",
+                });
             }
             settings.hosts = step as u32;
         } else if QueryOptions::NAMES.contains(&&*name) {
             settings.options.set(&name, &value)?;
         } else {
-            let nearest = nearest(&name, QueryOptions::NAMES.iter().copied().chain(["hosts"])).map(str::to_owned);
+            let nearest =
+                nearest(&name, QueryOptions::NAMES.iter().copied().chain(["hosts"])).map(str::to_owned);
             return Err(SettingError::Unknown { name, nearest });
         }
         Ok(())

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use planner_core::expr::Expr;
 use planner_core::plan::{Basis, Estimate, Node, NodeId, Operator, Plan};
-use planner_core::{Columns, Settings};
+use planner_core::{Column, Columns, EstimatorKind, Settings};
 use slotmap::SecondaryMap;
 
 use crate::impala::{self, ColumnStats};
+use crate::refined::{Refined, Region};
 use crate::{Estimator, Question};
 
 /// Asks the user's estimators, then the chosen model, and remembers the answers by node.
@@ -14,13 +16,15 @@ pub struct Estimates<'a> {
     settings: &'a Settings,
     custom: &'a [Arc<dyn Estimator>],
     stats: ColumnStats<'a>,
+    refined: Refined<'a>,
     known: SecondaryMap<NodeId, Estimate>,
 }
 
 impl<'a> Estimates<'a> {
     /// An empty table for a plan over these columns.
     pub fn new(columns: &'a Columns, settings: &'a Settings, custom: &'a [Arc<dyn Estimator>]) -> Self {
-        Self { settings, custom, stats: ColumnStats::new(columns), known: SecondaryMap::new() }
+        let refined = Refined::new(columns, &settings.options);
+        Self { settings, custom, stats: ColumnStats::new(columns), refined, known: SecondaryMap::new() }
     }
 
     /// The statistics of columns, which no filter or join changes.
@@ -30,13 +34,19 @@ impl<'a> Estimates<'a> {
 
     /// Estimates a node that may never be part of the plan.
     pub fn candidate(&mut self, plan: &Plan, node: &Node) -> Estimate {
-        self.estimate(plan, node, 1)
+        self.estimate(plan, node, None, 1)
     }
 
     /// Estimates a node of the plan, again if it has changed.
     pub fn record(&mut self, plan: &Plan, id: NodeId, instances: u32) {
-        let estimate = self.estimate(plan, &plan[id], instances);
+        let estimate = self.estimate(plan, &plan[id], Some(id), instances);
         self.known.insert(id, estimate);
+    }
+
+    /// The refined estimator's rows for any set of recorded `inputs`, which inner joins connect by `classes` of
+    /// equal columns and by other `predicates`.
+    pub fn region(&self, inputs: &[NodeId], classes: &[Vec<Column>], predicates: &[Expr]) -> Region {
+        self.refined.region(&self.known, inputs, classes, predicates)
     }
 
     /// Hands a node's estimate over to the finished plan.
@@ -51,9 +61,12 @@ impl<'a> Estimates<'a> {
         answers.find(|rows| *rows >= 0.0).map(|rows| rows.min(impala::MOST_ROWS))
     }
 
-    fn estimate(&mut self, plan: &Plan, node: &Node, instances: u32) -> Estimate {
+    fn estimate(&mut self, plan: &Plan, node: &Node, id: Option<NodeId>, instances: u32) -> Estimate {
         let question = Question { plan, node, estimates: &self.known, instances };
-        let mut estimate = impala::estimate(&question, &self.stats, &self.settings.options);
+        let mut estimate = match self.settings.estimator_kind() {
+            EstimatorKind::Refined => self.refined.estimate(&question, id),
+            _ => impala::estimate(&question, &self.stats, &self.settings.options),
+        };
         (estimate.row_size, estimate.tuples) = self.row_shape(node);
         if !matches!(node.op, Operator::Exchange(_))
             && let Some(rows) = self.observed(plan, node)

@@ -20,6 +20,7 @@
 
 mod estimates;
 mod impala;
+mod refined;
 
 use planner_core::plan::{Estimate, Node, NodeId, Plan};
 use slotmap::SecondaryMap;
@@ -71,4 +72,5 @@ impl Question<'_> {
 pub mod internal {
     pub use crate::estimates::Estimates;
     pub use crate::impala::{ColumnStats, RankBound, RowCount, scan_ranges};
+    pub use crate::refined::Region;
 }

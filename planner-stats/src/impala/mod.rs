@@ -14,6 +14,7 @@ use planner_core::plan::{Basis, Estimate, Operator, Sort};
 
 pub use columns::ColumnStats;
 pub use rank::RankBound;
+pub(crate) use scan::input_rows as scan_input_rows;
 pub use scan::{RowCount, scan_ranges};
 
 use crate::Question;

@@ -1,0 +1,77 @@
+//! The rows of each node of an aggregation.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use planner_core::Named;
+use planner_core::expr::Expr;
+use planner_core::plan::{Aggregate, Part, Stage};
+use planner_core::query::Aggregation;
+
+use super::Context;
+use super::distribution::{chance_to_stay, ratio};
+use super::groups::groups;
+use super::relation::{Maker, Relation, Source};
+
+/// The groups of a whole aggregation, worked out at its first node.
+#[derive(Debug)]
+pub(super) struct Grouping {
+    input_rows: f64,
+    /// The groups of each class of the two stages.
+    deduplicated: Vec<f64>,
+    grouped: Vec<f64>,
+    pub result: Rc<Relation>,
+}
+
+impl Grouping {
+    pub fn new(context: Context<'_>, aggregation: &Arc<Aggregation>, input: Rc<Relation>) -> Self {
+        let count = |keys: &mut dyn Iterator<Item = &Named<Expr>>| {
+            let keys: Vec<Expr> = keys.map(|key| key.value.clone()).collect();
+            if keys.is_empty() { 1.0 } else { groups(context, &input, &keys).min(input.rows) }
+        };
+        let Aggregation { keys, grouping_sets, distinct_args, .. } = &**aggregation;
+        let deduplicated = distinct_args.iter().map(|args| count(&mut keys.iter().chain(args))).collect();
+        let (grouped, unique) = if grouping_sets.is_empty() {
+            (vec![count(&mut keys.iter())], vec![keys.iter().map(|key| key.column.index()).collect()])
+        } else {
+            (
+                grouping_sets
+                    .iter()
+                    .map(|set| count(&mut set.iter().filter_map(|&key| keys.get(key))))
+                    .collect(),
+                Vec::new(),
+            )
+        };
+        let (input_rows, rows) = (input.rows, grouped.iter().sum());
+        let source =
+            Source { maker: Maker::Groups(aggregation.clone()), inputs: vec![input], keys: unique, rows };
+        Self { input_rows, deduplicated, grouped, result: Rc::new(Relation::of(source, rows)) }
+    }
+
+    /// What a node returns on all its instances together, if it reads so many rows.
+    pub fn rows(&self, aggregate: &Aggregate, read: Option<f64>, instances: u32) -> f64 {
+        let lists = aggregate.aggregation.distinct_args.len();
+        let classes = if lists > 1 { aggregate.classes().len() } else { 1 };
+        let read = if aggregate.is_first() {
+            self.input_rows
+        } else {
+            read.unwrap_or(self.input_rows) / classes as f64
+        };
+        let sent = |&groups: &f64| match aggregate.part {
+            Part::Partial if groups <= 1.0 => groups * f64::from(instances),
+            // Every instance sends each group of which it has a row.
+            Part::Partial => {
+                let instances = f64::from(instances.max(1));
+                groups * instances * chance_to_stay(ratio(read, groups).max(1.0), 1.0 / instances)
+            }
+            Part::Whole | Part::Merge => groups,
+        };
+        match aggregate.stage {
+            Stage::Deduplicate => {
+                self.deduplicated.iter().chain(self.grouped.iter().cycle()).take(classes).map(sent).sum()
+            }
+            Stage::Group => self.grouped.iter().map(sent).sum::<f64>() * classes as f64,
+            _ => self.result.rows,
+        }
+    }
+}

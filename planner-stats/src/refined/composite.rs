@@ -1,0 +1,91 @@
+//! Joins on several columns, of which the later ones often add little to what the first ones say.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use planner_core::{Column, Origin, TableRef};
+
+use super::Context;
+use super::stored::{SKETCH_ERROR, Stored};
+
+/// The stored column that a column is a copy of.
+type Traced<'a> = (&'a Arc<TableRef>, usize);
+
+/// How the columns of one side depend on each other.
+struct Side {
+    /// How many times fewer combinations they have than independent columns would.
+    redundancy: f64,
+    combinations: f64,
+    has_key: bool,
+}
+
+/// How many times more pairs match on all these pairs of columns than if each matched independently.
+/// `chances` are those of each pair by itself.
+///
+/// As with a single column, the combinations of one side are taken to be among those of the other.
+pub(super) fn redundancy(context: Context<'_>, pairs: &[(Column, Column)], chances: &[f64]) -> f64 {
+    let traced = pairs.iter().filter_map(|&(a, b)| trace(context, a).zip(trace(context, b)));
+    let (a, b): (Vec<Traced>, Vec<Traced>) = traced.unzip();
+    let distinct =
+        |&(source, position): &Traced| context.tables.get(&source.table).distribution(position).distinct();
+    let has_more = |a: &[Traced], b: &[Traced]| {
+        a.iter().zip(b).any(|(a, b)| distinct(a) > distinct(b) * (1.0 + 2.0 * SKETCH_ERROR))
+    };
+    let (side_a, side_b) = (side(context, &a), side(context, &b));
+    // The side that the other refers to has more values; failing that, a key; failing that, fewer rows.
+    let rank = |side: &Side, is_wider| {
+        (side.redundancy > 1.0, is_wider, side.has_key, -side.combinations, side.redundancy)
+    };
+    let parent =
+        if rank(&side_a, has_more(&a, &b)) >= rank(&side_b, has_more(&b, &a)) { side_a } else { side_b };
+    // All columns together match no more often than any one.
+    let least = chances.iter().copied().fold(1.0, f64::min);
+    parent.redundancy.min(least / chances.iter().product::<f64>()).clamp(1.0, f64::MAX)
+}
+
+fn trace(context: Context<'_>, mut column: Column) -> Option<Traced<'_>> {
+    loop {
+        column = match context.columns.origin(column) {
+            Origin::Stored(source, position) => return Some((source, *position)),
+            Origin::View(expr) | Origin::Key(expr) | Origin::SharedKey(expr) => expr.as_cast_column(),
+            Origin::Union(operands) => operands.first().copied(),
+            _ => None,
+        }
+        .filter(|&earlier| earlier < column)?;
+    }
+}
+
+fn side(context: Context<'_>, columns: &[Traced]) -> Side {
+    let mut side = Side { redundancy: 1.0, combinations: 1.0, has_key: false };
+    for &(source, _) in columns.iter().unique_by(|(source, _)| Arc::as_ptr(source)) {
+        let of_table = columns.iter().filter(|(own, _)| Arc::ptr_eq(own, source));
+        let positions = of_table.map(|&(_, position)| position).sorted_unstable().dedup().collect_vec();
+        if positions.len() > 1 {
+            let table = in_table(&context.tables.get(&source.table), &positions);
+            side.redundancy *= table.redundancy;
+            side.combinations *= table.combinations;
+            side.has_key |= table.has_key;
+        }
+    }
+    side
+}
+
+fn in_table(stored: &Stored, positions: &[usize]) -> Side {
+    let distributions = positions.iter().map(|&position| stored.distribution(position)).collect_vec();
+    let product: f64 = distributions.iter().map(|distribution| distribution.distinct()).product();
+    let has_key = stored.keys.iter().any(|key| key.iter().all(|position| positions.contains(position)));
+    if !has_key && let Some(combinations) = stored.combinations(positions) {
+        return Side { redundancy: (product / combinations).max(1.0), combinations, has_key };
+    }
+    // Columns without NULLs that have combinations enough may be a key that the catalog does not list.
+    let never_null = distributions.iter().filter(|distribution| distribution.nulls == 0.0);
+    let could_tell_apart: f64 = never_null.map(|distribution| distribution.distinct()).product();
+    match stored.rows.filter(|&rows| has_key || could_tell_apart >= rows) {
+        Some(rows) => {
+            let by_chance: f64 =
+                distributions.iter().map(|distribution| distribution.concentration()).product();
+            Side { redundancy: (1.0 / (by_chance * rows)).clamp(1.0, f64::MAX), combinations: rows, has_key }
+        }
+        None => Side { redundancy: 1.0, combinations: product, has_key },
+    }
+}

@@ -1,0 +1,130 @@
+//! The values of the columns that aggregates, window functions and unions make.
+
+use itertools::Itertools;
+use planner_core::Column;
+use planner_core::expr::{AggregateCall, Expr, WindowCall};
+use planner_core::plan::Union;
+use planner_core::query::Aggregation;
+
+use super::Context;
+use super::distribution::{Bucket, Distribution, ratio};
+use super::groups::groups;
+use super::overlap::united;
+use super::relation::{Maker, Relation, Source};
+use super::scope::Scope;
+use super::set::Point;
+use super::values::Values;
+
+/// Standard deviations from the mean, each with the share of groups beyond it on one side: a bell curve,
+/// with longer tails because the mean and the deviation are estimates themselves.
+const BELL: [(f64, f64); 7] =
+    [(0.0, 0.5), (0.5, 0.309), (1.0, 0.159), (2.0, 0.025), (3.0, 0.003), (4.0, 0.0005), (16.0, 0.0)];
+
+pub(super) fn made(source: &Source, column: Column, context: Context<'_>) -> Values {
+    let values = match (&source.maker, &source.inputs[..]) {
+        (Maker::Groups(aggregation), [input]) => grouped(aggregation, column, input, source.rows, context),
+        (Maker::Window(calls), [input]) => {
+            calls.iter().find(|call| call.column == column).map(|call| windowed(&call.value, input, context))
+        }
+        (Maker::Union(union), _) => all_operands(union, column, source, context),
+        _ => None,
+    };
+    values.unwrap_or_else(|| Values::new(Distribution::unknown(source.rows), source.rows))
+}
+
+fn grouped(
+    aggregation: &Aggregation,
+    column: Column,
+    input: &Relation,
+    rows: f64,
+    context: Context<'_>,
+) -> Option<Values> {
+    let scope = Scope::new(context, [input]);
+    let Some(position) = aggregation.keys.iter().position(|key| key.column == column) else {
+        let call = aggregation.calls.iter().find(|call| call.column == column)?;
+        return Some(Values::new(
+            aggregated(&call.value, &scope, ratio(input.rows, rows).max(1.0), rows),
+            rows,
+        ));
+    };
+    let key = scope.values(&aggregation.keys[position].value);
+    // Where groups are nearly as many as rows, a common value is still common.
+    let shares =
+        if rows > key.groups() * 2.0 { key.distribution.clone() } else { key.deduplicated().distribution };
+    let sets = &aggregation.grouping_sets;
+    let absent = ratio(sets.iter().filter(|set| !set.contains(&position)).count() as f64, sets.len() as f64);
+    let values = Values::new(shares, rows).at_most(key.distinct());
+    Some(if absent > 0.0 { values.with(values.distribution.padded(absent / 2.0)) } else { values })
+}
+
+/// The results of a function on so many groups of this average size.
+fn aggregated(call: &AggregateCall, scope: &Scope<'_>, size: f64, groups: f64) -> Distribution {
+    let argument = call.args.first().map(|arg| scope.values(arg));
+    let moments = argument.as_ref().and_then(|values| values.distribution.moments());
+    // Groups have one row, and more that arrive at random.
+    let size_variance = size - 1.0;
+    match (&*call.name, moments, argument) {
+        _ if call.is_grouping() => Distribution::uniform(2.0),
+        ("count", ..) if !call.distinct => {
+            Distribution { whole: true, ..bell(size, size_variance, groups, true) }
+        }
+        ("sum", Some((mean, variance)), _) if !call.distinct => {
+            bell(size * mean, size * variance + size_variance * mean * mean, groups, false)
+        }
+        ("avg", Some((mean, variance)), _) => bell(mean, variance / size, groups, false),
+        ("min" | "max", _, Some(argument)) if size < 2.0 => Distribution::clone(&argument.distribution),
+        ("min" | "max", _, Some(argument)) => Distribution::uniform(argument.distinct().min(groups)),
+        _ => Distribution::uniform(groups),
+    }
+}
+
+fn bell(mean: f64, variance: f64, groups: f64, whole: bool) -> Distribution {
+    // Even where all groups seem alike, the estimate of their mean may be wrong.
+    let deviation = variance.sqrt().max(mean.abs() / 4.0);
+    if !deviation.is_normal() || !mean.is_finite() {
+        return Distribution::uniform(groups);
+    }
+    let lower = BELL.iter().rev().map(|&(z, beyond)| (-z, beyond));
+    let steps = lower.chain(BELL.iter().skip(1).map(|&(z, beyond)| (z, 1.0 - beyond)));
+    let buckets = steps.tuple_windows().map(|((from, below), (to, up_to))| {
+        let cut = |z: f64| Point::Number(mean + z * deviation).before();
+        let distinct = if whole { (to - from) * deviation } else { groups * (up_to - below) };
+        Bucket { low: cut(from), high: cut(to), share: up_to - below, distinct }
+    });
+    Distribution { buckets: buckets.collect(), ..Distribution::default() }
+}
+
+fn windowed(window: &WindowCall, input: &Relation, context: Context<'_>) -> Values {
+    let partitions = groups(context, input, &window.partition_by);
+    let size = ratio(input.rows, partitions).max(1.0);
+    let distribution = match &*window.call.name {
+        "row_number" | "rank" | "dense_rank" => {
+            let (low, high) = (Point::Number(1.0).before(), Point::Number(size.round()).after());
+            let ranks = Bucket { low, high, share: 1.0, distinct: size.round() };
+            Distribution { buckets: vec![ranks], whole: true, ..Distribution::default() }
+        }
+        "lag" | "lead" | "first_value" | "last_value" if !window.call.args.is_empty() => {
+            return Scope::new(context, [input]).values(&window.call.args[0]);
+        }
+        _ if window.order_by.is_empty() => {
+            aggregated(&window.call, &Scope::new(context, [input]), size, partitions)
+        }
+        _ => Distribution::uniform(input.rows),
+    };
+    Values::new(distribution, input.rows)
+}
+
+fn all_operands(union: &Union, column: Column, source: &Source, context: Context<'_>) -> Option<Values> {
+    let position = union.columns.iter().position(|&own| own == column)?;
+    let one_row = Relation { rows: 1.0, ..Relation::default() };
+    let operands = source.inputs.iter().map(|input| &**input).zip(&union.operands);
+    let mut distinct = 0.0;
+    let operand = |(input, exprs): (&Relation, &Vec<Expr>)| {
+        let values = Scope::new(context, [input]).values(exprs.get(position)?);
+        distinct += values.distinct();
+        Some(Distribution::clone(&values.distribution).scaled(ratio(input.rows, source.rows)))
+    };
+    let operands = operands.chain(union.constants.iter().map(|row| (&one_row, row))).filter_map(operand);
+    let all = operands.tree_reduce(|a, b| united(&a, &b))?;
+    Some(Values::new(all.normalized(), source.rows).at_most(distinct))
+}

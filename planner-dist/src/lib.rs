@@ -8,6 +8,7 @@ mod invert;
 mod lower;
 mod memory;
 mod planner;
+mod review;
 mod small_query;
 mod warnings;
 mod whatif;
@@ -18,5 +19,6 @@ pub use planner::{PlanError, Planner};
 /// Shared with the planner's other crates. Not part of the API: it may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::review::{Candidate, better_plan, recorded_options, replay_on, review};
     pub use crate::whatif::{Variation, WhatIfError, changes, what_if};
 }

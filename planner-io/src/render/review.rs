@@ -7,7 +7,7 @@ use planner_core::internal::format_rows;
 use planner_core::internal::recorded::{Evidence, Finding, Replay, Review, Severity};
 use planner_core::plan::Reason;
 
-use super::words::{bytes, clipped, printable};
+use super::words::{bytes, clipped, count, printable};
 
 /// Writes a review for a person. The verdict and the worst finding take the first lines.
 pub fn write_review_text(review: &Review, out: &mut impl Write) -> io::Result<()> {
@@ -78,6 +78,10 @@ fn best_mode(replay: &Replay) -> String {
     match replay.hindsight.reason {
         Reason::UnknownStats => "cannot tell".to_owned(),
         Reason::JoinKind => format!("its kind allows no other (sizes {source})"),
+        Reason::Cheaper if !replay.knows_hosts => match replay.hindsight.costs.most_broadcast_hosts {
+            Some(hosts @ 1..) => format!("broadcast on up to {} ({source})", count(hosts, "host")),
+            _ => format!("{} ({source})", replay.hindsight.mode.name()),
+        },
         _ => format!("{} ({source})", replay.hindsight.mode.name()),
     }
 }
@@ -87,17 +91,23 @@ fn write_rows(review: &Review, out: &mut impl Write) -> io::Result<()> {
     let nodes = review.plan.nodes.iter().enumerate().rev().filter(|(_, node)| !node.is_exchange());
     let rows = nodes.map(|(at, node)| {
         let findings = review.findings.iter().filter(|finding| finding.node == at);
+        let is_fewer =
+            node.actual.rows.zip(node.rows).is_some_and(|(actual, rows)| actual < rows.value / 2.0);
+        let is_thinned = is_fewer && node.as_scan().is_some() && !node.runtime_filters.is_empty();
         let name = node.title.split(" [").next().unwrap_or_default();
         let table = node.as_scan().map(|scan| format!(" {}", scan.name())).unwrap_or_default();
         [
             clipped(&printable(&format!("{:02}:{name}{table}", node.id)), 48).into_owned(),
             known(review.nodes[at].rows.map(|rows| rows.value)),
             known(node.actual.rows),
-            findings.map(|finding| finding.code.name()).join(", "),
+            findings
+                .map(|finding| finding.code.name())
+                .chain(is_thinned.then_some("runtime filters"))
+                .join(", "),
         ]
     });
     let caption = "Rows, as estimated (derived by Impala) and as returned (measured).";
-    write_table(caption, ["node", "estimated", "actual", "findings"], rows.collect(), 1..3, out)
+    write_table(caption, ["node", "estimated", "actual", "remarks"], rows.collect(), 1..3, out)
 }
 
 /// Writes nothing if there are no rows. The columns in `figures` are aligned to the right.

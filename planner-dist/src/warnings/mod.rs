@@ -1,6 +1,7 @@
 //! Points out where a plan, correct as it is, rests on guesses or may run out of memory.
 
 mod joins;
+mod skew;
 mod statistics;
 
 use planner_core::plan::DistributedPlan;
@@ -13,5 +14,6 @@ pub(crate) fn add(plan: &mut DistributedPlan) {
         found.extend(joins::over_limit(plan, id));
         found.extend(joins::unused_hint(plan, id));
     }
+    found.extend(skew::check(plan));
     plan.warnings.append(&mut found);
 }

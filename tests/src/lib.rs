@@ -3,3 +3,4 @@
 pub mod outline;
 pub mod random;
 pub mod rows;
+pub mod trial;

@@ -16,7 +16,8 @@ use crate::rows::GroupSize;
 /// A query of up to a dozen operators over tables whose columns are all numbers.
 pub fn query(rng: &mut Rng, catalog: &Catalog) -> Query {
     let operators = rng.u32(1..=12);
-    let mut generator = Generator { rng, catalog, builder: QueryBuilder::new(), names: 0 };
+    let mix = rng.pick(&MIXES);
+    let mut generator = Generator { rng, catalog, mix, builder: QueryBuilder::new(), names: 0 };
     let Rows { mut relation, mut scope } = generator.rows(operators);
     let Generator { rng, mut builder, .. } = generator;
     if rng.percent(20) {
@@ -31,6 +32,28 @@ pub fn query(rng: &mut Rng, catalog: &Catalog) -> Query {
     builder.finish_with(relation, output).expect("a valid query")
 }
 
+/// What a query is rich in. A fault mostly needs several things at once, which an even mix seldom gives.
+#[derive(Clone, Copy)]
+struct Mix {
+    /// The weights of joins, unions, filters, views, aggregates, windows, limits and the rare operators.
+    operators: [u32; 8],
+    /// How many joins in a hundred have a shuffle hint.
+    shuffles: u32,
+    /// How many joins in a hundred have a condition besides their keys.
+    conditions: u32,
+}
+
+const MIXES: [Mix; 4] = [
+    // Everything.
+    Mix { operators: [42, 6, 16, 9, 13, 6, 4, 4], shuffles: 30, conditions: 25 },
+    // Partitionings that could be reused.
+    Mix { operators: [50, 2, 2, 6, 28, 8, 0, 4], shuffles: 90, conditions: 3 },
+    // Predicates that could be moved or copied.
+    Mix { operators: [40, 6, 28, 14, 8, 2, 2, 0], shuffles: 10, conditions: 30 },
+    // Sorts that could be cut short.
+    Mix { operators: [15, 8, 8, 14, 10, 25, 18, 2], shuffles: 30, conditions: 5 },
+];
+
 struct Rows {
     relation: Relation,
     scope: Scope,
@@ -39,6 +62,7 @@ struct Rows {
 struct Generator<'a> {
     rng: &'a mut Rng,
     catalog: &'a Catalog,
+    mix: Mix,
     builder: QueryBuilder,
     names: usize,
 }
@@ -55,21 +79,21 @@ impl Generator<'_> {
 
     fn rows(&mut self, operators: u32) -> Rows {
         let Some(below) = operators.checked_sub(1) else { return self.leaf() };
-        let choice = self.rng.u32(..100);
-        if choice < 48 {
+        let choice = self.rng.weighted(&self.mix.operators);
+        if choice < 2 {
             let second = if self.rng.bool() { 0 } else { self.rng.u32(..=below) };
             let (first, second) = (self.rows(below - second), self.rows(second));
-            return if choice < 42 { self.join(first, second) } else { self.union(vec![first, second]) };
+            return if choice == 0 { self.join(first, second) } else { self.union(vec![first, second]) };
         }
         let input = self.rows(below);
-        match choice {
-            ..64 => self.filter(input),
-            64..73 => self.view(input),
-            73..86 => self.aggregate(input),
-            86..92 => self.window(input),
-            92..96 => self.limit(input),
-            96..98 => self.exchange(input),
-            98 => self.custom(input),
+        match (choice, self.rng.u32(..8)) {
+            (2, _) => self.filter(input),
+            (3, _) => self.view(input),
+            (4, _) => self.aggregate(input),
+            (5, _) => self.window(input),
+            (6, _) => self.limit(input),
+            (_, 0..5) => self.exchange(input),
+            (_, 5..7) => self.custom(input),
             _ => Rows { relation: self.builder.at_most_one_row(input.relation), ..input },
         }
     }
@@ -133,13 +157,13 @@ impl Generator<'_> {
         if kind != Cross && rng.percent(if keys == 0 { 70 } else { 8 }) {
             on.push(compare(left.scope.key(rng), comparison(rng), right.scope.key(rng)));
         }
-        while kind != Cross && rng.percent(25) {
+        while kind != Cross && rng.percent(self.mix.conditions) {
             on.push(rng.pick(&[&left.scope, &right.scope, &both]).condition(rng));
         }
-        let hint = match rng.u32(..100) {
-            0..30 if kind != Cross => Some(JoinMode::Partitioned),
-            30..40 if !kind.keeps_right() => Some(JoinMode::Broadcast),
-            _ => None,
+        let hint = if kind != Cross && rng.percent(self.mix.shuffles) {
+            Some(JoinMode::Partitioned)
+        } else {
+            (!kind.keeps_right() && rng.percent(15)).then_some(JoinMode::Broadcast)
         };
         let spec =
             on.into_iter().fold(JoinSpec::new(kind).hint(hint).straight(rng.percent(15)), JoinSpec::on);

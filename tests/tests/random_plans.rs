@@ -1,0 +1,134 @@
+//! Seeded property tests. `SEEDS=0..100000` picks other seeds, and `--nocapture` prints what the cases held.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use fastrand::Rng;
+use itertools::Itertools;
+use planner_core::plan::{DistributedPlan, Exchange, JoinKind, JoinMode, Operator};
+use planner_core::verify;
+use planner_dist::PlanError;
+use planner_tests::outline;
+use planner_tests::random::Damage;
+use planner_tests::trial::{Trial, Verdict};
+
+const USUAL_CASES: u64 = 2000;
+
+fn seeds() -> Range<u64> {
+    let Ok(range) = std::env::var("SEEDS") else { return 0..USUAL_CASES };
+    let (first, end) = range.split_once("..").expect("SEEDS=FIRST..END");
+    first.parse().expect("a number")..end.parse().expect("a number")
+}
+
+/// The plan of a trial; `None` for a join that no engine can distribute, and a report for any other failure.
+fn plan(trial: &Trial) -> Result<Option<DistributedPlan>, String> {
+    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| trial.plan())) {
+        Ok(Ok(planned)) => Ok(Some(planned)),
+        Ok(Err(PlanError::NoJoinKey { .. })) => Ok(None),
+        Ok(Err(error)) => Err(format!("{trial}{error}")),
+        Err(_) => Err(format!("{trial}the planner panicked")),
+    }
+}
+
+/// Fails with the shortest reports, which are the nearest thing to shrunk cases.
+fn assert_none(mut reports: Vec<String>) {
+    reports.sort_by_key(String::len);
+    assert!(
+        reports.is_empty(),
+        "{} cases failed. The smallest:\n\n{}",
+        reports.len(),
+        reports.iter().take(6).join("\n\n")
+    );
+}
+
+#[test]
+fn every_plan_returns_the_rows_of_its_query() {
+    let (mut reports, mut tally) = (Vec::new(), BTreeMap::<String, u64>::new());
+    let mut count = |what: &str| *tally.entry(what.to_owned()).or_default() += 1;
+    for trial in seeds().map(Trial::random) {
+        match plan(&trial).map(|planned| planned.map(|planned| (trial.judge(&planned), planned))) {
+            Ok(Some((Verdict::Right(rows), planned))) => {
+                count(if rows == 0 { "cases right, without rows" } else { "cases right, with rows" });
+                features(&planned).iter().unique().for_each(|feature| count(feature));
+            }
+            Ok(Some((Verdict::Undecided, _))) => count("cases undecided"),
+            Ok(None) => count("cases refused"),
+            Ok(Some((Verdict::Wrong(report), _))) | Err(report) => reports.push(report),
+        }
+    }
+    tally.iter().for_each(|(what, cases)| println!("{cases:>7} {what}"));
+    assert_none(reports);
+
+    // A generator that drifts into trivial cases would pass in silence.
+    let cases = seeds().count() as u64;
+    if cases >= USUAL_CASES {
+        assert!(tally["cases right, with rows"] > cases / 2);
+        let joins = JoinKind::ALL.iter().map(|kind| kind.to_string());
+        let others =
+            ["0 exchanges", "1 exchanges", "2 exchanges"].map(|n| format!("partitioned join with {n}"));
+        for feature in
+            joins.chain(others).chain(["partition limit", "Random", "Whole Group"].map(String::from))
+        {
+            assert!(tally.contains_key(&feature), "no plan had: {feature}");
+        }
+    }
+}
+
+fn features(planned: &DistributedPlan) -> Vec<String> {
+    let (plan, settings) = (&planned.plan, &planned.settings);
+    let mut features =
+        vec![format!("{:?}, {:?}, for {:?}", settings.search, settings.estimator_kind(), settings.target)];
+    for node in plan.post_order(plan.root).into_iter().map(|id| &plan[id]) {
+        features.push(node.op.name().to_owned());
+        match &node.op {
+            Operator::Join(join) => {
+                features.push(join.kind.to_string());
+                if join.mode == Some(JoinMode::Partitioned) {
+                    let exchanges =
+                        node.inputs.iter().filter(|&&input| matches!(plan[input].op, Operator::Exchange(_)));
+                    features.push(format!("partitioned join with {} exchanges", exchanges.count()));
+                }
+            }
+            Operator::Aggregate(step) => features.push(format!("{:?} {:?}", step.part, step.stage)),
+            Operator::Sort(sort) if sort.partition_limit.is_some() => {
+                features.push("partition limit".to_owned())
+            }
+            Operator::Exchange(Exchange::Random) => features.push("Random".to_owned()),
+            _ => {}
+        }
+    }
+    features
+}
+
+/// Shows that the executor can see wrong rows, and that the verifier objects whenever it does.
+#[test]
+fn the_verifier_objects_to_every_broken_plan_that_returns_wrong_rows() {
+    #[derive(Debug, Default)]
+    struct Tally {
+        broken: u64,
+        objected: u64,
+        wrong_rows: u64,
+    }
+    let (mut reports, mut tallies) = (Vec::new(), BTreeMap::<Damage, Tally>::new());
+    for trial in seeds().map(Trial::random) {
+        let Ok(Some(planned)) = plan(&trial) else { continue };
+        let rng = &mut Rng::with_seed(trial.seed);
+        for damage in rng.choose_multiple(Damage::ALL, 3) {
+            let mut broken = planned.clone();
+            let Some(()) = damage.apply(rng, &mut broken.plan) else { continue };
+            let (tally, objected) = (tallies.entry(damage).or_default(), verify(&broken.plan).is_err());
+            tally.broken += 1;
+            tally.objected += u64::from(objected);
+            if let Verdict::Wrong(report) = trial.judge(&broken) {
+                tally.wrong_rows += 1;
+                let before = || outline::of_plan(&planned.plan);
+                reports.extend((!objected).then(|| format!("{report}\nbefore {damage:?}:\n{}", before())));
+            }
+        }
+    }
+    tallies.iter().for_each(|(damage, tally)| println!("{damage:?}: {tally:?}"));
+    assert_none(reports);
+    for damage in Damage::ALL.iter().filter(|_| seeds().count() as u64 >= USUAL_CASES) {
+        assert!(tallies[damage].wrong_rows > 0, "the executor never noticed {damage:?}");
+    }
+}

@@ -78,6 +78,12 @@ impl Planning {
         Ok(())
     }
 
+    /// The hosts, if a flag gives them.
+    pub fn given_hosts(&self) -> Option<u32> {
+        let set = self.set.iter().rfind(|(name, _)| name.eq_ignore_ascii_case("hosts"));
+        self.hosts.or_else(|| hosts(&set?.1).ok())
+    }
+
     /// Puts the statistics that `--set` gives into `catalog`.
     pub fn set_statistics(&self, catalog: &mut Catalog) -> Result<(), Failure> {
         self.set.iter().filter(|(name, _)| is_statistic(name)).try_for_each(|(name, value)| {
@@ -94,12 +100,12 @@ fn refused(name: &str, value: &str, error: &SettingError) -> Failure {
     Problem::new(format!("--set {name}={value}: {error}")).help(error.help()).into()
 }
 
-fn hosts(text: &str) -> Result<u32, String> {
+pub fn hosts(text: &str) -> Result<u32, String> {
     let hosts = text.trim().parse().ok().filter(|&hosts| hosts > 0 && hosts as usize <= Limit::HOSTS.most);
     hosts.ok_or_else(|| format!("it takes a whole number from 1 to {}", Limit::HOSTS.most))
 }
 
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
+pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE, such as mt_dop=12")?;
     Ok((name.trim().to_owned(), value.trim().to_owned()))
 }

@@ -3,6 +3,7 @@
 mod catalog;
 mod completions;
 mod plan;
+mod review;
 mod whatif;
 
 use clap::Subcommand;
@@ -15,6 +16,7 @@ pub enum Command {
     Plan(plan::Plan),
     #[command(name = "whatif")]
     WhatIf(whatif::WhatIf),
+    Review(review::Review),
     Catalog(catalog::Catalog),
     Completions(completions::Completions),
 }
@@ -24,6 +26,7 @@ impl Command {
         match self {
             Self::Plan(command) => command.run(out),
             Self::WhatIf(command) => command.run(out),
+            Self::Review(command) => command.run(out),
             Self::Catalog(command) => command.run(out),
             Self::Completions(command) => command.run(out),
         }

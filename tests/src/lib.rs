@@ -1,5 +1,6 @@
 //! Support for the integration tests.
 
+pub mod fixtures;
 pub mod outline;
 pub mod random;
 pub mod rows;

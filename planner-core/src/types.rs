@@ -177,7 +177,7 @@ impl FromStr for DataType {
             ("VARCHAR" | "CHARACTER VARYING", &[n @ 1..=65535]) => Self::Varchar(n as u16),
             ("STRING" | "TEXT" | "VARCHAR" | "CHARACTER VARYING" | "BINARY", []) => Self::String,
             ("DATE", []) => Self::Date,
-            ("TIMESTAMP" | "DATETIME", [] | [_]) => Self::Timestamp,
+            ("TIMESTAMP" | "TIMESTAMP_NTZ" | "TIMESTAMPTZ" | "DATETIME", [] | [_]) => Self::Timestamp,
             _ => return Err(unknown()),
         })
     }

@@ -93,10 +93,13 @@ fn is_data(path: &Path) -> bool {
 fn read_texts(paths: &[PathBuf]) -> Result<Vec<Tables>, Failure> {
     let (mut sources, mut pasted) = (Vec::new(), PastedTables::default());
     for path in paths {
-        let source = Source::read(path)?;
-        let read = if source.text.trim_start().starts_with('{') {
+        let mut source = Source::read(path)?;
+        let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+        let read = if is_json || source.text.trim_start().starts_with('{') {
             planner_io::read_catalog(&source.text).map(|tables| sources.push(tables))
         } else {
+            // A terminal's log has the codes for its colours.
+            source.text = anstream::adapter::strip_str(&source.text).to_string().into();
             pasted.add(
                 &source.text,
                 path.file_stem().and_then(|stem| stem.to_str()).filter(|&stem| stem != "-"),

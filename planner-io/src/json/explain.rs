@@ -33,7 +33,7 @@ fn malformed(text: &str, error: &serde_json::Error) -> ReadError {
         Some('\'' | '“' | '”' | '‘' | '’') => Some("JSON needs straight double quotes"),
         Some('/' | '#') => Some("JSON has no comments"),
         Some('\u{a0}') => Some("replace this no-break space with a plain one"),
-        Some('"' | '{' | '[') if before.trim_end().ends_with(['"', '}', ']']) => Some("is a comma missing?"),
+        Some('"' | '{' | '[') if cause(error).starts_with("expected `,`") => Some("is a comma missing?"),
         _ if ["None", "NaN", "NULL"].iter().any(|word| rest.starts_with(word)) => Some("write `null`"),
         _ => None,
     };

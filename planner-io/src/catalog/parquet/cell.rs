@@ -30,12 +30,12 @@ impl Cell<&[u8]> {
         Self::Number(if x.is_nan() { NOT_A_NUMBER } else { flip_negative((x + 0.0).to_bits() as i64).into() })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn hash(self) -> u64 {
         match self {
             Self::Null => 0,
             Self::Number(n) => mix(n as u64 ^ ((n >> 64) as u64).wrapping_mul(GOLDEN_RATIO)),
-            Self::Bytes(bytes) => XxHash64::oneshot(0, bytes),
+            Self::Bytes(bytes) => hash_bytes(bytes),
         }
     }
 
@@ -95,6 +95,12 @@ impl Kept {
             _ => Value::Integer(n.try_into().ok()?).cast(data_type),
         }
     }
+}
+
+/// Out of line, so that the loops over numbers stay small.
+#[inline(never)]
+fn hash_bytes(bytes: &[u8]) -> u64 {
+    XxHash64::oneshot(0, bytes)
 }
 
 /// Maps the bits of floats to integers of the same order, and back.

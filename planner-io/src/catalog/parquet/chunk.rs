@@ -15,8 +15,10 @@ use super::DataError;
 use super::cell::Cell;
 use super::types::Stored;
 
-/// Rows that are decoded at a time. Their values keep their pages in memory.
+/// Rows that are decoded at a time.
 pub(super) const BATCH_ROWS: usize = 1024;
+/// Decoded strings keep their pages in memory, so a batch of long ones has fewer rows.
+const BATCH_BYTES: u64 = 1 << 20;
 
 pub(super) fn footer(path: &Path) -> Result<ParquetMetaData, DataError> {
     let file = File::open(path).map_err(|error| DataError::new(path, error))?;
@@ -42,7 +44,11 @@ pub(super) fn decoding<T>(
 pub(super) enum Chunk<'a> {
     /// A partition's value, or NULL for a column that the file lacks.
     Constant(&'a Value),
-    Stored(Box<ColumnReader>, Stored),
+    Stored {
+        reader: Box<ColumnReader>,
+        stored: Stored,
+        batch_rows: u64,
+    },
 }
 
 impl Chunk<'_> {
@@ -56,38 +62,45 @@ impl Chunk<'_> {
         let file = Arc::new(File::open(path)?);
         let column = group.column(leaf);
         let pages = SerializedPageReader::new(file, column, group.num_rows().try_into()?, None)?;
-        Ok(Self::Stored(Box::new(get_column_reader(column.column_descr_ptr(), Box::new(pages))), stored))
+        let reader = Box::new(get_column_reader(column.column_descr_ptr(), Box::new(pages)));
+        let row_bytes = column.uncompressed_size().unsigned_abs() / group.num_rows().unsigned_abs().max(1);
+        let batch_rows = (BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS as u64);
+        Ok(Self::Stored { reader, stored, batch_rows })
     }
 
     /// Passes the next `rows` values to `visit`.
     pub(super) fn read(&mut self, rows: u64, mut visit: impl FnMut(Cell<&[u8]>)) -> Result<(), ParquetError> {
-        let (reader, Stored { data_type, is_unsigned, factor }) = match self {
-            Self::Stored(reader, stored) => (&mut **reader, *stored),
+        let (reader, Stored { data_type, is_unsigned, factor }, batch_rows) = match self {
+            Self::Stored { reader, stored, batch_rows } => (&mut **reader, *stored, *batch_rows),
             Self::Constant(value) => {
                 (0..rows).for_each(|_| visit(Cell::from(*value)));
                 return Ok(());
             }
         };
+        let batches =
+            (0..rows).step_by(batch_rows as usize).map(|first| (rows - first).min(batch_rows) as usize);
         let is_decimal = matches!(data_type, DataType::Decimal { .. });
         match reader {
-            ColumnReader::BoolColumnReader(r) => read(r, rows, visit, |&b| Cell::Number(b.into())),
-            ColumnReader::Int32ColumnReader(r) => read(r, rows, visit, |&n| {
+            ColumnReader::BoolColumnReader(r) => read(r, batches, visit, |&b| Cell::Number(b.into())),
+            ColumnReader::Int32ColumnReader(r) => read(r, batches, visit, |&n| {
                 Cell::Number(if is_unsigned { (n as u32).into() } else { n.into() })
             }),
-            ColumnReader::Int64ColumnReader(r) => read(r, rows, visit, |&n| {
+            ColumnReader::Int64ColumnReader(r) => read(r, batches, visit, |&n| {
                 Cell::Number(if is_unsigned { (n as u64).into() } else { i128::from(n) * factor })
             }),
-            ColumnReader::Int96ColumnReader(r) => read(r, rows, visit, |time| {
+            ColumnReader::Int96ColumnReader(r) => read(r, batches, visit, |time| {
                 // Nanoseconds alone wrap around outside the years 1677 to 2262.
                 let micros = time.to_micros();
                 let nanos = time.to_nanos().wrapping_sub(micros.wrapping_mul(1000));
                 Cell::Number(i128::from(micros) * 1000 + i128::from(nanos))
             }),
-            ColumnReader::FloatColumnReader(r) => read(r, rows, visit, |&x| Cell::float(x.into())),
-            ColumnReader::DoubleColumnReader(r) => read(r, rows, visit, |&x| Cell::float(x)),
-            ColumnReader::ByteArrayColumnReader(r) => read(r, rows, visit, |b| bytes(b.data(), is_decimal)),
+            ColumnReader::FloatColumnReader(r) => read(r, batches, visit, |&x| Cell::float(x.into())),
+            ColumnReader::DoubleColumnReader(r) => read(r, batches, visit, |&x| Cell::float(x)),
+            ColumnReader::ByteArrayColumnReader(r) => {
+                read(r, batches, visit, |b| bytes(b.data(), is_decimal))
+            }
             ColumnReader::FixedLenByteArrayColumnReader(r) => {
-                read(r, rows, visit, |b| bytes(b.data(), is_decimal))
+                read(r, batches, visit, |b| bytes(b.data(), is_decimal))
             }
         }
     }
@@ -95,16 +108,14 @@ impl Chunk<'_> {
 
 fn read<T: parquet::data_type::DataType>(
     reader: &mut ColumnReaderImpl<T>,
-    rows: u64,
+    batches: impl Iterator<Item = usize>,
     mut visit: impl FnMut(Cell<&[u8]>),
     cell: impl Fn(&T::T) -> Cell<&[u8]>,
 ) -> Result<(), ParquetError> {
     let (mut levels, mut values) = (Vec::new(), Vec::new());
-    let mut left = rows;
-    while left > 0 {
+    for wanted in batches {
         levels.clear();
         values.clear();
-        let wanted = left.min(BATCH_ROWS as u64) as usize;
         let (read, ..) = reader.read_records(wanted, Some(&mut levels), None, &mut values)?;
         if read != wanted {
             return Err(ParquetError::General("a column has fewer rows than the footer says".to_owned()));
@@ -117,7 +128,6 @@ fn read<T: parquet::data_type::DataType>(
                 visit(if level == 0 { Cell::Null } else { values.next().map_or(Cell::Null, &cell) });
             }
         }
-        left -= read as u64;
     }
     Ok(())
 }

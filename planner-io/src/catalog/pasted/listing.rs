@@ -182,7 +182,7 @@ fn titled_kind(cells: &[&str]) -> Option<Kind> {
     if has("Column") && has("Type") && has("#Distinct Values") {
         Some(Kind::Columns)
     } else {
-        (has("#Rows") && (has("#Files") || has("#Partitions") || has("#Replicas"))).then_some(Kind::Table)
+        (has("#Rows") && (has("#Files") || has("#Partitions"))).then_some(Kind::Table)
     }
 }
 

@@ -47,7 +47,7 @@ pub(super) fn sizes(listing: &Listing, table: &str, warnings: &mut Vec<Warning>)
         values.first().is_none_or(|key| key.eq_ignore_ascii_case("total"))
     };
     let Some((_, total)) = entries.pop_if(is_total) else {
-        let extent = format!("is cut off after {} whole rows, before the table's total", entries.len());
+        let extent = format!("is cut off after {} rows, before the table's total", entries.len());
         reader.cut_off(&format!("{extent}, so the table's rows, size and partitions are unknown"));
         return Ok(sizes);
     };

@@ -46,6 +46,7 @@ pub(super) fn parse_value(text: &str, data_type: DataType) -> Option<Value> {
     match data_type {
         _ if data_type.is_text() => Some(text.into()),
         _ if data_type.is_float() => text.trim().parse().ok().map(Value::Float),
+        _ if let Some(value) = parse_plain(text, data_type) => Some(value),
         _ if data_type.is_numeric() => {
             let number = Value::parse_number(text.trim())?;
             let is_exact = |value: &Value| value.compare(&number) == Some(Ordering::Equal);
@@ -53,6 +54,27 @@ pub(super) fn parse_value(text: &str, data_type: DataType) -> Option<Value> {
         }
         DataType::Boolean if matches!(text, "0" | "1") => Some(Value::Boolean(text == "1")),
         _ => Value::from(text).cast(data_type),
+    }
+}
+
+/// A short number with just the digits after the point that its type has. Most of a large catalog is such
+/// numbers, and they need no cast.
+fn parse_plain(text: &str, data_type: DataType) -> Option<Value> {
+    match data_type {
+        DataType::Decimal { precision, scale } => {
+            let (whole, fraction) = text.split_at_checked(text.len().checked_sub(scale.into())?)?;
+            let whole: i64 = whole.strip_suffix('.')?.parse().ok()?;
+            let fraction: u64 = fraction.parse().ok().filter(|_| !fraction.starts_with('+'))?;
+            let units =
+                whole.unsigned_abs().checked_mul(10u64.checked_pow(scale.into())?)?.checked_add(fraction)?;
+            let sign = if text.starts_with('-') { -1 } else { 1 };
+            (units.checked_ilog10() < Some(precision.into()))
+                .then_some(Value::Decimal { units: sign * i128::from(units), scale })
+        }
+        _ if data_type.is_integer() => {
+            text.parse().ok().map(Value::Integer).filter(|n| n.data_type() <= data_type)
+        }
+        _ => None,
     }
 }
 
@@ -93,5 +115,22 @@ impl JsonSchema for Literal<'_> {
             "description": "A value of the column's type. Dates and timestamps are strings, such as \"1995-03-15\".",
             "type": ["number", "string", "boolean", "null"],
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plain_numbers_are_read_as_a_cast_reads_them() {
+        let texts =
+            ["0.00", "-0.05", "999.99", "1000.00", "-12.30", "1.+5", "1.5", ".50", "127", "128", "é.é"];
+        for data_type in [DataType::Decimal { precision: 5, scale: 2 }, DataType::TinyInt] {
+            let plain = texts.iter().filter_map(|&text| Some((text, parse_plain(text, data_type)?)));
+            let checked =
+                plain.map(|(text, value)| assert_eq!(Value::from(text).cast(data_type), Some(value)));
+            assert_eq!(checked.count(), if data_type.is_integer() { 1 } else { 4 });
+        }
     }
 }

@@ -122,12 +122,12 @@ impl TableReader<'_> {
         forget_unknown_bounds(&mut column);
 
         let list = |literals: &Option<Vec<Literal>>, field: &str| {
-            let values = literals.iter().flatten().enumerate();
-            values
-                .map(|(i, literal)| {
-                    self.value(literal, data_type, || format!("columns/{position}/{field}/{i}"))
-                })
-                .collect::<Result<Vec<_>, _>>()
+            let literals = literals.as_deref().unwrap_or_default();
+            let mut values = Vec::with_capacity(literals.len());
+            for (i, literal) in literals.iter().enumerate() {
+                values.push(self.value(literal, data_type, || format!("columns/{position}/{field}/{i}"))?);
+            }
+            Ok::<_, ReadError>(values)
         };
         column.histogram = list(&entry.histogram, "histogram")?;
         column.sample = list(&entry.sample, "sample")?;

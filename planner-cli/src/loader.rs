@@ -8,6 +8,7 @@ use planner_core::plan::DistributedPlan;
 use planner_core::query::Query;
 use planner_core::{Catalog, Settings};
 use planner_dist::{PlanError, Planner};
+use planner_io::internal::read_recorded_plans;
 use planner_io::{GraphCatalog, QueryGraph};
 
 use crate::failure::{Failure, Problem};
@@ -27,16 +28,12 @@ pub struct Job {
 impl Job {
     /// Plans it, and prints the plan's warnings.
     pub fn plan(&self) -> Result<DistributedPlan, Failure> {
-        let planned = self.plan_with(self.settings.clone())?;
+        let planned =
+            Planner::new(self.settings.clone()).plan(&self.query).map_err(|error| self.blame(&error))?;
         for warning in &planned.warnings {
             Problem::new(format!("{}: {}", self.name, warning.message)).warn();
         }
         Ok(planned)
-    }
-
-    /// Plans it with other settings, and prints nothing.
-    pub fn plan_with(&self, settings: Settings) -> Result<DistributedPlan, Failure> {
-        Planner::new(settings).plan(&self.query).map_err(|error| self.blame(&error))
     }
 
     pub fn blame(&self, error: &PlanError) -> Failure {
@@ -57,7 +54,13 @@ impl<'a> Loader<'a> {
 
     /// The queries of a file, or of standard input for `-`.
     pub fn load(&mut self, path: &Path) -> Result<Vec<Job>, Failure> {
-        self.jobs(&Source::read(path)?, path)
+        let source = Source::read(path)?;
+        self.jobs(&source, path).map_err(|failure| match failure {
+            Failure::Input(problem) if read_recorded_plans(&source.text).is_ok() => problem
+                .help("this looks like a plan, not a query: give it to `planner review`".to_owned())
+                .into(),
+            other => other,
+        })
     }
 
     /// The queries in `source`. A graph's catalog is looked for beside `path`.

@@ -121,7 +121,7 @@ fn hashed_type(a: DataType, b: DataType) -> DataType {
     a.common(b).unwrap_or(DataType::Double)
 }
 
-fn add_up(order: &[NodeId], result: &mut DistributedPlan) {
+pub(crate) fn add_up(order: &[NodeId], result: &mut DistributedPlan) {
     let (mut network, mut build) = (Some(0.0), Some(0.0));
     for &id in order {
         let hosts = f64::from(result.fragments[result.facts[id].fragment].parallelism.hosts);

@@ -1,5 +1,6 @@
 //! A distributed join planner: join order, broadcast or partitioned, fragments and instances.
 
+mod baseline;
 mod cost;
 mod distribute;
 mod draft;
@@ -19,6 +20,7 @@ pub use planner::{PlanError, Planner};
 /// Shared with the planner's other crates. Not part of the API: it may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::baseline::impalas_plan;
     pub use crate::review::{Candidate, better_plan, recorded_options, replay_on, review};
-    pub use crate::whatif::{Variation, WhatIfError, changes, what_if};
+    pub use crate::whatif::{Variation, WhatIfError, changes, what_if, what_if_recorded};
 }

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use planner_core::Search;
 use planner_core::plan::DistributedPlan;
-use planner_core::{EstimatorKind, Search};
+use planner_dist::internal::{changes, impalas_plan};
 use planner_io::PlanDocument;
 use planner_io::internal::{Comparison, write_html};
 
@@ -84,10 +85,8 @@ fn write_why(
 ) -> Result<(), Failure> {
     ours.write_why(out)?;
     if job.settings.search == Search::Global {
-        let mut settings = job.settings.clone();
-        (settings.search, settings.estimator) = (Search::Greedy, Some(EstimatorKind::Impala));
-        let impalas = job.plan_with(settings)?;
-        let changes = planner_dist::internal::changes(&impalas, planned);
+        let impalas = impalas_plan(&job.query, &job.settings).map_err(|error| job.blame(&error))?;
+        let changes = changes(&impalas, planned);
         Comparison { ours, impalas: &PlanDocument::from(&impalas), changes: &changes }.write_text(out)?;
     }
     Ok(())

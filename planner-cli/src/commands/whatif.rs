@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use planner_core::internal::sweep::Sweep;
-use planner_dist::internal::{Variation, WhatIfError, what_if};
-use planner_io::internal::{write_sweep_html, write_sweep_json, write_sweep_text};
+use planner_dist::internal::{Variation, WhatIfError, what_if, what_if_recorded};
+use planner_io::internal::{read_recorded_plans, write_sweep_html, write_sweep_json, write_sweep_text};
 
+use super::review::reviews;
 use crate::failure::{Failure, Problem};
 use crate::loader::Loader;
 use crate::output::Output;
@@ -80,11 +81,22 @@ impl WhatIf {
         let (mut loader, mut sweeps) = (Loader::new(&self.planning), Vec::new());
         for path in &self.queries {
             let source = Source::read(path)?;
-            for job in loader.jobs(&source, path)? {
-                // For its errors and warnings.
-                job.plan()?;
-                let sweep = what_if(&job.query, &job.catalog, &job.settings, &variation).map_err(refused)?;
-                sweeps.push((job.name, sweep));
+            match loader.jobs(&source, path) {
+                Ok(jobs) => {
+                    for job in jobs {
+                        // For its errors and warnings.
+                        job.plan()?;
+                        let sweep = what_if(&job.query, &job.catalog, &job.settings, &variation);
+                        sweeps.push((job.name, sweep.map_err(refused)?));
+                    }
+                }
+                Err(failure) if read_recorded_plans(&source.text).is_err() => return Err(failure),
+                Err(_) => {
+                    for (position, review) in (1..).zip(reviews(&source, &self.planning)?) {
+                        let sweep = what_if_recorded(&review, self.planning.given_hosts(), &variation);
+                        sweeps.push((format!("{}, plan {position}", source.name), sweep.map_err(refused)?));
+                    }
+                }
             }
         }
         Ok(sweeps)

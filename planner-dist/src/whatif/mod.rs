@@ -1,6 +1,7 @@
 //! What-if: the values of one quantity at which a plan changes.
 
 mod outline;
+mod pasted;
 mod search;
 mod variation;
 
@@ -12,6 +13,7 @@ use planner_core::{Catalog, SettingError, Settings};
 
 use crate::{PlanError, Planner};
 use outline::Outline;
+pub use pasted::what_if_recorded;
 use search::Samples;
 pub use variation::Variation;
 

@@ -13,7 +13,7 @@ impl PlanDocument {
         let tree = Tree::new(self);
         for node in &self.nodes {
             if let Some(join) = JoinLines::new(&tree, node) {
-                writeln!(out, "\nJoin {:02}, {}", node.id, printable(&join.name()))?;
+                writeln!(out, "\nJoin {:02} of {}", node.id, printable(&join.name()))?;
                 write_labelled(out, "mode", &join.verdict())?;
                 join.lines().iter().try_for_each(|(label, text)| write_labelled(out, label, text))?;
             }

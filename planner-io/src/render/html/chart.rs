@@ -143,7 +143,7 @@ impl<'a> Chart<'a> {
         out: &mut impl Write,
     ) -> io::Result<()> {
         let points =
-            run.iter().map(|point| format!("{:.0},{:.1}", self.x.pixel(point.at), self.y.pixel(cost(point))));
+            run.iter().map(|point| format!("{:.1},{:.1}", self.x.pixel(point.at), self.y.pixel(cost(point))));
         writeln!(out, r#"<polyline class="{}" points="{}"/>"#, mode.name(), points.dedup().format(" "))
     }
 

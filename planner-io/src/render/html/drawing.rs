@@ -108,7 +108,13 @@ fn scan_title(node: &Node) -> String {
 /// The one detail that says most about a node.
 fn gist(node: &Node) -> String {
     let details = words::details(node);
-    let labels = ["hash predicates: ", "join predicates: ", "predicates: ", "partition predicates: "];
+    let labels = [
+        "hash predicates: ",
+        "join predicates: ",
+        "predicates: ",
+        "other predicates: ",
+        "partition predicates: ",
+    ];
     let condition = labels.iter().find_map(|label| details.iter().find_map(|line| line.strip_prefix(label)));
     let labels = ["group by: ", "order by: ", "functions: ", "output: "];
     let other = || {

@@ -25,7 +25,7 @@ for (const plan of document.querySelectorAll(".plan")) {
     if (!shape) return;
     const [box, view] = [shape.getBoundingClientRect(), canvas.getBoundingClientRect()];
     if (box.top < view.top || box.bottom > view.bottom) canvas.scrollTop += box.top - view.top - view.height / 3;
-    if (box.left < view.left || box.right > view.right) canvas.scrollLeft += box.right - view.right + 40;
+    if (box.left < view.left || box.right > view.right - 200) canvas.scrollLeft += box.left - view.left - view.width / 3;
   };
 
   const act = (event) => {

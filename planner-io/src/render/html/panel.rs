@@ -100,7 +100,7 @@ fn write_node<'a>(
     writeln!(out, "<h2>{:02}:{}</h2>", node.id, escaped(&node.title))?;
     remarks.iter().try_for_each(|remark| write_remark(remark, None, out))?;
     if let Some(join) = JoinLines::new(tree, node) {
-        writeln!(out, "<p><b>{}</b>: {}.</p>", escaped(&join.name()), escaped(&join.verdict()))?;
+        writeln!(out, "<p>The join of <b>{}</b>: {}.</p>", escaped(&join.name()), escaped(&join.verdict()))?;
         if let Op::HashJoin(crate::document::Join { decision: Some(decision), .. }) = &node.op {
             write_cost_bars(decision, out)?;
         }

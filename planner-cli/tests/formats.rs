@@ -1,0 +1,100 @@
+//! The file formats: their schemas, and the version 1 files that every release must read.
+//!
+//! `UPDATE=1 cargo test -p planner-cli --test formats` rewrites the schemas. The fixtures are never rewritten.
+
+#![allow(clippy::unwrap_used)]
+
+mod common;
+
+use std::fs;
+
+use common::{assert_contains, planner, root};
+use planner_io::{PlanDocument, catalog_schema, graph_schema, plan_schema, read_catalog, write_catalog};
+use serde_json::Value;
+
+const V1: &str = "planner-cli/tests/fixtures/v1";
+
+fn fixture(name: &str) -> String {
+    fs::read_to_string(root().join(V1).join(name)).unwrap()
+}
+
+/// Checks that `kept` has every field of `stored`, with the same value. It may have more.
+fn assert_keeps(kept: &Value, stored: &Value, path: &str) {
+    match (kept, stored) {
+        (Value::Object(kept), Value::Object(stored)) => stored.iter().for_each(|(name, value)| {
+            assert!(kept.contains_key(name), "{path}/{name} is lost");
+            assert_keeps(&kept[name], value, &format!("{path}/{name}"));
+        }),
+        (Value::Array(kept), Value::Array(stored)) if kept.len() == stored.len() => {
+            (0..kept.len()).for_each(|at| assert_keeps(&kept[at], &stored[at], &format!("{path}/{at}")));
+        }
+        (Value::Number(kept), Value::Number(stored)) => assert_eq!(kept.as_f64(), stored.as_f64(), "{path}"),
+        _ => assert_eq!(kept, stored, "{path}"),
+    }
+}
+
+#[test]
+fn the_schemas_are_those_of_the_code() {
+    for (name, schema) in [("catalog", catalog_schema()), ("graph", graph_schema()), ("plan", plan_schema())]
+    {
+        let file = root().join(format!("schemas/{name}.json"));
+        if std::env::var_os("UPDATE").is_some() {
+            fs::write(&file, &schema).unwrap();
+        }
+        assert!(
+            fs::read_to_string(&file).unwrap() == schema,
+            "schemas/{name}.json is stale; UPDATE=1 rewrites it"
+        );
+    }
+}
+
+#[test]
+fn a_version_1_catalog_is_read_whole() {
+    let (catalog, warnings) = read_catalog(&fixture("catalog.json")).unwrap();
+    assert_eq!(warnings, []);
+    assert_keeps(&write_catalog(&catalog).parse().unwrap(), &fixture("catalog.json").parse().unwrap(), "");
+}
+
+#[test]
+fn a_version_1_graph_is_read_whole() {
+    let text = planner(["plan", &format!("{V1}/graph.json")], "").text();
+    let effects = [
+        "hosts=4",
+        "MT_DOP=2",
+        "TOP-N [LIMIT=10]",
+        "DESC",
+        "output: sum(",
+        "group by: ",
+        "UNION",
+        "EXCHANGE [HASH(r.store)]",
+        "HASH JOIN [LEFT SEMI JOIN, PARTITIONED]",
+        "HASH JOIN [LEFT OUTER JOIN, BROADCAST]",
+        "hash predicates: store = n.id",
+        "partition predicates: s.day = 20240102",
+        "predicates: r.amount < 0",
+    ];
+    assert_contains(&text, &effects);
+}
+
+#[test]
+fn a_version_1_plan_is_read_whole() {
+    let plan = PlanDocument::parse(&fixture("plan.json")).unwrap();
+    assert_keeps(&serde_json::to_value(&plan).unwrap(), &fixture("plan.json").parse().unwrap(), "");
+    let mut text = Vec::new();
+    plan.write_text(&mut text).unwrap();
+    assert_contains(&String::from_utf8(text).unwrap(), &["HASH JOIN [LEFT SEMI JOIN, PARTITIONED]"]);
+}
+
+#[test]
+fn a_stored_plan_may_have_later_fields_but_must_be_a_tree_of_version_1() {
+    let read = |pointer: &str, value: Value| {
+        let mut plan: Value = fixture("plan.json").parse().unwrap();
+        plan["nodes"][0]["from_a_later_release"] = true.into();
+        *plan.pointer_mut(pointer).unwrap() = value;
+        PlanDocument::parse(&plan.to_string()).err().map(|error| error.message).unwrap_or_default()
+    };
+    assert_eq!(read("/nodes/0/op", "teleport".into()), "");
+    assert_contains(&read("/version", 2.into()), &["unknown version 2"]);
+    assert_contains(&read("/root", 999.into()), &["not the top"]);
+    assert_contains(&read("/nodes/0/inputs", vec![1].into()), &["not listed before it"]);
+}

@@ -1,0 +1,108 @@
+//! Errors, warnings, exit codes, colour and help.
+
+#![allow(clippy::unwrap_used)]
+
+mod common;
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use common::{BINARY, JOIN, SHOP, assert_contains, on_shop, planner, root};
+
+#[test]
+fn bad_sql_is_underlined_with_its_fix() {
+    let run = on_shop("plan", "select 1\nfrom sales\nwhere amuont > 5");
+    run.fails(
+        1,
+        &[
+            "unknown column `amuont`",
+            "<stdin>:3:7",
+            "where amuont > 5",
+            " ^^^^^^\n",
+            "did you mean `amount`?",
+        ],
+    );
+}
+
+#[test]
+fn a_fault_in_a_long_line_is_shown_without_the_whole_line() {
+    let run = on_shop("plan", &format!("select {} é from sales", "amount, ".repeat(5000)));
+    assert!(run.err.len() < 1000, "{}", run.err);
+    run.fails(1, &["<stdin>:1:40009"]);
+}
+
+#[test]
+fn bad_input_exits_with_1() {
+    on_shop("plan", " -- nothing\n").fails(1, &["no query"]);
+    on_shop("plan", "{\"nodes\": [").fails(1, &["<stdin>:1"]);
+    on_shop("plan --set mt_dop=65", JOIN).fails(1, &["--set mt_dop=65", "0 to 64"]);
+    on_shop("plan --set mtdop=4", JOIN).fails(1, &["did you mean `mt_dop`?"]);
+    on_shop("plan --set sale.rows=4", JOIN).fails(1, &["did you mean `sales`?"]);
+    planner(["plan", "-"], JOIN).fails(1, &["unknown table `sales`", "--catalog"]);
+    planner(["plan", &SHOP.replace("shop", "shpo")], "").fails(1, &["cannot read", SHOP]);
+}
+
+#[test]
+fn bad_usage_exits_with_2() {
+    planner([], "").fails(2, &["Usage"]);
+    on_shop("plan --format yaml", JOIN).fails(2, &["text, json, dot, html"]);
+    on_shop("plan --hosts 0", JOIN).fails(2, &["from 1 to"]);
+    on_shop("plan --set mt_dop", JOIN).fails(2, &["NAME=VALUE"]);
+    on_shop("whatif --vary hosts", JOIN).fails(2, &["NAME=FROM..TO"]);
+    on_shop("whatif --vary hosts=9..2", JOIN).fails(2, &["write 2..9"]);
+}
+
+#[test]
+fn a_warning_goes_to_standard_error_and_into_the_plan() {
+    let run = on_shop("plan --format json --set customers.rows=-1", JOIN);
+    assert_contains(&run.err, &["warning", "COMPUTE STATS customers"]);
+    assert_eq!(run.document()["warnings"][0]["code"], "missing_stats");
+}
+
+#[test]
+fn colour_is_off_in_a_pipe_unless_forced_and_no_color_wins() {
+    let is_coloured = |variables: &[&str]| {
+        let mut command = Command::new(BINARY);
+        command.args(["plan", "no-such-file"]).env_clear().envs(variables.iter().map(|name| (name, "1")));
+        command.output().unwrap().stderr.contains(&0x1b)
+    };
+    assert!(!is_coloured(&[]));
+    assert!(is_coloured(&["CLICOLOR_FORCE"]));
+    assert!(!is_coloured(&["CLICOLOR_FORCE", "NO_COLOR"]));
+}
+
+#[test]
+fn a_closed_pipe_ends_it_quietly() {
+    let mut command = Command::new(BINARY);
+    command.args(["plan", "-", "--catalog", SHOP]).current_dir(root());
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    drop(child.stdout.take());
+    child.stdin.take().unwrap().write_all(JOIN.as_bytes()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
+}
+
+#[test]
+fn verbose_shows_the_passes_and_leaves_the_result_alone() {
+    let run = on_shop("plan -v", JOIN);
+    assert_contains(&run.err, &["time.busy"]);
+    assert_eq!(run.text(), on_shop("plan", JOIN).text());
+}
+
+#[test]
+fn every_command_has_an_example_and_is_completed() {
+    let (help, script) = (planner(["--help"], "").text(), planner(["completions", "bash"], "").text());
+    let listed = help
+        .lines()
+        .skip_while(|&line| line != "Commands:")
+        .skip(1)
+        .map_while(|line| line.split_whitespace().next());
+    let commands: Vec<&str> = listed.filter(|&command| command != "help").collect();
+    assert!(commands.contains(&"plan"));
+    for command in commands {
+        let help = planner([command, "--help"], "").text();
+        assert_contains(help.split_once("Example").unwrap_or_default().1, &[&format!("planner {command} ")]);
+        assert_contains(&script, &[&format!("planner,{command})")]);
+    }
+}

@@ -15,9 +15,14 @@ def binary() -> Path:
     """`$PLANNER`, or else a release build of this repository."""
     if "PLANNER" in os.environ:
         return Path(os.environ["PLANNER"]).resolve()
-    build = ["cargo", "build", "--quiet", "--release", "--package", "planner-cli"]
+    return built("planner-cli", "planner")
+
+
+def built(package: str, program: str) -> Path:
+    """A release build of one of this repository's programs."""
+    build = ["cargo", "build", "--quiet", "--release", "--package", package, "--bin", program]
     subprocess.run(build, cwd=REPOSITORY, check=True)
-    return REPOSITORY / os.environ.get("CARGO_TARGET_DIR", "target") / "release" / "planner"
+    return REPOSITORY / os.environ.get("CARGO_TARGET_DIR", "target") / "release" / program
 
 
 def planner(*arguments: str | Path) -> str:

@@ -4,6 +4,7 @@ mod catalog;
 mod completions;
 mod plan;
 mod review;
+mod sql;
 mod whatif;
 
 use clap::Subcommand;
@@ -18,6 +19,7 @@ pub enum Command {
     WhatIf(whatif::WhatIf),
     Review(review::Review),
     Catalog(catalog::Catalog),
+    Sql(sql::Sql),
     Completions(completions::Completions),
 }
 
@@ -28,6 +30,7 @@ impl Command {
             Self::WhatIf(command) => command.run(out),
             Self::Review(command) => command.run(out),
             Self::Catalog(command) => command.run(out),
+            Self::Sql(command) => command.run(out),
             Self::Completions(command) => command.run(out),
         }
     }

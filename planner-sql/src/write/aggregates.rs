@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::Dialect;
 use super::block::{Block, GroupBy, Meaning};
-use super::writer::{Writer, Written, call, invalid};
+use super::writer::{Writer, Written, call, invalid, null};
 
 /// What is written for the topmost node of each chain. The nodes below it need no SQL.
 pub(super) type Groupings = FxHashMap<NodeId, Arc<Aggregation>>;
@@ -67,8 +67,14 @@ impl Writer<'_> {
             self.meanings.set(*column, meaning);
         }
         let keys: Vec<Column> = keys.iter().map(|key| key.column).collect();
+        let is_grouped =
+            |key: &usize| grouping_sets.is_empty() || grouping_sets.iter().flatten().contains(key);
+        for (_, &key) in keys.iter().enumerate().filter(|(position, _)| !is_grouped(position)) {
+            self.meanings.set(key, Meaning::Computed(null(key)?));
+        }
         let is_needed = |column| self.liveness.is_needed(column, self.position);
-        let shows_no_aggregation = keys.is_empty() && !calls.iter().any(|call| is_needed(call.column));
+        let has_keys = (0..keys.len()).any(|key| is_grouped(&key));
+        let shows_no_aggregation = !has_keys && !calls.iter().any(|call| is_needed(call.column));
         let block = Block {
             label: self.label("aggregate", id),
             columns: aggregation.outputs().collect(),

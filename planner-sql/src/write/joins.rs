@@ -22,15 +22,16 @@ impl Writer<'_> {
             (JoinKind::RightAnti, Dialect::Spark | Dialect::DuckDb) => {
                 self.append(build, JoinKind::LeftAnti, hint, probe, on)?
             }
-            (JoinKind::NullAwareLeftAnti, dialect) => match (join.keys.first(), on.first_mut()) {
-                (Some(_), Some(equal)) if dialect == Dialect::Spark => {
-                    // Spark knows this form, and unlike `NOT IN` it stays where it is written.
-                    let unknown = call(Function::IsNull { negated: false }, [equal.clone()])?;
-                    *equal = Expr::any([equal.clone(), unknown]);
+            (JoinKind::NullAwareLeftAnti, dialect) => match join.keys.first() {
+                Some(key) if dialect != Dialect::Spark => self.not_in(probe, build, key, on.split_off(1))?,
+                _ => {
+                    // Spark hashes this form too, and unlike `NOT IN` it stays where it is written.
+                    if let Some(equal) = on.first_mut() {
+                        let unknown = call(Function::IsNull { negated: false }, [equal.clone()])?;
+                        *equal = Expr::any([equal.clone(), unknown]);
+                    }
                     self.append(probe, JoinKind::LeftAnti, hint, build, on)?
                 }
-                (Some(key), _) => self.not_in(probe, build, key, on.split_off(1))?,
-                (None, _) => self.append(probe, JoinKind::LeftAnti, hint, build, on)?,
             },
             (kind, _) => self.append(probe, kind, hint, build, on)?,
         };

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 use planner_core::expr::{AggregateCall, Comparison, Expr, Function, SortKey, WindowCall};
-use planner_core::plan::{DistributedPlan, Node, NodeId, Operator, Scan, Union, Warning};
+use planner_core::plan::{DistributedPlan, NodeId, Operator, Scan, Union, Warning};
 use planner_core::query::Output;
-use planner_core::{Column, Columns, DataType, Named, Origin, QueryError, Value};
+use planner_core::{Column, Columns, DataType, Named, Origin, Value};
 use rustc_hash::FxHashMap;
 
 use super::aggregates::{Groupings, groupings};
@@ -12,6 +12,7 @@ use super::block::{Block, Meaning, Meanings, Source};
 use super::liveness::Liveness;
 use super::names::{Names, is_plain};
 use super::select::{Item, select};
+use super::steering::below_exchanges;
 use super::{Dialect, WriteError};
 
 pub(super) type Written<T> = Result<T, WriteError>;
@@ -98,10 +99,7 @@ impl<'a> Writer<'a> {
                 Some(grouping) => self.aggregate(id, &grouping, input()?)?,
                 None => return input(),
             },
-            // The engine sorts for a window function by itself, and a rank's limit is applied again above.
-            Operator::Sort(sort) if sort.partition_keys.is_some() => {
-                return self.finish(node, input()?, false);
-            }
+            Operator::Sort(sort) if sort.partition_keys.is_some() => input()?,
             Operator::Sort(sort) => self.sort(id, &sort.keys, input()?)?,
             Operator::Analytic(calls) => self.windows(id, calls, input()?)?,
             Operator::Union(union) => self.union(id, union, inputs)?,
@@ -110,18 +108,21 @@ impl<'a> Writer<'a> {
             Operator::Exchange(_) | Operator::Filter => input()?,
             other => return Err(WriteError::Operator(other.name().to_owned())),
         };
-        self.finish(node, block, true)
+        self.finish(id, block)
     }
 
     /// Adds what any node may do after its operator.
-    fn finish(&mut self, node: &Node, mut block: Block, applies_limit: bool) -> Written<Block> {
+    fn finish(&mut self, id: NodeId, mut block: Block) -> Written<Block> {
+        let node = &self.plan.plan[id];
         for computed in &node.computed {
             if self.liveness.is_needed(computed.column, self.position) {
                 block = self.compute(block, computed)?;
             }
         }
         block = self.filter(block, node.filter.iter().map(|predicate| predicate.expr.clone()).collect())?;
-        if applies_limit {
+        // The engine sorts for a window function by itself, and that sort's limit only saves work.
+        let sender = &below_exchanges(&self.plan.plan, id).op;
+        if !matches!(sender, Operator::Sort(sort) if sort.partition_keys.is_some()) {
             block.cut(node.offset, node.limit);
         }
         Ok(block)
@@ -152,8 +153,7 @@ impl<'a> Writer<'a> {
 
     fn empty(&mut self, id: NodeId, columns: &[Column]) -> Written<Block> {
         for &column in columns {
-            self.meanings
-                .define(column, &call(Function::Cast(column.data_type()), [Expr::literal(Value::Null)])?);
+            self.meanings.define(column, &null(column)?);
         }
         Ok(Block {
             label: self.label("empty", id),
@@ -191,11 +191,9 @@ impl<'a> Writer<'a> {
         // A constant orders nothing, and a whole number would be read as a position.
         let keys: Vec<SortKey> =
             keys.iter().filter(|key| !self.meanings.is_constant(&key.expr)).cloned().collect();
-        let formulas = || keys.iter().map(|key| &key.expr).filter(|expr| expr.as_column().is_none());
-        if !block.is_open()
-            || self.meanings.reads_computed(formulas())
-            || self.meanings.reads_window(formulas())
-        {
+        let exprs = || keys.iter().map(|key| &key.expr);
+        let formulas = exprs().filter(|expr| expr.as_column().is_none());
+        if !block.is_open() || self.meanings.reads_computed(formulas) || self.meanings.reads_window(exprs()) {
             block = self.wrap(block)?;
         }
         Ok(Block { label: self.label("sort", id), order_by: keys, ..block })
@@ -316,9 +314,17 @@ impl<'a> Writer<'a> {
 
     /// A select list with each value once, under names that differ.
     fn exports(&self, columns: &[Column]) -> Vec<Item> {
-        let mut names = Names::default();
         let distinct = columns.iter().unique_by(|&&column| self.meanings.original(column));
-        distinct.map(|&column| Item::new(column, &names.take(&self.name(column)))).collect()
+        let named: Vec<(Column, String)> = distinct.map(|&column| (column, self.name(column))).collect();
+        let namesakes = named.iter().counts_by(|(_, name)| name.as_str());
+        let mut names = Names::default();
+        let item = |(column, name): &(Column, String)| match self.columns.stored(*column) {
+            Some((source, _)) if namesakes[name.as_str()] > 1 => {
+                Item::new(*column, &names.take(&format!("{}_{name}", source.alias)))
+            }
+            _ => Item::new(*column, &names.take(name)),
+        };
+        named.iter().map(item).collect()
     }
 
     fn name(&self, column: Column) -> String {
@@ -342,7 +348,12 @@ impl<'a> Writer<'a> {
 }
 
 pub(super) fn call<const N: usize>(function: Function, args: [Expr; N]) -> Written<Expr> {
-    Expr::call(function, args.into()).map_err(|error: QueryError| invalid(error))
+    Expr::call(function, args.into()).map_err(invalid)
+}
+
+/// A NULL of a column's type.
+pub(super) fn null(column: Column) -> Written<Expr> {
+    call(Function::Cast(column.data_type()), [Expr::literal(Value::Null)])
 }
 
 pub(super) fn invalid(cause: impl ToString) -> WriteError {

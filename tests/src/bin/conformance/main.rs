@@ -1,7 +1,8 @@
 //! Compares the planner with the plans that Impala recorded in its planner tests.
 //!
 //! Each query is planned on 3 hosts, with `mt_dop=0` for its `DISTRIBUTEDPLAN` section and `mt_dop=2` for
-//! `PARALLELPLANS`. The recorded plans are also reviewed, and each hash join's mode must follow.
+//! `PARALLELPLANS`. The recorded plans are also reviewed, and each hash join's mode must follow. Each of our
+//! plans is also written as SQL for Impala and planned again, which must give the same joins.
 
 mod cases;
 mod grade;
@@ -15,8 +16,9 @@ use planner_core::internal::recorded::RecordedPlan;
 use planner_core::plan::DistributedPlan;
 use planner_core::{Catalog, Settings};
 use planner_dist::Planner;
+use planner_sql::{Dialect, write_sql};
+use planner_tests::join_tree::join_tree;
 
-use cases::Case;
 use grade::Grade;
 
 const USAGE: &str = "usage: conformance CATALOGS PLANS... [--only PREFIX]
@@ -37,6 +39,7 @@ struct Tally {
     exact: usize,
     joins: usize,
     agreeing_joins: usize,
+    round_trips: usize,
 }
 
 fn main() -> ExitCode {
@@ -47,10 +50,15 @@ fn main() -> ExitCode {
     match run(Path::new(catalogs), plans, &prefix) {
         Err(error) => fail(&format!("error: {error}")),
         Ok(Tally { plans: 0, .. }) => fail(&format!("error: found no recorded plans\n\n{USAGE}")),
-        Ok(Tally { plans, same_shape, exact, joins, agreeing_joins }) => {
+        Ok(Tally { plans, same_shape, exact, joins, agreeing_joins, round_trips }) => {
             println!("{exact}/{plans} exact, {same_shape}/{plans} same shape");
             println!("{agreeing_joins}/{joins} recorded hash joins agree when reviewed");
-            if exact == plans && agreeing_joins == joins { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+            println!("{round_trips}/{plans} have the same joins when their SQL is planned again");
+            if exact == plans && agreeing_joins == joins && round_trips == plans {
+                ExitCode::SUCCESS
+            } else {
+                ExitCode::FAILURE
+            }
         }
     }
 }
@@ -79,8 +87,14 @@ fn run(catalog_folder: &Path, paths: &[String], prefix: &str) -> Outcome<Tally> 
                 };
             let mut settings = Settings::with_hosts(HOSTS);
             settings.options.mt_dop = mt_dop;
-            let grade = match plan(case, &catalogs[benchmark], settings.clone()) {
-                Ok(planned) => grade::grade(&recorded, &planned),
+            let grade = match plan(&case.sql, &catalogs[benchmark], settings.clone()) {
+                Ok(planned) => {
+                    match round_trip(&planned, &catalogs[benchmark]) {
+                        Ok(()) => tally.round_trips += 1,
+                        Err(error) => println!("{label} round trip: {error}"),
+                    }
+                    grade::grade(&recorded, &planned)
+                }
                 Err(error) => Grade::Differs(error.to_string()),
             };
             tally.count(&label, grade);
@@ -90,9 +104,19 @@ fn run(catalog_folder: &Path, paths: &[String], prefix: &str) -> Outcome<Tally> 
     Ok(tally)
 }
 
-fn plan(case: &Case, catalog: &Catalog, settings: Settings) -> Outcome<DistributedPlan> {
-    let statements = planner_sql::parse(&case.sql, catalog).map_err(|error| error.message)?;
+fn plan(sql: &str, catalog: &Catalog, settings: Settings) -> Outcome<DistributedPlan> {
+    let statements = planner_sql::parse(sql, catalog).map_err(|error| error.message)?;
     Ok(Planner::new(settings).plan(&statements.first().ok_or("there is no query")?.query)?)
+}
+
+fn round_trip(planned: &DistributedPlan, catalog: &Catalog) -> Outcome<()> {
+    let written = write_sql(planned, Dialect::Impala, None)?;
+    if let Some(warning) = written.warnings.first() {
+        return Err(warning.message.clone().into());
+    }
+    let again = plan(&written.query, catalog, planned.settings.clone())?;
+    let (first, second) = (join_tree(&planned.plan), join_tree(&again.plan));
+    if first == second { Ok(()) } else { Err(format!("{first} became {second}").into()) }
 }
 
 impl Tally {

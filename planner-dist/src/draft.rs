@@ -85,7 +85,9 @@ impl<'a> Draft<'a> {
     }
 
     fn scan_parallelism(&self, scan: &Scan) -> Parallelism {
+        // Spark cuts files into as many pieces as it has cores to read them.
         let ranges = scan_ranges(scan, self.options())
+            .filter(|_| self.settings.target != Target::Spark)
             .map_or(u32::MAX, |ranges| ranges.try_into().unwrap_or(u32::MAX));
         let hosts = ranges.min(self.settings.hosts).min(scan.source.table.hosts.unwrap_or(u32::MAX)).max(1);
         Parallelism {

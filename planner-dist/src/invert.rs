@@ -52,12 +52,16 @@ fn is_cheaper_inverted(draft: &Draft<'_>, join: &Join, probe: NodeId, build: Nod
     cost(right, left) / hosts(build) < cost(left, right) / hosts(probe)
 }
 
-/// Swaps a join's sides. Its estimate stays, although the formulas would now give another.
-pub(crate) fn invert(draft: &mut Draft<'_>, id: NodeId, kind: JoinKind) {
+/// Swaps a join's inputs. Its estimate stays, although the formulas would now give another.
+fn invert(draft: &mut Draft<'_>, id: NodeId, kind: JoinKind) {
     let node = &mut draft.plan[id];
     node.inputs.reverse();
     if let Operator::Join(join) = &mut node.op {
-        join.kind = kind;
-        join.keys.iter_mut().for_each(|key| std::mem::swap(&mut key.probe, &mut key.build));
+        swap_sides(join, kind);
     }
+}
+
+pub(crate) fn swap_sides(join: &mut Join, inverted: JoinKind) {
+    join.kind = inverted;
+    join.keys.iter_mut().for_each(|key| std::mem::swap(&mut key.probe, &mut key.build));
 }

@@ -10,6 +10,7 @@ mod lower;
 mod memory;
 mod planner;
 mod review;
+mod search;
 mod small_query;
 mod warnings;
 mod whatif;

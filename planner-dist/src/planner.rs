@@ -5,7 +5,7 @@ use std::sync::Arc;
 use planner_core::internal::{Rewritten, rewrite};
 use planner_core::plan::{DistributedPlan, JoinKind};
 use planner_core::query::Query;
-use planner_core::{Limit, Settings, Violation, verify, verify_fragments};
+use planner_core::{Limit, Search, Settings, Violation, verify, verify_fragments};
 use planner_stats::Estimator;
 use tracing::debug_span;
 
@@ -42,11 +42,10 @@ impl Planner {
 
     /// Plans a query. The plan has passed the verifier.
     pub fn plan(&self, query: &Query) -> Result<DistributedPlan, PlanError> {
-        let Settings { hosts, options, .. } = &self.settings;
-        if !(1..=Limit::HOSTS.most).contains(&(*hosts as usize)) {
-            return Err(PlanError::Hosts(*hosts));
+        if !(1..=Limit::HOSTS.most).contains(&(self.settings.hosts as usize)) {
+            return Err(PlanError::Hosts(self.settings.hosts));
         }
-        let rewritten = debug_span!("rewrite").in_scope(|| rewrite(query, options));
+        let rewritten = debug_span!("rewrite").in_scope(|| rewrite(query, &self.settings));
         let draft = self.place(&rewritten)?;
         let mut plan = debug_span!("fragments").in_scope(|| fragments::finish(draft));
         debug_span!("warnings").in_scope(|| warnings::add(&mut plan));
@@ -55,12 +54,26 @@ impl Planner {
     }
 
     fn place<'a>(&'a self, rewritten: &'a Rewritten) -> Result<Draft<'a>, PlanError> {
-        let mut draft = debug_span!("join order")
-            .in_scope(|| lower::lower(rewritten, Draft::new(self, &rewritten.query)));
-        draft.plan.single_node = self.settings.options.num_nodes == 1 || small_query::is_small(&draft);
-        debug_span!("inversion").in_scope(|| invert::choose_sides(&mut draft));
-        let root = draft.plan.root;
-        debug_span!("distribution").in_scope(|| distribute(&mut draft, root))?;
+        let order = |search| {
+            debug_span!("join order")
+                .in_scope(|| lower::lower(rewritten, Draft::new(self, &rewritten.query), search))
+        };
+        let Settings { options, search, .. } = &self.settings;
+        let has_one_node = options.num_nodes == 1;
+        // The global search is about moving rows, so a plan for one node is always Impala's.
+        let greedy = (*search == Search::Greedy
+            || has_one_node
+            || small_query::may_be_small(&rewritten.query, options))
+        .then(|| {
+            let mut draft = order(Search::Greedy);
+            draft.plan.single_node = has_one_node || small_query::is_small(&draft);
+            debug_span!("inversion").in_scope(|| invert::choose_sides(&mut draft));
+            draft
+        });
+        let mut draft = greedy
+            .filter(|draft| *search == Search::Greedy || draft.plan.single_node)
+            .unwrap_or_else(|| order(*search));
+        debug_span!("distribution").in_scope(|| distribute(&mut draft))?;
         Ok(draft)
     }
 }

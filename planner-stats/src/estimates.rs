@@ -54,6 +54,11 @@ impl<'a> Estimates<'a> {
         self.known.remove(id).unwrap_or_default()
     }
 
+    /// Whether there is a user's estimator to ask.
+    pub fn has_custom(&self) -> bool {
+        !self.custom.is_empty()
+    }
+
     /// What a user's estimator says of a node, if one does.
     pub fn observed(&self, plan: &Plan, node: &Node) -> Option<f64> {
         let question = Question { plan, node, estimates: &self.known, instances: 1 };

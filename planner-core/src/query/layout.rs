@@ -11,6 +11,7 @@ use crate::expr::Expr;
 pub struct Layout {
     /// The first and last post-order positions of each subtree.
     spans: SecondaryMap<RelId, (u32, u32)>,
+    parents: SecondaryMap<RelId, RelId>,
     owners: Vec<Option<(RelId, u32)>>,
 }
 
@@ -18,17 +19,29 @@ impl Layout {
     /// Surveys a query.
     pub fn new(query: &Query) -> Self {
         let mut spans = SecondaryMap::<RelId, (u32, u32)>::with_capacity(query.rels.len());
+        let mut parents = SecondaryMap::with_capacity(query.rels.len());
         let mut owners = vec![None; query.columns.len()];
         for (position, id) in (0..).zip(query.post_order()) {
             let first = query[id].inputs.first().map_or(position, |&input| spans[input].0);
             spans.insert(id, (first, position));
+            parents.extend(query[id].inputs.iter().map(|&input| (input, id)));
             for column in query[id].op.defines() {
                 if let Some(owner) = owners.get_mut(column.index()) {
                     *owner = Some((id, position));
                 }
             }
         }
-        Self { spans, owners }
+        Self { spans, parents, owners }
+    }
+
+    /// The operator that reads this one.
+    pub fn parent(&self, rel: RelId) -> Option<RelId> {
+        self.parents.get(rel).copied()
+    }
+
+    /// Whether an operator is `top` or below it.
+    pub fn is_within(&self, rel: RelId, top: RelId) -> bool {
+        (self.spans[top].0..=self.spans[top].1).contains(&self.spans[rel].1)
     }
 
     /// The operator that creates a column.

@@ -20,7 +20,7 @@ pub use simplify::factor_common_conjuncts;
 
 use crate::expr::Expr;
 use crate::query::{Layout, Query, RelId};
-use crate::settings::QueryOptions;
+use crate::settings::{Search, Settings};
 
 /// A query that is ready for join ordering.
 #[derive(Debug)]
@@ -29,20 +29,23 @@ pub struct Rewritten {
     pub query: Query,
     /// For each sort, what the operators above it read.
     pub sort_outputs: SecondaryMap<RelId, Vec<Expr>>,
+    /// For each column, the topmost operator that reads it; `None` for a column of the result.
+    pub last_readers: Vec<Option<RelId>>,
 }
 
 /// Runs all rewrites.
-pub fn rewrite(query: &Query, options: &QueryOptions) -> Rewritten {
+pub fn rewrite(query: &Query, settings: &Settings) -> Rewritten {
+    let options = &settings.options;
     let mut query = query.clone();
     let mut layout = Layout::new(&query);
     if options.enable_expr_rewrites {
         simplify::simplify_query(&mut query, &layout, options);
     }
-    if options.enable_outer_join_to_inner_transformation && !options.straight_join {
+    let tightens = options.enable_outer_join_to_inner_transformation || settings.search == Search::Global;
+    if tightens && !options.straight_join {
         outer_joins::tighten(&mut query, &layout);
         layout = Layout::new(&query);
     }
     pushdown::place_predicates(&mut query, &layout);
-    let sort_outputs = prune::drop_unused_columns(&mut query);
-    Rewritten { query, sort_outputs }
+    prune::drop_unused_columns(query)
 }

@@ -4,18 +4,18 @@ use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 use slotmap::SecondaryMap;
 
-use super::is_partition_predicate;
+use super::{Rewritten, is_partition_predicate};
 use crate::columns::Column;
 use crate::expr::Expr;
 use crate::query::{Logical, Need, Query, Rel, RelId};
 
-/// Returns, for each sort, what the operators above it read.
-pub(super) fn drop_unused_columns(query: &mut Query) -> SecondaryMap<RelId, Vec<Expr>> {
+pub(super) fn drop_unused_columns(mut query: Query) -> Rewritten {
     let mut used = FixedBitSet::with_capacity(query.columns.len());
     used.extend(query.output.iter().map(|output| output.column.index()));
-    let mut sort_outputs = SecondaryMap::new();
+    let (mut sort_outputs, mut last_readers) = (SecondaryMap::new(), vec![None; query.columns.len()]);
     for id in query.post_order().into_iter().rev() {
-        drop_unused(query, id, &mut used);
+        drop_unused(&mut query, id, &mut used);
+        let mut read = Vec::new();
         let Rel { op, inputs } = &query[id];
         match op {
             Logical::Project(items) => {
@@ -29,14 +29,12 @@ pub(super) fn drop_unused_columns(query: &mut Query) -> SecondaryMap<RelId, Vec<
                 let passed = query.columns_of(id).into_iter().filter(|column| used.contains(column.index()));
                 sort_outputs.insert(id, passed.map(Expr::from).collect());
             }
-            Logical::InnerJoin(run) => used.extend(run.classes.iter().flatten().map(|column| column.index())),
-            Logical::Union { operands, .. } => {
-                used.extend(operands.iter().flatten().map(|column| column.index()))
-            }
+            Logical::InnerJoin(run) => read.extend(run.classes.iter().flatten()),
+            Logical::Union { operands, .. } => read.extend(operands.iter().flatten()),
             Logical::Custom(operator, _) => {
                 let grouped =
                     if let Need::GroupedBy(columns) = operator.needs() { columns } else { Vec::new() };
-                used.extend(operator.reads().into_iter().chain(grouped).map(Column::index));
+                read.extend(operator.reads().into_iter().chain(grouped));
             }
             _ => {}
         }
@@ -46,11 +44,19 @@ pub(super) fn drop_unused_columns(query: &mut Query) -> SecondaryMap<RelId, Vec<
         };
         for expr in query.rels[id].op.exprs_mut() {
             if !scanned.as_ref().is_some_and(|table| is_partition_predicate(table, &query.columns, expr)) {
-                expr.for_each_column(&mut |column| used.grow_and_insert(column.index()));
+                expr.for_each_column(&mut |column| read.push(column));
+            }
+        }
+        for column in read {
+            if let Some(reader) =
+                last_readers.get_mut(column.index()).filter(|_| !used.contains(column.index()))
+            {
+                used.insert(column.index());
+                *reader = Some(id);
             }
         }
     }
-    sort_outputs
+    Rewritten { query, sort_outputs, last_readers }
 }
 
 fn drop_unused(query: &mut Query, id: RelId, used: &mut FixedBitSet) {

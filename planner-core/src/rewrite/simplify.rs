@@ -114,12 +114,11 @@ fn factor(expr: &Expr) -> Option<Expr> {
         return None;
     }
     right.retain(|term| !common.contains(term));
-    // Impala joins a list from its end, which shows in the normal form when the budget runs out.
-    let all = |terms: Vec<Expr>| terms.into_iter().reduce(|rest, term| and(&term, &rest));
-    let common = all(common)?;
-    Some(match (all(left), all(right)) {
-        (Some(left), Some(right)) => and(&or(&right, &left), &common),
-        _ => common,
+    let common = Expr::all(common);
+    Some(if left.is_empty() || right.is_empty() {
+        common
+    } else {
+        and(&common, &or(&Expr::all(left), &Expr::all(right)))
     })
 }
 

@@ -1,15 +1,16 @@
 //! Decides each join's mode, and moves no input that is already where the join needs it.
 
-use planner_core::Target;
 use planner_core::expr::Expr;
 use planner_core::plan::{
     Decision, Exchange, Join, JoinInput, JoinKey, JoinKind, JoinMode, JoinSize, NodeId, Operator, Reason,
 };
+use planner_core::{Search, Target};
 
 use super::spread::{Spread, Use};
 use crate::PlanError;
 use crate::cost::{forced_mode, price_join};
 use crate::draft::Draft;
+use crate::search::spreads_evenly;
 
 const SIDES: [fn(&JoinKey) -> &Expr; 2] = [|key| &key.probe, |key| &key.build];
 
@@ -25,7 +26,8 @@ impl Draft<'_> {
             return Err(PlanError::NoJoinKey { kind: join.kind, aliases });
         }
         let reusable = [0, 1].map(|side| {
-            self.placements.reusable_keys(self.plan[id].inputs[side], &join.keys, SIDES[side], false)
+            let input = self.plan[id].inputs[side];
+            self.placements.reusable_keys(input, &join.keys, SIDES[side], self.serves_wider_keys(input))
         });
         let decision = self.decide(id, &join, &reusable);
         if let Operator::Join(join) = &mut self.plan[id].op {
@@ -49,6 +51,17 @@ impl Draft<'_> {
             self.parallelism.insert(id, self.parallelism[self.plan[id].inputs[0]]);
         }
         Ok(self.settle(id, spread))
+    }
+
+    /// Spark can join on a part of the keys, which the global search uses if that part has enough values.
+    fn serves_wider_keys(&self, input: NodeId) -> bool {
+        let Spread::Hash(hashed, _) = &self.placements[input] else { return false };
+        (self.settings.target, self.settings.search) == (Target::Spark, Search::Global)
+            && self
+                .estimates
+                .stats()
+                .combined_ndv(hashed)
+                .is_some_and(|distinct| spreads_evenly(distinct, self.settings))
     }
 
     fn decide(&self, id: NodeId, join: &Join, reusable: &Reusable) -> Decision {

@@ -13,12 +13,12 @@ use recursive::recursive;
 use crate::PlanError;
 use crate::draft::Draft;
 use crate::lower::put_pass_through_first;
-pub(crate) use spread::{Placements, Spread};
+pub(crate) use spread::{Placements, Spread, Use};
 
 /// Distributes the whole plan, and gathers its result.
-pub(crate) fn distribute(draft: &mut Draft<'_>, root: NodeId) -> Result<(), PlanError> {
+pub(crate) fn distribute(draft: &mut Draft<'_>) -> Result<(), PlanError> {
     if !draft.plan.single_node {
-        let top = draft.place(root)?;
+        let top = draft.place(draft.plan.root)?;
         draft.plan.root = draft.gathered(top);
     }
     Ok(())

@@ -3,6 +3,7 @@
 mod analytic;
 mod greedy;
 mod join;
+mod join_graph;
 mod rank_limit;
 mod region;
 mod union;
@@ -14,17 +15,18 @@ use planner_core::expr::{Expr, Predicate, SortKey};
 use planner_core::internal::{Rewritten, is_partition_predicate, prune_partitions};
 use planner_core::plan::{Aggregate, Exchange, HashKey, Node, NodeId, Operator, Part, Scan, Sort};
 use planner_core::query::{Aggregation, CustomOperator, Layout, Logical, Need, Output, Query, RelId};
-use planner_core::{Column, FileFormat, Named, Origin, TableRef};
+use planner_core::{Column, FileFormat, Named, Origin, Search, TableRef};
 use recursive::recursive;
 
 use crate::draft::Draft;
+pub(crate) use join::add_join;
+pub(crate) use region::Region;
 pub(crate) use union::put_pass_through_first;
 
-pub(crate) fn lower<'a>(rewritten: &'a Rewritten, draft: Draft<'a>) -> Draft<'a> {
+pub(crate) fn lower<'a>(rewritten: &'a Rewritten, draft: Draft<'a>, search: Search) -> Draft<'a> {
     let query = &rewritten.query;
     let aliases = vec![None; query.columns().len()];
-    let mut lowering =
-        Lowering { rewritten, query, layout: Layout::new(query), draft, aliases, aggregation: None };
+    let mut lowering = Lowering { rewritten, query, layout: Layout::new(query), draft, aliases, search };
     let root = lowering.lower(query.root());
     let output = query
         .output()
@@ -43,22 +45,18 @@ struct Lowering<'a> {
     draft: Draft<'a>,
     /// For a view's column that is another name for a column, that column.
     aliases: Vec<Option<Column>>,
-    /// The aggregate of the block whose `FROM` clause is being lowered.
-    aggregation: Option<RelId>,
+    search: Search,
 }
 
 impl<'a> Lowering<'a> {
     #[recursive]
     fn lower(&mut self, id: RelId) -> NodeId {
         let rel = &self.query[id];
-        let outer = self.aggregation;
-        self.aggregation = match rel.op {
-            Logical::Aggregate(_) => Some(id),
-            Logical::Scan { .. } | Logical::Filter(_) | Logical::InnerJoin(_) | Logical::Join(_) => outer,
-            _ => None,
-        };
         let input = rel.inputs.first().copied().unwrap_or(id);
-        let node = match &rel.op {
+        let is_join = |id: RelId| matches!(self.query[id].op, Logical::InnerJoin(_) | Logical::Join(_));
+        let filters_join = matches!((&rel.op, &self.query[input].op), (Logical::Filter(_), Logical::Join(_)));
+        match &rel.op {
+            _ if self.search == Search::Global && (is_join(id) || filters_join) => self.search_joins(id),
             Logical::Scan { source, columns } => self.scan(id, source, columns, &[]),
             Logical::Filter(predicates) => match &self.query[input].op {
                 Logical::Scan { source, columns } => self.scan(id, source, columns, predicates),
@@ -90,9 +88,12 @@ impl<'a> Lowering<'a> {
             Logical::CardinalityCheck => self.above(input, |_| Operator::CardinalityCheck),
             Logical::Custom(operator, adds) => self.custom(input, operator, adds),
             _ => self.draft.add(Node::new(Operator::Empty(self.query.columns_of(id)), [])),
-        };
-        self.aggregation = outer;
-        node
+        }
+    }
+
+    /// The operators above `id`, nearest first.
+    fn ancestors(&self, id: RelId) -> impl Iterator<Item = RelId> {
+        std::iter::successors(self.layout.parent(id), |&id| self.layout.parent(id))
     }
 
     /// `op` runs after the input is lowered, since that settles which columns are aliases.
@@ -132,8 +133,11 @@ impl<'a> Lowering<'a> {
         scan.partition_filter = on_partitions.into_iter().map(|predicate| predicate.expr).collect();
         scan.extent = prune_partitions(table, all_columns, &scan.partition_filter);
         let is_partition_key = |&column: &Column| matches!(all_columns.origin(column), Origin::Stored(_, position) if table.partition_columns.contains(position));
-        if let Some(block) =
-            self.aggregation.map(|id| &self.query[id]).filter(|_| columns.iter().all(is_partition_key))
+        let is_from_clause =
+            |op: &Logical| matches!(op, Logical::Filter(_) | Logical::InnerJoin(_) | Logical::Join(_));
+        if columns.iter().all(is_partition_key)
+            && let Some(block) =
+                self.ancestors(id).map(|id| &self.query[id]).find(|rel| !is_from_clause(&rel.op))
             && let Logical::Aggregate(Aggregation { calls, .. }) = &block.op
         {
             let calls = || calls.iter().map(|call| &call.value);

@@ -159,6 +159,9 @@ pub struct TableColumn {
     pub most_common: Vec<(Value, u64)>,
     /// Its values in a uniform sample of the table's rows. All columns that have one share the same rows.
     pub sample: Vec<Value>,
+    /// Its values in the rows that other tables refer to most, by ascending key. All columns that have them
+    /// share the same rows.
+    pub hot_rows: Vec<Value>,
 }
 
 impl TableColumn {
@@ -177,6 +180,7 @@ impl TableColumn {
             histogram: Vec::new(),
             most_common: Vec::new(),
             sample: Vec::new(),
+            hot_rows: Vec::new(),
         }
     }
 

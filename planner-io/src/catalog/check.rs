@@ -21,11 +21,8 @@ pub(super) fn check_table(table: &mut Table, warnings: &mut Vec<Warning>) {
     if table.files.take_if(|files| *files == 0 && has_data).is_some() {
         faults.push(unknown("files is 0 although the table has data"));
     }
-    let mut sizes = table.columns.iter().map(|column| column.sample.len()).filter(|&size| size > 0);
-    if sizes.next().is_some_and(|first| sizes.any(|size| size != first)) {
-        faults.push("the columns' samples differ in length, so they are not used".to_owned());
-        table.columns.iter_mut().for_each(|column| column.sample.clear());
-    }
+    faults.extend(check_listed(&mut table.columns, "samples", |column| &mut column.sample));
+    faults.extend(check_listed(&mut table.columns, "hot_rows", |column| &mut column.hot_rows));
     warnings.extend(faults.iter().map(|fault| corrupt(&table.name, "", fault)));
 
     // With 0 rows in files that have bytes it is the row count that is wrong, and the planner says so.
@@ -35,6 +32,19 @@ pub(super) fn check_table(table: &mut Table, warnings: &mut Vec<Warning>) {
         faults.extend(rows.map(|rows| check_counts(column, rows)).unwrap_or_default());
         warnings.extend(faults.iter().map(|fault| corrupt(&table.name, &column.name, fault)));
     }
+}
+
+fn check_listed(
+    columns: &mut [TableColumn],
+    name: &str,
+    list: fn(&mut TableColumn) -> &mut Vec<Value>,
+) -> Option<String> {
+    let mut sizes = columns.iter_mut().map(|column| list(column).len()).filter(|&size| size > 0);
+    let first = sizes.next()?;
+    sizes.any(|size| size != first).then(|| {
+        columns.iter_mut().for_each(|column| list(column).clear());
+        format!("the columns' {name} differ in length, so they are not used")
+    })
 }
 
 fn check_counts(column: &mut TableColumn, rows: u64) -> Vec<String> {

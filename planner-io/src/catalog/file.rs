@@ -100,6 +100,10 @@ pub(crate) struct ColumnEntry<'a> {
     /// Its values in a uniform sample of the table's rows. All columns that have one share the same rows.
     #[serde(borrow, skip_serializing_if = "Option::is_none")]
     pub sample: Option<Vec<Literal<'a>>>,
+    /// Its values in the rows that other tables refer to most, by ascending key. All columns that have them
+    /// share the same rows.
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    pub hot_rows: Option<Vec<Literal<'a>>>,
 }
 
 /// A partition.

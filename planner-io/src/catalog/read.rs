@@ -131,6 +131,7 @@ impl TableReader<'_> {
         };
         column.histogram = list(&entry.histogram, "histogram")?;
         column.sample = list(&entry.sample, "sample")?;
+        column.hot_rows = list(&entry.hot_rows, "hot_rows")?;
         for (i, (literal, rows)) in entry.most_common.iter().flatten().enumerate() {
             let value = self.value(literal, data_type, || format!("columns/{position}/most_common/{i}/0"))?;
             column.most_common.extend(self.count(Some(*rows), name, "most_common").map(|rows| (value, rows)));

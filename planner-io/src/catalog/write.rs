@@ -56,6 +56,7 @@ fn column_entry(column: &TableColumn) -> ColumnEntry<'static> {
             (Literal::new(value), whole(*rows))
         }),
         sample: list(&column.sample, Literal::new),
+        hot_rows: list(&column.hot_rows, Literal::new),
     }
 }
 

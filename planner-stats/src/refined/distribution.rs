@@ -88,9 +88,18 @@ pub(super) struct Distribution {
     pub matches: Matches,
 }
 
-/// Remembers how often a row equals a row of another distribution. A copy, which is made to be changed, forgets.
+/// What comes of joining two distributions.
+#[derive(Clone, Debug)]
+pub(super) struct Match {
+    /// The chance that a row of one equals a row of the other, if neither is NULL.
+    pub chance: f64,
+    /// The values of the pairs that are equal, if there are any.
+    pub shared: Option<Rc<Distribution>>,
+}
+
+/// Remembers the matches with other distributions. A copy, which is made to be changed, forgets.
 #[derive(Debug, Default)]
-pub(super) struct Matches(RefCell<FxHashMap<*const Distribution, (Weak<Distribution>, f64)>>);
+pub(super) struct Matches(RefCell<FxHashMap<*const Distribution, (Weak<Distribution>, Match)>>);
 
 impl Clone for Matches {
     fn clone(&self) -> Self {
@@ -99,9 +108,14 @@ impl Clone for Matches {
 }
 
 impl Matches {
-    pub fn get_or(&self, other: &Rc<Distribution>, compute: impl FnOnce() -> f64) -> f64 {
+    pub fn get_or(&self, other: &Rc<Distribution>, compute: impl FnOnce() -> Match) -> Match {
         // The weak pointer keeps the address from being used again.
-        self.0.borrow_mut().entry(Rc::as_ptr(other)).or_insert_with(|| (Rc::downgrade(other), compute())).1
+        self.0
+            .borrow_mut()
+            .entry(Rc::as_ptr(other))
+            .or_insert_with(|| (Rc::downgrade(other), compute()))
+            .1
+            .clone()
     }
 }
 

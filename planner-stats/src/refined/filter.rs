@@ -4,14 +4,15 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use planner_core::expr::Expr;
-use recursive::recursive;
 
 use super::Context;
 use super::distribution::{Distribution, ratio};
 use super::formula::{Formula, Variables};
+use super::listing::Listing;
 use super::probability::probability;
-use super::relation::{Part, Relation, Selection};
-use super::scope::{Scope, evaluate};
+use super::relation::{Part, Relation};
+use super::scope::Scope;
+use super::selection::Selection;
 use super::set::ValueSet;
 
 /// A sample overrules the statistics where they are so many standard deviations apart.
@@ -90,11 +91,16 @@ pub(super) fn filtered(context: Context<'_>, input: &Relation, exprs: &[Expr]) -
         }
         None => conditions.selectivity(0..exprs.len()),
     };
-    let share = share.max(ratio(1.0, input.rows)).min(1.0);
+    let seen = trial.as_ref().and_then(|trial| trial.hot.as_ref()).map_or(1, |hot| hot.len().max(1));
+    let share = share
+        .max(ratio(seen as f64, input.parts.first().map_or(0.0, |part| part.source.rows).max(input.rows)))
+        .max(ratio(1.0, input.rows))
+        .min(1.0);
 
     let is_exact = trial.as_ref().is_some_and(|trial| trial.is_complete && !trial.passed.is_empty());
     if let Some((trial, part)) = trial.zip(relation.parts.first_mut()) {
-        part.select(Selection { picked: Some(trial.passed.into()), ..part.selection.clone() });
+        let (picked, hot) = (Some(trial.passed.into()), trial.hot.map(Rc::from));
+        part.select(Selection { rows: part.alive * share, picked, hot, ..part.selection.clone() });
     }
     let mut own = if is_exact { vec![share] } else { narrow(&mut relation, &scope, &conditions) };
     let parts_read = exprs.iter().flat_map(|expr| scope.underlying(expr)).map(|column| input.part_of(column));
@@ -146,21 +152,27 @@ struct Trial {
     shares: Vec<(usize, f64)>,
     tried: usize,
     passed: Vec<usize>,
+    /// The hot rows that pass, if all conditions could be evaluated on them.
+    hot: Option<Vec<usize>>,
     is_complete: bool,
 }
 
 impl Trial {
     fn run(part: &Part, conditions: &Conditions) -> Option<Self> {
-        let sample = part.source.table().filter(|_| part.padded == 0.0)?.0.sample.as_ref()?;
-        let passed =
-            part.selection.picked.as_deref().map_or_else(|| (0..sample.len).collect(), <[usize]>::to_vec);
-        let is_complete = sample.is_complete;
-        let mut trial = Self { shares: Vec::new(), tried: passed.len(), passed, is_complete };
+        let is_complete = part.source.table().filter(|_| part.padded == 0.0)?.0.sample.as_ref()?.is_complete;
+        let sample = part.source.listing(|column| &column.sample)?;
+        let hot_rows = part.source.listing(|column| &column.hot_rows);
+        let passed = sample.rows(part.selection.picked.as_deref());
+        let hot = hot_rows.map(|hot_rows| hot_rows.rows(part.selection.hot.as_deref()));
+        let mut trial = Self { shares: Vec::new(), tried: passed.len(), passed, hot, is_complete };
         // Expressions are slow to evaluate, so they see the fewest rows.
         let order =
             conditions.new.iter().enumerate().sorted_by_key(|(_, new)| !conditions.tests_only_columns(new));
         for (position, formula) in order {
-            if let Some(passed) = passing(formula, &trial.passed, part, &conditions.variables) {
+            let passing =
+                |(listing, rows): (Listing<'_>, _)| listing.passing(formula, &conditions.variables, rows);
+            trial.hot = hot_rows.zip(trial.hot).and_then(passing);
+            if let Some(passed) = passing((sample, trial.passed.clone())) {
                 let share = (passed.len() as f64).max(0.5) / trial.passed.len().max(1) as f64;
                 trial.shares.push((position, share));
                 trial.passed = passed;
@@ -187,40 +199,6 @@ impl Trial {
             0 | 1 if expected > 0.0 && expected * tried < 1.0 && are_reliable => expected,
             _ if gap > DEVIATIONS || !are_reliable => passed / tried,
             _ => expected,
-        }
-    }
-}
-
-/// The rows of a sample that make a formula true; `None` if it cannot be evaluated there.
-#[recursive]
-fn passing(formula: &Formula, rows: &[usize], part: &Part, variables: &Variables) -> Option<Vec<usize>> {
-    match formula {
-        Formula::Test(variable, set) => {
-            let expr = &variables.exprs[*variable];
-            if let Some(column) = expr.as_column() {
-                let (sample, position) = part.source.sampled(column)?;
-                let values = sample.column(position)?;
-                return Some(rows.iter().copied().filter(|&row| set.contains_value(&values[row])).collect());
-            }
-            let outcomes =
-                rows.iter().map(|&row| Some((row, set.contains_value(&evaluate(expr, part, row)?))));
-            outcomes
-                .filter_map(|outcome| outcome.map_or(Some(None), |(row, passes)| passes.then_some(Some(row))))
-                .collect()
-        }
-        Formula::All(terms) => {
-            terms.iter().rev().try_fold(rows.to_vec(), |rows, term| passing(term, &rows, part, variables))
-        }
-        Formula::Any(terms) => {
-            let without = |rows: &[usize], others: &[usize]| -> Vec<usize> {
-                rows.iter()
-                    .merge_join_by(others, Ord::cmp)
-                    .filter_map(|row| row.just_left().copied())
-                    .collect()
-            };
-            let fails =
-                |rows: Vec<usize>, term| Some(without(&rows, &passing(term, &rows, part, variables)?));
-            Some(without(rows, &terms.iter().rev().try_fold(rows.to_vec(), fails)?))
         }
     }
 }

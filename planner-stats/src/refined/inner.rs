@@ -8,7 +8,7 @@ use planner_core::expr::Expr;
 
 use super::Context;
 use super::distribution::{Distribution, ratio};
-use super::overlap::{chance_to_match, matched};
+use super::overlap::{chance_to_match, join};
 use super::region::{Member, Region};
 use super::relation::Relation;
 use super::values::Values;
@@ -98,13 +98,7 @@ pub(super) fn restrict<'a>(
     sides: impl Iterator<Item = &'a Values>,
     distinct: f64,
 ) {
-    let shared = sides.map(|side| side.distribution.clone()).reduce(|a, b| match (a.guessed, b.guessed) {
-        (true, false) => b,
-        (false, true) => a,
-        _ => Some(matched(&a, &b))
-            .filter(|both| both.total() > 0.0)
-            .map_or(a, |both| Rc::new(both.normalized())),
-    });
+    let shared = sides.map(|side| side.distribution.clone()).reduce(|a, b| join(&a, &b).shared.unwrap_or(a));
     let shared = shared.unwrap_or_else(|| Rc::new(Distribution::unknown(distinct)));
     let values = Values::new(shared, relation.rows).at_most(distinct);
     for column in columns {

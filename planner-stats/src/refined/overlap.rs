@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use itertools::{EitherOrBoth, Itertools};
 
-use super::distribution::{Bucket, Distribution, ratio};
+use super::distribution::{Bucket, Distribution, Match, ratio};
 use super::set::{Cut, Point, ValueSet};
 
 /// A domain is far wider than the part that a join uses if that part is at most this share of it.
@@ -60,7 +60,7 @@ fn sweep(a: &Distribution, b: &Distribution, mut visit: impl FnMut(&Cut, &Cut, [
 /// The pairs of rows with equal values, as shares of all pairs.
 ///
 /// In each stretch the side with fewer values is taken to have only values of the other.
-pub(super) fn matched(a: &Distribution, b: &Distribution) -> Distribution {
+fn matched(a: &Distribution, b: &Distribution) -> Distribution {
     let (mut common, mut buckets) = (Vec::new(), Vec::new());
     sweep(a, b, |low, high, [a, b], listed| {
         let only_a = listed.iter().filter(|point| point.is_left()).count() as f64;
@@ -91,25 +91,39 @@ pub(super) fn matched(a: &Distribution, b: &Distribution) -> Distribution {
     Distribution { guessed: a.guessed && b.guessed, focus: None, ..a.with(0.0, common, buckets) }
 }
 
-/// The chance that a row of one distribution equals a row of the other, if neither is NULL.
-pub(super) fn chance_to_match(a: &Rc<Distribution>, b: &Rc<Distribution>) -> f64 {
+/// Joins two distributions.
+pub(super) fn join(a: &Rc<Distribution>, b: &Rc<Distribution>) -> Match {
     let is_bare = |side: &Distribution| {
         side.common.is_empty()
             && side.focus.is_none()
-            && matches!(&side.buckets[..], [only] if !only.is_bounded())
+            && matches!(&side.buckets[..], [only] if only.low == Cut::Start && only.high == Cut::End)
     };
-    match (a.guessed, b.guessed) {
-        // Without statistics, the smaller table is taken to hold the key that the other refers to.
-        (true, true) => 1.0 / a.distinct().min(b.distinct()).max(1.0),
-        (true, false) => 1.0 / b.distinct().max(1.0),
-        (false, true) => 1.0 / a.distinct().max(1.0),
-        _ if is_bare(a) && is_bare(b) => 1.0 / a.distinct().max(b.distinct()).max(1.0),
-        _ => a.matches.get_or(b, || {
-            let matched = matched(a, b);
-            let crowding = crowding(a, &matched).max(crowding(b, &matched));
-            (ratio(matched.total(), (1.0 - a.nulls) * (1.0 - b.nulls)) * crowding).min(1.0)
-        }),
+    if a.guessed || b.guessed || is_bare(a) && is_bare(b) {
+        let (fewer, more) = if a.distinct() <= b.distinct() { (a, b) } else { (b, a) };
+        let (domain, shared) = match (fewer.guessed, more.guessed) {
+            (false, false) => (more, fewer),
+            (true, false) => (more, more),
+            // Without statistics, the smaller table is taken to hold the key that the other refers to.
+            (_, true) => (fewer, fewer),
+        };
+        let shared = if shared.nulls > 0.0 {
+            Rc::new(Distribution { nulls: 0.0, ..Distribution::clone(shared) }.normalized())
+        } else {
+            shared.clone()
+        };
+        return Match { chance: 1.0 / domain.distinct().max(1.0), shared: Some(shared) };
     }
+    a.matches.get_or(b, || {
+        let matched = matched(a, b);
+        let crowding = crowding(a, &matched).max(crowding(b, &matched));
+        let chance = (ratio(matched.total(), (1.0 - a.nulls) * (1.0 - b.nulls)) * crowding).min(1.0);
+        Match { chance, shared: (chance > 0.0).then(|| Rc::new(matched.normalized())) }
+    })
+}
+
+/// The chance that a row of one distribution equals a row of the other, if neither is NULL.
+pub(super) fn chance_to_match(a: &Rc<Distribution>, b: &Rc<Distribution>) -> f64 {
+    join(a, b).chance
 }
 
 /// Queries ask for data that exists: a filter on a calendar of two centuries picks days that have sales.

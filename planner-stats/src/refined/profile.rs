@@ -9,7 +9,7 @@ use super::inner::InnerJoins;
 use super::relation::Relation;
 
 /// A longer run of inner joins is estimated one join at a time, so that a join costs no more as the run grows.
-const MOST_LEAVES: usize = 32;
+pub(super) const MOST_LEAVES: usize = 32;
 
 #[derive(Clone, Debug)]
 pub(super) struct Profile {

@@ -18,7 +18,8 @@ use super::composite::redundancy;
 use super::connected::connected;
 use super::filter::Conditions;
 use super::inner::InnerJoins;
-use super::overlap::chance_to_match;
+use super::overlap::{chance_to_match, join};
+use super::profile::MOST_LEAVES;
 use super::sample::Stretch;
 use super::scope::Scope;
 use super::values::Values;
@@ -60,8 +61,8 @@ pub(super) struct Member {
     pub column: Column,
     pub values: Values,
     log_not_null: f64,
-    /// The member that it was last matched with, and the logarithm of the chance.
-    last_link: Cell<Option<(usize, f64)>>,
+    /// The logarithm of the chance that it matches the one or two members at these places.
+    links: RefCell<FxHashMap<(usize, Option<usize>), f64>>,
 }
 
 /// Conditions that test the same variables, and so are estimated together.
@@ -116,7 +117,7 @@ impl Region {
                 let concentration = values.distribution.concentration();
                 members.push((
                     concentration,
-                    Member { leaf, column, values, log_not_null, last_link: Cell::new(None) },
+                    Member { leaf, column, values, log_not_null, links: RefCell::default() },
                 ));
             }
         }
@@ -141,7 +142,10 @@ impl Region {
         shared.sort_by_key(leaves);
         for pairs in shared.chunk_by(|a, b| leaves(a) == leaves(b)).filter(|pairs| pairs.len() > 1) {
             let columns = pairs.iter().map(|(a, b)| (a.column, b.column)).collect_vec();
-            let chances = pairs.iter().map(|(a, b)| self.log_chance(a, b).exp()).collect_vec();
+            let chances = pairs
+                .iter()
+                .map(|(a, b)| chance_to_match(&a.values.distribution, &b.values.distribution))
+                .collect_vec();
             let (a, b) = leaves(&pairs[0]);
             self.composites.push((a, b, redundancy(context, &columns, &chances).ln()));
         }
@@ -260,24 +264,26 @@ impl Region {
         self.is_present[leaf].get()
     }
 
-    /// Each member is matched with the one before it only, so a class counts once however many equalities spell it.
+    /// Each member is matched once, with the members before it, however many equalities spell the class.
     fn log_link(&self, class: &[Member], place: usize) -> f64 {
         let member = &class[place];
-        let Some(before) = class[..place].iter().rposition(|other| self.has(other.leaf)) else {
+        let mut earlier = (0..place).rev().filter(|&other| self.has(class[other].leaf));
+        let Some(last) = earlier.next() else {
             let is_joined = class[place + 1..].iter().any(|other| self.has(other.leaf));
             return if is_joined { member.log_not_null } else { 0.0 };
         };
-        let known = member.last_link.get().filter(|&(last, _)| last == before);
-        let link = known.unwrap_or_else(|| (before, self.log_chance(&class[before], member)));
-        member.last_link.set(Some(link));
-        member.log_not_null + link.1
-    }
-
-    /// Statistics may be out of date, so two inputs are always granted one match.
-    fn log_chance(&self, a: &Member, b: &Member) -> f64 {
-        let one_pair = -(self.leaves[a.leaf].log_rows + self.leaves[b.leaf].log_rows).max(0.0);
-        let chance = chance_to_match(&a.values.distribution, &b.values.distribution);
-        if chance > 0.0 { chance.ln() } else { one_pair }
+        // Where three meet, a value that is common in two is far more common in their join.
+        let partners = (last, if class.len() <= MOST_LEAVES { earlier.next() } else { None });
+        let log = *member.links.borrow_mut().entry(partners).or_insert_with(|| {
+            let [before, own] = [&class[last], member].map(|member| &member.values.distribution);
+            let joined = partners.1.and_then(|first| join(&class[first].values.distribution, before).shared);
+            match chance_to_match(joined.as_ref().unwrap_or(before), own) {
+                // Statistics may be out of date, so two inputs are always granted one match.
+                0.0 => -(self.leaves[class[last].leaf].log_rows + self.leaves[member.leaf].log_rows).max(0.0),
+                chance => chance.ln(),
+            }
+        });
+        member.log_not_null + log
     }
 
     /// Only the pairs of a spanning forest count, since the others follow from them.

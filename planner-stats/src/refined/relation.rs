@@ -8,15 +8,16 @@ use std::sync::Arc;
 use planner_core::expr::{Expr, WindowCall};
 use planner_core::plan::Union;
 use planner_core::query::Aggregation;
-use planner_core::{Column, Named};
+use planner_core::{Column, Named, TableColumn, Value};
 use recursive::recursive;
 use rustc_hash::FxHashMap;
 
 use super::Context;
 use super::derived;
-use super::distribution::{Distribution, chance_to_stay, ratio};
-use super::sample::{Sample, Stretch};
-use super::set::Point;
+use super::distribution::{chance_to_stay, ratio};
+use super::listing::Listing;
+use super::sample::Sample;
+use super::selection::Selection;
 use super::stored::Stored;
 use super::values::Values;
 
@@ -124,6 +125,10 @@ impl Source {
         Some((stored.sample.as_ref()?, column.index() - span.start))
     }
 
+    pub fn listing(&self, values: fn(&TableColumn) -> &[Value]) -> Option<Listing<'_>> {
+        self.table().and_then(|(stored, span)| Listing::new(&stored.table, span.start, values))
+    }
+
     pub fn has(&self, column: Column) -> bool {
         match &self.maker {
             Maker::Table(_, span) => span.contains(&column.index()),
@@ -156,16 +161,6 @@ pub(super) struct Part {
     untouched: Rc<RefCell<FxHashMap<Column, Snapshot>>>,
 }
 
-/// Which rows of a table its conditions have kept, as far as that is known.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Selection {
-    /// The rows of its sample that pass.
-    pub picked: Option<Rc<[usize]>>,
-    pub stretch: Option<Stretch>,
-    /// Without a sample, the least share of rows that a condition on one column keeps.
-    pub focus: Option<f64>,
-}
-
 /// A column's values while so many rows of its part were alive.
 #[derive(Clone, Debug)]
 struct Snapshot {
@@ -185,7 +180,10 @@ impl Part {
             self.narrowed.get(&column).cloned().or_else(|| self.untouched.borrow().get(&column).cloned());
         let snapshot = known.unwrap_or_else(|| {
             let snapshot = match self.source.table() {
-                Some((stored, span)) => self.selected(stored, column.index() - span.start),
+                Some((stored, span)) => {
+                    let values = self.selection.values(stored, column.index() - span.start, self.source.rows);
+                    Snapshot { alive: values.rows, values }
+                }
                 None => {
                     Snapshot { values: derived::made(&self.source, column, context), alive: self.source.rows }
                 }
@@ -199,35 +197,6 @@ impl Part {
         }
         let rows = ratio(values.rows, 1.0 - self.padded).max(values.rows);
         Values { rows, ..values.with(values.distribution.padded(self.padded)) }
-    }
-
-    /// A stored column in the rows that conditions on other columns have kept.
-    fn selected(&self, stored: &Stored, position: usize) -> Snapshot {
-        let all = Values::new(stored.distribution(position), self.source.rows);
-        let base = &*all.distribution;
-        let by_sample = |sample: &Sample| {
-            if let Some(range) = self.selection.stretch.and_then(|s| sample.range(position, s, base.whole)) {
-                return Some(all.within(&range)?.0);
-            }
-            let picked = self.selection.picked.as_deref().filter(|picked| !picked.is_empty())?;
-            if !sample.is_complete {
-                let skewed = sample.skewed_by(picked, position, base)?;
-                // The values that the filter favours keep more of their rows than the average.
-                let rows = all.rows * ratio(base.concentration(), skewed.concentration()).min(1.0);
-                return Some(Values::new(skewed, rows.max(self.alive)));
-            }
-            let values = sample.column(position)?;
-            let domain = base.common.iter().map(|(point, _)| (Some(point.clone()), 0.0));
-            let listed =
-                Distribution::listed(domain.chain(picked.iter().map(|&row| (Point::of(&values[row]), 1.0))));
-            Some(Values::new(Distribution { whole: base.whole, ..listed }, picked.len() as f64))
-        };
-        let values = match (&stored.sample, self.selection.focus) {
-            (Some(sample), _) => by_sample(sample),
-            (None, focus) => focus.map(|_| all.with(Distribution { focus, ..base.clone() })),
-        };
-        let values = values.unwrap_or(all);
-        Snapshot { alive: values.rows, values }
     }
 
     pub fn select(&mut self, selection: Selection) {

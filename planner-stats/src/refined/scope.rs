@@ -187,7 +187,8 @@ impl<'a> Scope<'a> {
         let rows = (0..count)
             .step_by(count.div_ceil(EVALUATED).max(1))
             .map(|i| picked.map_or(i, |picked| picked[i]));
-        let results: Vec<Value> = rows.map(|row| evaluate(expr, part, row)).collect::<Option<_>>()?;
+        let listing = part.source.listing(|column| &column.sample)?;
+        let results: Vec<Value> = rows.map(|row| listing.evaluate(expr, row)).collect::<Option<_>>()?;
         let mut seen = Distribution::listed(results.iter().map(|value| (Point::of(value), 1.0)));
         seen.whole = expr.data_type().is_integer();
         if !sample.is_complete || results.len() < count {
@@ -201,14 +202,6 @@ impl<'a> Scope<'a> {
         }
         Some(seen).filter(|_| !results.is_empty())
     }
-}
-
-/// The value of an expression on a row of a part's sample.
-pub(super) fn evaluate(expr: &Expr, part: &Part, row: usize) -> Option<Value> {
-    expr.evaluate(&|column| {
-        let (sample, position) = part.source.sampled(column)?;
-        sample.column(position)?.get(row).cloned()
-    })
 }
 
 /// A cast, or a shift or stretch by a constant.

@@ -172,6 +172,11 @@ impl ValueSet {
         Self { cuts: if low < high { vec![low, high] } else { Vec::new() }, null: false }
     }
 
+    /// The values in ranges that ascend and do not touch.
+    pub fn ranges(ranges: impl IntoIterator<Item = (Cut, Cut)>) -> Self {
+        Self { cuts: ranges.into_iter().flat_map(<[Cut; 2]>::from).collect(), null: false }
+    }
+
     pub fn of(points: impl IntoIterator<Item = Point>) -> Self {
         let points = points.into_iter().sorted_unstable().dedup();
         Self { cuts: points.flat_map(|point| [point.clone().before(), point.after()]).collect(), null: false }

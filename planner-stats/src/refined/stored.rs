@@ -68,6 +68,12 @@ impl Stored {
                 self.sample.as_ref().filter(|sample| sample.is_complete).and_then(|s| s.column(position));
             let listed =
                 listed.map(|values| Distribution::listed(values.iter().map(|v| (Point::of(v), 1.0))));
+            // A count of distinct values that has been set by hand wins over the rows.
+            let listed = listed.filter(|listed| {
+                column
+                    .ndv
+                    .is_none_or(|ndv| (ndv as f64 - listed.distinct()).abs() <= SKETCH_ERROR * ndv as f64)
+            });
             let distribution = listed.or_else(|| self.by_partition(position));
             Distribution {
                 whole: is_whole(column),
@@ -136,7 +142,7 @@ fn summarized(column: &TableColumn, rows: Option<f64>) -> Distribution {
 
     let rest = 1.0 - nulls - common.iter().map(|(_, share)| share).sum::<f64>();
     let distinct = (ndv.unwrap_or(most) - common.len() as f64).max(1.0);
-    let buckets = if rest * most < 0.5 {
+    let buckets = if rest * most < 0.5 || ndv.is_some_and(|ndv| ndv <= common.len() as f64) {
         Vec::new()
     } else {
         let rest = Bucket::anywhere(rest, distinct);

@@ -2,13 +2,15 @@
 //!
 //! [`discover`] groups files into tables, [`layout`] reads their footers, and [`scan`] streams every column
 //! chunk through a [`sketch`], which [`summary`] turns into statistics. [`keys`] then reads the few columns
-//! that may be unique again. Sketches merge in any order to the same result, and the rows to sample are
+//! that may be unique again, and [`hot`] the rows that other tables refer to most.
+//! Sketches merge in any order to the same result, and the rows to sample are
 //! drawn before the scan, so the output does not depend on the threads.
 
 mod cell;
 mod chunk;
 mod discover;
 mod distinct;
+mod hot;
 mod keys;
 mod layout;
 mod partitions;
@@ -92,7 +94,11 @@ pub fn read_parquet(
     let (done, total) = (AtomicU64::new(0), layouts.iter().map(values).fold(0, u64::saturating_add));
     let advance = |read: u64| progress(done.fetch_add(read, Ordering::Relaxed) + read, total);
     let tables = layouts.iter().map(|layout| table(layout, options, &advance));
-    Ok((tables.collect::<Result<_, _>>()?, warnings))
+    let mut tables: Vec<Table> = tables.collect::<Result<_, _>>()?;
+    for (position, layout) in layouts.iter().enumerate() {
+        hot::add(&mut tables, position, &Scanner { layout, threads: options.threads })?;
+    }
+    Ok((tables.into_iter().collect(), warnings))
 }
 
 fn table(

@@ -11,11 +11,11 @@ use super::sample::SampleRows;
 use super::sketch::{Distinct, Sketch};
 
 /// A column with up to so many values lists them all.
-const ALL_VALUES: u64 = 256;
+pub(super) const ALL_VALUES: u64 = 256;
 const MOST_COMMON_VALUES: usize = 100;
 const BUCKETS: u64 = 100;
 /// The most text in one column's sample, and in its histogram.
-const SAMPLE_BYTES: usize = 64_000;
+pub(super) const SAMPLE_BYTES: usize = 64_000;
 const HISTOGRAM_BYTES: usize = 4_000;
 
 pub(super) fn summarize(
@@ -107,7 +107,7 @@ fn histogram<'a>(frequencies: &[(&'a Kept, u64)], sketch: &'a Sketch) -> Vec<&'a
 }
 
 /// All of `cells` as values, or none: a list with gaps would mislead, and long strings bloat the catalog.
-fn values<'a>(
+pub(super) fn values<'a>(
     cells: impl IntoIterator<Item = &'a Kept>,
     data_type: DataType,
     most_bytes: usize,

@@ -1,0 +1,120 @@
+//! Copies the rows that other tables refer to most: best sellers, or the few years of a calendar that have sales.
+//!
+//! A join's size turns on whether these rows pass a filter, and a uniform sample seldom has them. Parquet
+//! records no foreign keys, so the values tell: a column may refer to a key if it stays within its range.
+
+use std::ops::RangeInclusive;
+use std::sync::Mutex;
+
+use itertools::Itertools;
+use parquet::errors::ParquetError;
+use planner_core::{DataType, Table, TableColumn, Value};
+
+use super::DataError;
+use super::cell::{Cell, Kept};
+use super::scan::{RowGroup, Scanner, lock};
+use super::summary::{ALL_VALUES, SAMPLE_BYTES, values};
+
+/// The most rows that are copied from one table.
+const HOT_ROWS: usize = 4_000;
+
+type Keys = RangeInclusive<i128>;
+
+/// Fills in the hot rows of `tables[position]`, which `scanner` reads.
+pub(super) fn add(tables: &mut [Table], position: usize, scanner: &Scanner) -> Result<(), DataError> {
+    let Some((key, wanted)) = wanted(&tables[position], tables) else { return Ok(()) };
+    let rows = Mutex::new(Vec::new());
+    scanner.in_parallel(scanner.row_groups(), |group| {
+        let found = group.decoding(|| read(&group, scanner, key, &wanted))?;
+        let mut rows = lock(&rows);
+        rows.extend(found);
+        rows.sort_by(|a: &Vec<Kept>, b| a[key].cmp(&b[key]));
+        rows.truncate(HOT_ROWS);
+        Ok(())
+    })?;
+    let rows = lock(&rows);
+    for (index, column) in tables[position].columns.iter_mut().enumerate() {
+        if !column.sample.is_empty() {
+            column.hot_rows = values(rows.iter().map(|row| &row[index]), column.data_type, SAMPLE_BYTES);
+        }
+    }
+    Ok(())
+}
+
+/// The position of a table's key, and the ascending ranges of it to copy.
+fn wanted(table: &Table, tables: &[Table]) -> Option<(usize, Vec<Keys>)> {
+    let mut keys = table.keys.iter().filter_map(|key| key.iter().copied().exactly_one().ok());
+    let (position, all) = keys.find_map(|position| Some((position, range(&table.columns[position])?)))?;
+    let (key, rows) = (&table.columns[position], table.rows?);
+    if key.sample.is_empty() || key.sample.len() as u64 == rows {
+        return None;
+    }
+    let width = |keys: &Keys| (keys.end() - keys.start() + 1) as f64;
+    let mut wanted: Vec<Keys> = Vec::new();
+    for column in tables.iter().flat_map(|other| &other.columns) {
+        let is_same_kind = column.data_type.is_integer() == key.data_type.is_integer();
+        let Some(used) = range(column).filter(|used| all.contains(used.start()) && all.contains(used.end()))
+        else {
+            continue;
+        };
+        let share = width(&used) / width(&all);
+        if is_same_kind && share >= 0.5 {
+            wanted.extend(
+                column.most_common.iter().filter_map(|(value, _)| number(value)).map(|key| key..=key),
+            );
+        } else if is_same_kind && share * rows as f64 <= HOT_ROWS as f64 {
+            // Counts and codes lie within the range of most keys too, but have few values or start near 0.
+            let starts_inside = (used.start() - all.start()) as f64 > width(&used);
+            wanted.extend((starts_inside && column.ndv > Some(ALL_VALUES)).then_some(used));
+        }
+    }
+    wanted.sort_by_key(|keys| *keys.start());
+    let joined = |a: Keys, b: Keys| {
+        if b.start() <= a.end() { Ok(*a.start()..=*a.end().max(b.end())) } else { Err((a, b)) }
+    };
+    Some((position, wanted.into_iter().coalesce(joined).collect_vec()))
+        .filter(|(_, wanted)| !wanted.is_empty())
+}
+
+fn range(column: &TableColumn) -> Option<Keys> {
+    let is_whole = column.data_type.is_integer() || column.data_type == DataType::Date;
+    Some(number(column.min.as_ref()?)?..=number(column.max.as_ref()?)?).filter(|_| is_whole)
+}
+
+fn number(value: &Value) -> Option<i128> {
+    if let Cell::Number(number) = Cell::from(value) { Some(number) } else { None }
+}
+
+/// The rows of a group whose key is wanted.
+fn read(
+    group: &RowGroup,
+    scanner: &Scanner,
+    key: usize,
+    wanted: &[Keys],
+) -> Result<Vec<Vec<Kept>>, ParquetError> {
+    let columns = &scanner.layout.columns;
+    let (mut offsets, mut offset) = (Vec::new(), 0);
+    group.chunk(&columns[key])?.read(group.rows, |cell| {
+        if let Cell::Number(key) = cell
+            && wanted
+                .get(wanted.partition_point(|keys| *keys.end() < key))
+                .is_some_and(|keys| keys.contains(&key))
+        {
+            offsets.push(offset);
+        }
+        offset += 1;
+    })?;
+    offsets.truncate(HOT_ROWS);
+    let Some(&last) = offsets.last() else { return Ok(Vec::new()) };
+    let mut rows = vec![vec![Cell::Null; columns.len()]; offsets.len()];
+    for (index, column) in columns.iter().enumerate() {
+        let (mut pending, mut offset) = (offsets.iter().zip(&mut rows).peekable(), 0);
+        group.chunk(column)?.read(last + 1, |cell| {
+            if let Some((_, row)) = pending.next_if(|(wanted, _)| **wanted == offset) {
+                row[index] = cell.keep();
+            }
+            offset += 1;
+        })?;
+    }
+    Ok(rows)
+}

@@ -6,18 +6,13 @@ Fails if an NDV is off by more than 2%, a key is false, or the planner takes mor
 """
 
 import argparse
-import json
 import os
 import statistics
-import subprocess
 import sys
-import time
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
-from harness import HarnessError, planner
+from harness import planner
 from harness.datasets import GENERATORS, Dataset
+from harness.processes import Run, measure
 
 MOST_NDV_ERROR = 0.02
 MOST_MEGABYTES = 500
@@ -34,13 +29,6 @@ print(json.dumps({"seconds": time.perf_counter() - start, "ndvs": ndvs}))
 
 # Distinct values by table and column.
 Counts = dict[str, dict[str, int]]
-
-
-@dataclass(frozen=True)
-class Run:
-    seconds: float
-    megabytes: float
-    output: Any
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -75,19 +63,6 @@ def run(args: argparse.Namespace) -> int:
 
     is_accurate = worst_error(our_counts, exact)[0] <= MOST_NDV_ERROR and not false_keys
     return 0 if is_accurate and max(each.megabytes for each in ours) <= MOST_MEGABYTES else 1
-
-
-def measure(command: list[str | Path]) -> Run:
-    """Runs a program that prints JSON."""
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        output = process.stdout.read() if process.stdout else b""
-        _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    if status != 0:
-        raise HarnessError(f"{command[0]} failed")
-    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
-    return Run(seconds, usage.ru_maxrss * bytes_per_unit / 1e6, json.loads(output))
 
 
 def exact_counts(dataset: Dataset, columns: Counts) -> Counts:

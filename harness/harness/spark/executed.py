@@ -78,11 +78,15 @@ def _block_manager(context: Any) -> Any:
     """`SparkEnv.blockManager`. Py4J cannot reflect on that class, which names one that is missing."""
     java = context._jvm.java
     owner, result = (
-        context._jvm.org.apache.spark.util.Utils.classForName(f"org.apache.spark.{name}", True, False)
+        context._jvm.org.apache.spark.util.Utils.classForName(
+            f"org.apache.spark.{name}", True, False
+        )
         for name in ("SparkEnv", "storage.BlockManager")
     )
     signature = java.lang.invoke.MethodType.methodType(result)
-    method = java.lang.invoke.MethodHandles.publicLookup().findVirtual(owner, "blockManager", signature)
+    method = java.lang.invoke.MethodHandles.publicLookup().findVirtual(
+        owner, "blockManager", signature
+    )
     return method.bindTo(context._jsc.sc().env()).invokeWithArguments(java.util.ArrayList())
 
 

@@ -2,7 +2,7 @@
 
 use slotmap::SecondaryMap;
 
-use super::{JoinKind, JoinMode, NodeId, Plan, Warning};
+use super::{JoinKind, JoinMode, Node, NodeId, Plan, Warning};
 use crate::expr::Expr;
 use crate::settings::Settings;
 
@@ -22,6 +22,19 @@ pub struct DistributedPlan {
     pub warnings: Vec<Warning>,
     /// What it was planned with.
     pub settings: Settings,
+}
+
+impl DistributedPlan {
+    /// The nodes with their figures, each after its inputs.
+    pub fn nodes(&self) -> impl Iterator<Item = (NodeId, &Node, &NodeFacts)> {
+        let order = self.plan.get(self.plan.root).map(|_| self.plan.post_order(self.plan.root));
+        order.into_iter().flatten().filter_map(|id| Some((id, &self.plan[id], self.facts.get(id)?)))
+    }
+
+    /// The decision of each join, from the leaves up.
+    pub fn decisions(&self) -> impl Iterator<Item = Decision> {
+        self.nodes().filter_map(|(.., facts)| facts.decision)
+    }
 }
 
 /// The figures of one node.

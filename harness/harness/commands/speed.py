@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import duckdb
 
@@ -26,7 +27,8 @@ def run(args: argparse.Namespace) -> int:
     dataset = Dataset("tpcds", args.scale)
     queries = dataset.queries()
     texts = [query.text for query in queries]
-    command = [planner.binary(), "plan", *(query.path for query in queries), "--format", "json"]
+    paths = [query.path for query in queries]
+    command: list[str | Path] = [planner.binary(), "plan", *paths, "--format", "json"]
     command += ["--catalog", planner.catalog(dataset), "--hosts", "10"]
     connection = duckdb.connect(config={"threads": 1})
     for table, path in dataset.tables().items():

@@ -119,7 +119,8 @@ impl Expr {
         }))
     }
 
-    pub(crate) fn within_limits(self) -> Result<Self, QueryError> {
+    /// Fails past the limits on depth and size, which [`Self::all`] and [`Self::any`] do not check.
+    pub fn within_limits(self) -> Result<Self, QueryError> {
         Limit::EXPRESSION_DEPTH.check(self.depth() as usize)?;
         Limit::EXPRESSION_SIZE.check(self.size() as usize)?;
         Ok(self)

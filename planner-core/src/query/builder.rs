@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 use slotmap::SlotMap;
 
 use super::{Aggregation, CustomOperator, InnerJoin, Join, Layout, Link, Logical, Output, Query, Rel, RelId};
@@ -72,12 +73,16 @@ impl JoinSpec {
 #[derive(Debug)]
 pub struct QueryBuilder {
     query: Query,
+    warned: FxHashSet<String>,
 }
 
 impl Default for QueryBuilder {
     fn default() -> Self {
         let (rels, root, columns) = (SlotMap::with_key(), RelId::default(), Columns::default());
-        Self { query: Query { rels, root, columns, output: Vec::new(), warnings: Vec::new() } }
+        Self {
+            query: Query { rels, root, columns, output: Vec::new(), warnings: Vec::new() },
+            warned: FxHashSet::default(),
+        }
     }
 }
 
@@ -129,7 +134,7 @@ impl QueryBuilder {
 
     /// Attaches a warning to the query, once.
     pub fn warn(&mut self, warning: Warning) {
-        if !self.query.warnings.contains(&warning) {
+        if self.warned.insert(warning.message.clone()) {
             self.query.warnings.push(warning);
         }
     }

@@ -6,7 +6,7 @@ use planner_core::{DataType, Value};
 use sqlparser::ast::{self, FunctionArg, FunctionArgExpr, FunctionArgumentClause, FunctionArguments};
 
 use super::context::{Clause, Context};
-use super::expr::{call, case, named};
+use super::expr::{Built, call, case, named};
 use super::grouping::over_keys;
 use super::literals;
 use crate::error::{At, Result, SqlError, refuse};
@@ -71,6 +71,10 @@ impl Context<'_, '_> {
             return self.aggregate_function(&call);
         }
         match (&*call.name, &call.args[..]) {
+            ("extract", [moment, field]) => match self.expr(field)?.as_value() {
+                Some(Value::Text(field)) => extract(field, self.expr(moment)?).at(place),
+                _ => Err(SqlError::new("expected a unit, such as 'year'", field)),
+            },
             ("date_add" | "adddate" | "date_sub" | "subdate", [moment, ast::Expr::Interval(interval)]) => {
                 self.add_interval(moment, interval, call.name.contains("sub"))
             }
@@ -148,10 +152,10 @@ impl Context<'_, '_> {
         for arg in args.iter_mut().filter(|arg| !arg.is_constant()) {
             *arg = self.regroup(arg, place);
         }
-        let is_opaque = args.iter().all(|arg| arg.data_type() != DataType::Unknown);
+        let knows_arguments = args.iter().all(|arg| arg.data_type() != DataType::Unknown);
         let new = if call.is_distinct { AggregateCall::new_distinct } else { AggregateCall::new };
         let bound = new(&call.name, args).at(place)?;
-        if bound.data_type == DataType::Unknown && is_opaque {
+        if bound.data_type == DataType::Unknown && knows_arguments {
             self.warn_of_unknown(&call.name);
         }
         Ok(bound)
@@ -161,13 +165,7 @@ impl Context<'_, '_> {
     pub(super) fn function_with_keywords(&mut self, whole: &ast::Expr) -> Result<Expr> {
         use ast::Expr as E;
         let built = match whole {
-            E::Extract { field, expr, .. } => {
-                let (field, moment) = (field.to_string().to_lowercase(), self.expr(expr)?);
-                match TimeUnit::from_name(&field) {
-                    Some(unit) => call(Function::Extract(unit), vec![moment]),
-                    None => named("date_part", vec![Expr::literal(field.as_str()), moment]),
-                }
-            }
+            E::Extract { field, expr, .. } => extract(&field.to_string(), self.expr(expr)?),
             E::Substring { expr, substring_from, substring_for, shorthand, .. } => {
                 let start = substring_from.as_ref().map_or(Ok(Expr::literal(1)), |start| self.expr(start))?;
                 let mut args = vec![self.expr(expr)?, start];
@@ -210,6 +208,13 @@ impl Context<'_, '_> {
             _ => return Err(SqlError::unsupported("this kind of expression", whole)),
         };
         built.at(whole)
+    }
+}
+
+fn extract(field: &str, moment: Expr) -> Built {
+    match TimeUnit::from_name(field) {
+        Some(unit) => call(Function::Extract(unit), vec![moment]),
+        None => named("date_part", vec![Expr::literal(&*field.to_lowercase()), moment]),
     }
 }
 

@@ -8,7 +8,7 @@ use sqlparser::ast::{self, BinaryOperator, UnaryOperator};
 
 use super::context::{Clause, Context, reads};
 use super::expr::{chain, is_null};
-use super::subquery::Test;
+use super::membership::Test;
 use crate::error::{At, Result};
 
 impl Context<'_, '_> {

@@ -22,6 +22,8 @@ use crate::parse::Locate;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Clause {
     Where,
+    /// The `ON` of an inner join.
+    InnerOn,
     Having,
     Select,
     /// `ORDER BY` or `QUALIFY`.
@@ -40,6 +42,7 @@ impl Clause {
     pub(super) fn forbids(self, what: &str, place: &impl Locate) -> SqlError {
         let name = match self {
             Self::Where => "WHERE",
+            Self::InnerOn => "ON",
             Self::Having => "HAVING",
             Self::Select => "the select list",
             Self::AfterSelect => "ORDER BY or QUALIFY",
@@ -166,7 +169,8 @@ impl<'a, 'b> Context<'a, 'b> {
             let Some(value) = outer.scope.find(path, columns)? else { continue };
             if !matches!(
                 (level, self.env.role, self.clause),
-                (0, Role::Subquery | Role::Exists, Clause::Where) | (0, Role::Exists, Clause::Select)
+                (0, Role::Subquery | Role::Exists, Clause::Where | Clause::InnerOn)
+                    | (0, Role::Exists, Clause::Select)
             ) {
                 let error =
                     SqlError::new(format!("`{}` of an outer query cannot be used here", dotted(path)), &path);

@@ -83,7 +83,10 @@ impl Clauses {
         if self.correlation.is_none() {
             return Ok(true);
         }
-        if !self.found.windows.list.is_empty() || self.found.grouping.sets.len() > 1 {
+        if !self.found.windows.list.is_empty()
+            || !self.qualify.is_empty()
+            || self.found.grouping.sets.len() > 1
+        {
             let error = self.refusal("with a window function or grouping sets");
             return Err(
                 error.help("compute them in a view, partitioned or grouped by the correlated columns")

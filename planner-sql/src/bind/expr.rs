@@ -1,6 +1,6 @@
 //! Operators and the other expressions that have a syntax of their own.
 
-use planner_core::expr::{Arithmetic, Comparison, Expr, Function};
+use planner_core::expr::{Arithmetic, Comparison, Expr, Function, TimeUnit};
 use planner_core::plan::{Warning, WarningCode};
 use planner_core::{DataType, Limit, QueryError};
 use recursive::recursive;
@@ -8,11 +8,11 @@ use sqlparser::ast::{self, BinaryOperator, InTarget, UnaryOperator};
 
 use super::context::Context;
 use super::literals;
-use super::subquery::Test;
+use super::membership::Test;
 use crate::error::{At, Result, SqlError};
 use crate::parse::{DIV, IREGEXP, NOT_IREGEXP};
 
-type Built = std::result::Result<Expr, QueryError>;
+pub(super) type Built = std::result::Result<Expr, QueryError>;
 
 impl Context<'_, '_> {
     #[recursive]
@@ -94,7 +94,11 @@ impl Context<'_, '_> {
             }
             E::Cast { expr, data_type, format: None, .. } => {
                 let value = self.expr(expr)?;
-                data_type.to_string().parse().and_then(|target| call(Function::Cast(target), vec![value]))
+                let target = match data_type {
+                    ast::DataType::Custom(name, _) => data_type.to_string().parse().at(name),
+                    _ => data_type.to_string().parse().at(whole),
+                };
+                call(Function::Cast(target?), vec![value])
             }
             _ => return self.function_with_keywords(whole),
         };
@@ -196,7 +200,8 @@ pub(super) fn chain(
     }
     terms.push(rest);
     let terms = terms.into_iter().rev().map(bind).collect::<Result<Vec<_>>>()?;
-    Ok(if *operator == BinaryOperator::And { Expr::all(terms) } else { Expr::any(terms) })
+    let chain = if *operator == BinaryOperator::And { Expr::all(terms) } else { Expr::any(terms) };
+    chain.within_limits().at(whole)
 }
 
 /// The members of `(a, b)`; any other expression is a row of one.
@@ -259,8 +264,7 @@ fn between(value: Expr, low: Expr, high: Expr, negated: bool) -> Built {
 fn arithmetic(a: Expr, op: Arithmetic, b: Expr) -> Built {
     let is_day =
         |value: &Expr| value.data_type().is_temporal() || value.data_type().is_text() && !value.is_constant();
-    let add_days =
-        |moment, days| call(Function::AddInterval(planner_core::expr::TimeUnit::Day), vec![moment, days]);
+    let add_days = |moment, days| call(Function::AddInterval(TimeUnit::Day), vec![moment, days]);
     match (op, a.data_type(), b.data_type()) {
         (Arithmetic::Add, _, days) if is_day(&a) && days.is_integer() => add_days(a, b),
         (Arithmetic::Add, days, _) if is_day(&b) && days.is_integer() => add_days(b, a),

@@ -1,5 +1,7 @@
 //! The `FROM` clause: tables and views, joined from left to right.
 
+use std::ops::Range;
+
 use planner_core::expr::{Expr, Function};
 use planner_core::internal::nearest;
 use planner_core::plan::JoinKind;
@@ -10,6 +12,7 @@ use sqlparser::ast::{self, Ident, JoinConstraint, JoinOperator, TableFactor};
 
 use super::Binder;
 use super::context::{Clause, Context};
+use super::names::shown;
 use super::query::{Block, Duplicates, Env, Item, Role, Rows};
 use super::scope::Scope;
 use crate::error::{At, Result, SqlError, refuse};
@@ -20,26 +23,45 @@ pub(super) struct Source {
     pub(super) rows: Rows,
 }
 
+/// A `FROM` clause, as far as it is bound.
+pub(super) struct FromClause<'a> {
+    pub(super) scope: Scope,
+    env: Env<'a>,
+    /// Whether the block has `STRAIGHT_JOIN`.
+    straight: bool,
+    /// The index of its first column.
+    pub(super) first_input: usize,
+    /// The terms of inner joins' conditions that name an outer query. They count as part of `WHERE`.
+    pub(super) correlated: Vec<Expr>,
+    pub(super) outer_mention: Option<Range<usize>>,
+}
+
+impl<'a> FromClause<'a> {
+    pub(super) fn new(env: Env<'a>, straight: bool, first_input: usize) -> Self {
+        Self {
+            scope: Scope::default(),
+            env,
+            straight,
+            first_input,
+            correlated: Vec::new(),
+            outer_mention: None,
+        }
+    }
+}
+
 impl Binder<'_> {
     /// As in Impala, a comma binds as tightly as `JOIN`, so an `ON` can name every table before it.
-    pub(super) fn from(
-        &mut self,
-        from: &[ast::TableWithJoins],
-        scope: &mut Scope,
-        env: Env,
-        straight: bool,
-    ) -> Result<Source> {
+    pub(super) fn from(&mut self, items: &[ast::TableWithJoins], from: &mut FromClause) -> Result<Source> {
         let mut joined: Option<Source> = None;
-        for item in from {
+        for item in items {
             let mut left = match joined {
-                None => self.table(&item.relation, scope, env, straight)?,
+                None => self.table(&item.relation, from)?,
                 Some(left) => {
-                    let comma = (JoinKind::Inner, &JoinConstraint::None);
-                    self.join(left, &item.relation, comma, scope, env, straight)?
+                    self.join(left, &item.relation, (JoinKind::Inner, &JoinConstraint::None), from)?
                 }
             };
             for join in &item.joins {
-                left = self.join(left, &join.relation, kind_of(join)?, scope, env, straight)?;
+                left = self.join(left, &join.relation, kind_of(join)?, from)?;
             }
             joined = Some(left);
         }
@@ -51,14 +73,15 @@ impl Binder<'_> {
         left: Source,
         table: &TableFactor,
         (kind, constraint): (JoinKind, &JoinConstraint),
-        scope: &mut Scope,
-        env: Env,
-        straight: bool,
+        from: &mut FromClause,
     ) -> Result<Source> {
-        let left_width = scope.width();
-        let right = self.table(table, scope, env, straight)?;
-        Limit::JOINED_TABLES.check(scope.table_count()).at(table)?;
-        let mut spec = JoinSpec::new(kind).hint(self.session.hints.of(table)).straight(straight);
+        if let Some(place) = from.outer_mention.as_ref().filter(|_| kind.keeps_right()) {
+            return Err(SqlError::unsupported(&format!("a correlated condition below a {kind}"), place));
+        }
+        let left_width = from.scope.width();
+        let right = self.table(table, from)?;
+        Limit::JOINED_TABLES.check(from.scope.table_count()).at(table)?;
+        let mut spec = JoinSpec::new(kind).hint(self.session.hints.of(table)).straight(from.straight);
         match constraint {
             JoinConstraint::None if matches!(kind, JoinKind::Inner | JoinKind::Cross) => {}
             JoinConstraint::None => {
@@ -67,12 +90,11 @@ impl Binder<'_> {
                 );
             }
             JoinConstraint::On(condition) => {
-                let mut context = Context::new(self, scope, env, 0);
-                spec = spec.on(context.within(Clause::Other("ON"), |context| context.boolean(condition))?);
+                spec = self.on(condition, kind, from)?.into_iter().fold(spec, JoinSpec::on)
             }
             JoinConstraint::Using(names) => {
                 for name in names.iter().flat_map(|name| name.0.last()?.as_ident()) {
-                    spec = spec.on(self.using(name, kind, scope, left_width)?);
+                    spec = spec.on(self.using(name, kind, &mut from.scope, left_width)?);
                 }
             }
             JoinConstraint::Natural | JoinConstraint::UsingAlias(..) => {
@@ -80,11 +102,20 @@ impl Binder<'_> {
                 return Err(error.help("write `JOIN … USING (columns)`"));
             }
         }
-        scope.keep_output_of(kind, left_width);
+        from.scope.keep_output_of(kind, left_width);
         Ok(Source {
             relation: self.builder.join(left.relation, right.relation, spec).at(table)?,
             rows: Rows::Any,
         })
+    }
+
+    fn on(&mut self, condition: &ast::Expr, kind: JoinKind, from: &mut FromClause) -> Result<Vec<Expr>> {
+        let mut context = Context::new(self, &from.scope, from.env, from.first_input);
+        let clause = if kind == JoinKind::Inner { Clause::InnerOn } else { Clause::Other("ON") };
+        let mut terms = vec![context.within(clause, |context| context.boolean(condition))?];
+        from.correlated.extend(context.take_correlation(&mut terms).into_iter().flat_map(|it| it.terms));
+        from.outer_mention = from.outer_mention.take().or(context.found.outer_mention);
+        Ok(terms)
     }
 
     fn using(&mut self, name: &Ident, kind: JoinKind, scope: &mut Scope, left_width: usize) -> Result<Expr> {
@@ -102,7 +133,8 @@ impl Binder<'_> {
 
     /// Binds one item of `FROM` and adds its columns to the scope.
     #[recursive]
-    fn table(&mut self, table: &TableFactor, scope: &mut Scope, env: Env, straight: bool) -> Result<Source> {
+    fn table(&mut self, table: &TableFactor, from: &mut FromClause) -> Result<Source> {
+        let (scope, env) = (&mut from.scope, Env { role: Role::View, ..from.env });
         match table {
             TableFactor::Table {
                 name, alias, args, with_hints, version, with_ordinality, sample, ..
@@ -118,12 +150,13 @@ impl Binder<'_> {
             }
             TableFactor::Derived { lateral, subquery, alias, sample } => {
                 refuse(&[(*lateral, "LATERAL"), (sample.is_some(), "TABLESAMPLE")], table)?;
-                let block = self.query(subquery, Env { role: Role::View, ..env })?;
+                let block = self.query(subquery, env)?;
                 self.add_view(block, None, alias.as_ref(), scope)
             }
             TableFactor::NestedJoin { table_with_joins, alias } => {
-                let mut inner = Scope::default();
-                let source = self.from(std::slice::from_ref(table_with_joins), &mut inner, env, straight)?;
+                let mut inner = FromClause::new(env, from.straight, from.first_input);
+                let source = self.from(std::slice::from_ref(table_with_joins), &mut inner)?;
+                let inner = inner.scope;
                 if alias.is_none() {
                     scope.append(inner, self.builder.columns());
                     return Ok(source);
@@ -174,7 +207,9 @@ impl Binder<'_> {
         })?;
         self.spend(table.columns.len(), path)?;
         let called = alias.map_or(name, |alias| &alias.name);
-        let relation = self.builder.scan(table, alias.map_or(table.short_name(), |alias| &alias.name.value));
+        let relation = self
+            .builder
+            .scan(table, &alias.map_or_else(|| table.short_name().to_owned(), |alias| shown(&alias.name)));
         let columns = self.builder.columns_of(&relation);
         let source = Source { relation, rows: Rows::Any };
         if alias.is_some_and(|alias| !alias.columns.is_empty()) {
@@ -241,7 +276,7 @@ fn rename<'a>(
             view,
         ));
     }
-    block.items.iter_mut().zip(names).for_each(|(item, name)| item.name.clone_from(&name.value));
+    block.items.iter_mut().zip(names).for_each(|(item, name)| item.name = shown(name));
     Ok(())
 }
 

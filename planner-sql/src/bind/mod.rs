@@ -1,4 +1,8 @@
 //! From syntax trees to a [`Query`]: resolves names, checks types, and turns subqueries into joins.
+//!
+//! [`Binder`] walks queries and `FROM` clauses. For each `SELECT` a [`context::Context`] binds the
+//! expressions and collects what they call for (aggregates, windows, subquery joins), and [`select`]
+//! then stacks the operators in SQL's order of evaluation.
 
 mod calls;
 mod conditions;
@@ -8,6 +12,7 @@ mod expr;
 mod from;
 mod grouping;
 mod literals;
+mod membership;
 mod names;
 mod pieces;
 mod query;

@@ -3,6 +3,7 @@
 use std::hash::Hasher;
 
 use rustc_hash::{FxHashMap, FxHasher};
+use sqlparser::ast::Ident;
 
 /// An index over a list of names that is kept elsewhere.
 #[derive(Clone, Debug, Default)]
@@ -34,6 +35,11 @@ impl<'a> FromIterator<&'a str> for NameIndex {
         names.into_iter().for_each(|name| index.push(name));
         index
     }
+}
+
+/// A name as the plan shows it: in lower case, as in Impala, unless it is written as a string.
+pub(super) fn shown(name: &Ident) -> String {
+    if matches!(name.quote_style, Some('"' | '\'')) { name.value.clone() } else { name.value.to_lowercase() }
 }
 
 fn hash(name: &str) -> u64 {

@@ -2,8 +2,8 @@
 
 use planner_core::expr::{Expr, SortKey};
 use planner_core::query::{Output, QueryBuilder, Relation};
-use planner_core::{Catalog, Named};
-use sqlparser::ast::SelectItem;
+use planner_core::{Catalog, Column, Named};
+use sqlparser::ast::{self, SelectItem};
 use sqlparser::parser::Parser;
 
 use super::context::{Clause, Context, sort_key};
@@ -66,9 +66,7 @@ impl Pieces {
             );
             each(texts, 0, |text| {
                 with_syntax(text, Parser::parse_order_by_expr, |key| match &key.expr {
-                    sqlparser::ast::Expr::Value(_) => {
-                        Ok(context.sort_keys(std::slice::from_ref(key), GRAPH)?.remove(0))
-                    }
+                    ast::Expr::Value(_) => Ok(context.sort_keys(std::slice::from_ref(key), GRAPH)?.remove(0)),
                     other => sort_key(context.expr(other)?, key),
                 })
             })
@@ -144,7 +142,7 @@ impl Pieces {
     }
 
     /// Gives an aggregation's columns the names of these items. Only arithmetic on them needs a view.
-    fn named(&mut self, aggregation: Relation, items: Vec<Item>) -> (Relation, Vec<planner_core::Column>) {
+    fn named(&mut self, aggregation: Relation, items: Vec<Item>) -> (Relation, Vec<Column>) {
         let columns = self.builder.columns_of(&aggregation);
         if !items.iter().map(|item| item.value.as_column()).eq(columns.iter().copied().map(Some)) {
             let (relation, output) = self.view(aggregation, items);

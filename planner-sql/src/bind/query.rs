@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use planner_core::expr::{Expr, SortKey};
 use planner_core::query::Relation;
-use planner_core::{Column, Limit, Value};
+use planner_core::{Column, Limit, Origin, Value};
 use recursive::recursive;
 use sqlparser::ast::{self, LimitClause, OrderByKind, SetExpr};
 
@@ -231,9 +231,7 @@ impl Binder<'_> {
     pub(super) fn enclose(&mut self, mut block: Block) -> Block {
         let columns = self.builder.columns();
         let is_union = |item: &Item| {
-            item.value
-                .as_column()
-                .is_some_and(|c| matches!(columns.origin(c), planner_core::Origin::Union(_)))
+            item.value.as_column().is_some_and(|c| matches!(columns.origin(c), Origin::Union(_)))
         };
         if block.items.iter().all(is_union) {
             return block;

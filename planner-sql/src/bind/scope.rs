@@ -5,6 +5,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use planner_core::expr::Expr;
 use planner_core::internal::{nearest, same_name};
+use planner_core::plan::JoinKind;
 use planner_core::{Column, Columns};
 use sqlparser::ast::Ident;
 
@@ -108,7 +109,7 @@ impl Scope {
     }
 
     /// Drops the columns that a join does not return. Its left input has the first `left_width`.
-    pub fn keep_output_of(&mut self, kind: planner_core::plan::JoinKind, left_width: usize) {
+    pub fn keep_output_of(&mut self, kind: JoinKind, left_width: usize) {
         let (left, right) = self.fields.split_at_mut(left_width);
         for (side, is_kept) in [(left, kind.outputs_left()), (right, kind.outputs_right())] {
             if !is_kept {

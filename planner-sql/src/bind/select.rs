@@ -3,16 +3,16 @@
 use itertools::Itertools;
 use planner_core::expr::{Expr, SortKey};
 use planner_core::query::Relation;
-use planner_core::{Column, Named};
+use planner_core::{Column, Limit};
 use rustc_hash::FxHashSet;
 use sqlparser::ast::{self, SelectItem, SelectItemQualifiedWildcardKind};
 
 use super::Binder;
 use super::context::{Clause, Context, Definitions, Found, first_column, reads};
-use super::from::Source;
+use super::from::{FromClause, Source};
 use super::grouping::over_keys;
+use super::names::shown;
 use super::query::{Block, Correlation, Duplicates, Env, Item, Role, Rows, Tail};
-use super::scope::Scope;
 use crate::error::{At, Result, SqlError, refuse};
 use crate::parse::Locate;
 
@@ -34,7 +34,7 @@ pub(super) struct Clauses {
     filter: Vec<Expr>,
     pub(super) having: Vec<Expr>,
     has_subquery_in_having: bool,
-    qualify: Vec<Expr>,
+    pub(super) qualify: Vec<Expr>,
     pub(super) items: Vec<Item>,
     order_by: Vec<SortKey>,
 }
@@ -43,14 +43,16 @@ impl Binder<'_> {
     pub(super) fn select(&mut self, select: &ast::Select, tail: &Tail, env: Env) -> Result<Block> {
         refuse_unsupported(select)?;
         let straight = select.select_modifiers.as_ref().is_some_and(|modifiers| modifiers.straight_join);
-        let (mut scope, first_input) = (Scope::default(), self.builder.columns().len());
-        let source = self.from(&select.from, &mut scope, env, straight)?;
-        let mut context = Context::new(self, &scope, env, first_input);
+        let mut from = FromClause::new(env, straight, self.builder.columns().len());
+        let source = self.from(&select.from, &mut from)?;
+        let mut context = Context::new(self, &from.scope, env, from.first_input);
         context.named_windows = &select.named_window;
-        let mut clauses = context.clauses(select, tail)?;
+        context.found.outer_mention = from.outer_mention;
+        let mut clauses = context.clauses(select, tail, from.correlated)?;
         let keeps_limit = clauses.check_correlation(tail, env.role)?;
         let mut block = self.stack(source, &mut clauses, straight, select)?;
-        if select.distinct == Some(ast::Distinct::Distinct) {
+        let has_one_row_each = block.correlation.is_some() && block.rows != Rows::Any;
+        if select.distinct == Some(ast::Distinct::Distinct) && !has_one_row_each {
             let first_key = self.builder.columns().len();
             block = self.distinct(block, &mut clauses.order_by);
             let is_lost = |key: &SortKey| reads(&key.expr, |column| column.index() < first_key);
@@ -152,7 +154,7 @@ impl Clauses {
         let (keys, sets) = (&self.found.grouping.keys.list, &self.found.grouping.sets);
         let selected: FxHashSet<Column> =
             self.items.iter().filter_map(|item| item.value.as_column()).collect();
-        let selects_all_keys = keys.iter().all(|key: &Named<Expr>| selected.contains(&key.column));
+        let selects_all_keys = keys.iter().all(|key| selected.contains(&key.column));
         (
             if keys.is_empty() && sets.len() <= 1 { Rows::One } else { Rows::Any },
             if selects_all_keys && sets.len() <= 1 { Duplicates::Impossible } else { Duplicates::Possible },
@@ -161,8 +163,8 @@ impl Clauses {
 }
 
 impl Context<'_, '_> {
-    fn clauses(mut self, select: &ast::Select, tail: &Tail) -> Result<Clauses> {
-        let mut filter = self.within(Clause::Where, |context| context.filter(select.selection.as_ref()))?;
+    fn clauses(mut self, select: &ast::Select, tail: &Tail, mut filter: Vec<Expr>) -> Result<Clauses> {
+        filter.extend(self.within(Clause::Where, |context| context.filter(select.selection.as_ref()))?);
         let correlation = self.take_correlation(&mut filter);
         let written = self.expand(&select.projection)?;
         self.binder.spend(written.len(), select)?;
@@ -207,11 +209,14 @@ impl Context<'_, '_> {
         for item in projection {
             let (columns, star): (Vec<(Column, Expr)>, _) = match item {
                 SelectItem::UnnamedExpr(expr) => {
-                    list.push(Written { name: own_name(expr).to_owned(), value: WrittenValue::Expr(expr) });
+                    list.push(Written {
+                        name: own_name(expr).map(shown).unwrap_or_default(),
+                        value: WrittenValue::Expr(expr),
+                    });
                     continue;
                 }
                 SelectItem::ExprWithAlias { expr, alias } => {
-                    list.push(Written { name: alias.value.clone(), value: WrittenValue::Expr(expr) });
+                    list.push(Written { name: shown(alias), value: WrittenValue::Expr(expr) });
                     continue;
                 }
                 // Impala selects both columns of a USING, and so refuses such a view; the standard selects one.
@@ -235,7 +240,7 @@ impl Context<'_, '_> {
                     SqlError::new("there are no columns for `*` to select", place).help("add a FROM clause")
                 );
             }
-            planner_core::Limit::COLUMNS.check(list.len() + columns.len()).at(place)?;
+            Limit::COLUMNS.check(list.len() + columns.len()).at(place)?;
             list.extend(columns.into_iter().map(|(column, value)| {
                 let Item { name, value } = self.binder.item(column, value);
                 Written { name, value: WrittenValue::Star(value, star) }
@@ -246,14 +251,14 @@ impl Context<'_, '_> {
 }
 
 /// The name of a select item without an alias.
-fn own_name(mut expr: &ast::Expr) -> &str {
+fn own_name(mut expr: &ast::Expr) -> Option<&ast::Ident> {
     while let ast::Expr::Nested(inner) = expr {
         expr = inner;
     }
     match expr {
-        ast::Expr::Identifier(name) => &name.value,
-        ast::Expr::CompoundIdentifier(path) => path.last().map_or("", |name| &name.value),
-        _ => "",
+        ast::Expr::Identifier(name) => Some(name),
+        ast::Expr::CompoundIdentifier(path) => path.last(),
+        _ => None,
     }
 }
 

@@ -88,10 +88,16 @@ impl Dialect for Impala {
 
     /// Reads plain names and literals at once. sqlparser would first try each as a type, and format an error.
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
-        let [first, second] = parser.peek_tokens_ref();
+        let [first, second, _, fourth] = parser.peek_tokens_ref();
         match (&first.token, &second.token) {
             (Token::Word(word), _) if is_reserved(word.keyword) => {
                 Some(parser.expected_ref("an expression", first))
+            }
+            // Impala also has `extract(moment, 'unit')`.
+            (Token::Word(word), Token::LParen)
+                if word.keyword == Keyword::EXTRACT && keyword(fourth) != Keyword::FROM =>
+            {
+                Some(parser.parse_object_name(false).and_then(|name| parser.parse_function(name)))
             }
             (Token::Word(_), Token::LParen) => None,
             (Token::Word(word), _) if word.keyword == Keyword::NoKeyword => {
@@ -146,10 +152,6 @@ impl Dialect for Impala {
     }
 
     fn supports_parens_around_table_factor(&self) -> bool {
-        true
-    }
-
-    fn supports_extract_comma_syntax(&self) -> bool {
         true
     }
 

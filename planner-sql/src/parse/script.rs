@@ -33,6 +33,9 @@ pub(crate) enum Command {
 /// The first words of the statements that change no plan.
 const PASSED_OVER: &[&str] = &[
     "ALTER",
+    "ANALYZE",
+    "BEGIN",
+    "COMMIT",
     "COMMENT",
     "COMPUTE",
     "CONNECT",
@@ -102,6 +105,9 @@ fn command(text: &str, mut tokens: Vec<TokenWithSpan>) -> Result<Command> {
             name: source(&tokens[1..equals]).to_lowercase(),
             value: source(&tokens[equals + 1..]).to_owned(),
         }),
+        (UNSET, ..) if tokens.len() == 2 => {
+            Ok(Command::Set { name: source(&tokens[1..]).to_lowercase(), value: String::new() })
+        }
         (SET, ..) if tokens.len() > 2 => {
             Err(SqlError::new("this SET has no `=`", &&tokens[..]).help("write `SET option=value`"))
         }

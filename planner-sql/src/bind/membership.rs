@@ -1,0 +1,233 @@
+//! `EXISTS`, `IN`, `ANY` and `ALL`: semi and anti joins at the top of a condition, outer joins elsewhere.
+
+use itertools::Itertools;
+use planner_core::expr::{AggregateCall, Comparison, Expr, Function};
+use planner_core::plan::JoinKind;
+use planner_core::{Column, Value};
+use sqlparser::ast::{self, InTarget};
+
+use super::context::{Context, Definitions, reads};
+use super::expr::{Built, case, comparison, is_null, not_if, row_of};
+use super::query::{Block, Correlation, Duplicates, Role, Rows};
+use super::subquery::{row_of_nothing, unnamed};
+use crate::error::{At, Result, SqlError};
+
+/// `[NOT] EXISTS (query)` or `[NOT] operand op ANY (query)`, which `IN` and `ALL` are forms of.
+#[derive(Clone, Copy)]
+pub(super) struct Test<'a> {
+    query: &'a ast::Query,
+    operand: Option<(&'a ast::Expr, Comparison)>,
+    negated: bool,
+}
+
+impl<'a> Test<'a> {
+    pub(super) fn of(expr: &'a ast::Expr) -> Option<Self> {
+        let query_of =
+            |expr: &'a ast::Expr| if let ast::Expr::Subquery(query) = expr { Some(query) } else { None };
+        let (query, operand, negated) = match expr {
+            ast::Expr::Exists { subquery, negated } => (subquery, None, *negated),
+            ast::Expr::In { expr, target: InTarget::Subquery(query), negated, .. } => {
+                (query, Some((&**expr, Comparison::Eq)), *negated)
+            }
+            ast::Expr::AnyOp { left, compare_op, right, .. } => {
+                (query_of(right)?, Some((&**left, comparison(compare_op)?)), false)
+            }
+            ast::Expr::AllOp { left, compare_op, right } => {
+                (query_of(right)?, Some((&**left, comparison(compare_op)?.negated())), true)
+            }
+            _ => return None,
+        };
+        Some(Self { query, operand, negated })
+    }
+
+    pub(super) fn negated_if(self, negate: bool) -> Self {
+        Self { negated: self.negated != negate, ..self }
+    }
+}
+
+/// A test with both sides bound.
+enum Sides {
+    /// The operands, none for `EXISTS`, and the subquery.
+    Open(Vec<Expr>, Block),
+    /// Its value, since the subquery has no row or exactly one.
+    Decided(Expr),
+}
+
+impl Context<'_, '_> {
+    /// Binds both sides of a test.
+    fn sides(&mut self, test: Test, place: &ast::Expr) -> Result<Sides> {
+        let Some((operand, op)) = test.operand else {
+            let block = self.subquery(test.query, Role::Exists, 0)?;
+            return Ok(match block.rows {
+                Rows::None => Sides::Decided(Expr::literal(test.negated)),
+                Rows::One => Sides::Decided(Expr::literal(!test.negated)),
+                _ => Sides::Open(Vec::new(), block),
+            });
+        };
+        let operands: Vec<Expr> = row_of(operand).iter().map(|operand| self.expr(operand)).try_collect()?;
+        let block = self.subquery(test.query, Role::Subquery, operands.len())?;
+        let is_constant_not_in = test.negated && operands.iter().all(Expr::is_constant);
+        match &operands[..] {
+            [operand] if block.rows == Rows::One && (block.correlation.is_some() || is_constant_not_in) => {
+                let op = if test.negated { op.negated() } else { op };
+                Ok(Sides::Decided(operand.clone().compare(op, self.scalar(block, test.query)?).at(place)?))
+            }
+            [_, _, ..] if op != Comparison::Eq || row_of_nothing(&block).is_some() => {
+                Err(SqlError::unsupported("this comparison of several columns with a subquery", place))
+            }
+            _ => Ok(Sides::Open(operands, block)),
+        }
+    }
+
+    /// A test that is a whole term of `WHERE` or `HAVING`. Returns what is left to filter by.
+    pub(super) fn semi_join(&mut self, test: Test, place: &ast::Expr) -> Result<Option<Expr>> {
+        let (operands, mut block) = match self.sides(test, place)? {
+            Sides::Open(operands, block) => (operands, block),
+            Sides::Decided(value) => return Ok(Some(self.regroup(&value, place))),
+        };
+        let op = test.operand.map_or(Comparison::Eq, |(_, op)| op);
+        let kind = match &operands[..] {
+            _ if !test.negated => JoinKind::LeftSemi,
+            [operand] if op == Comparison::Eq && !operand.columns().is_empty() => JoinKind::NullAwareLeftAnti,
+            _ => JoinKind::LeftAnti,
+        };
+        let terms = |values: Vec<Expr>| {
+            let term = |(operand, value): (&Expr, Expr)| match kind {
+                JoinKind::LeftAnti => may_hold(operand, op, value),
+                _ => operand.clone().compare(op, value),
+            };
+            operands.iter().zip(values).map(term).collect::<std::result::Result<Vec<_>, _>>().at(place)
+        };
+        let is_existence = operands.is_empty() || test.negated && operands.iter().all(Expr::is_constant);
+        if is_existence && block.correlation.is_none() {
+            if !operands.is_empty() {
+                block = self.binder.enclose(block);
+                let values = block.items.drain(..).map(|item| item.value).collect();
+                block.relation = self.binder.builder.filter(block.relation, Expr::all(terms(values)?));
+            }
+            block.relation = self.binder.builder.limit(block.relation, Some(1), 0);
+        }
+        let (mut join, columns) = self.binder.subquery_view(block, kind, place);
+        let position = if kind == JoinKind::NullAwareLeftAnti { 0 } else { join.on.len() };
+        join.on.splice(position..position, terms(columns.into_iter().map(Expr::from).collect())?);
+        self.attach(join).map(|()| None)
+    }
+
+    /// The value of a test anywhere else: an outer join to the distinct rows of the subquery says whether
+    /// there is a match. Unless `null_is_false`, an `IN` without a match must also tell false from NULL.
+    pub(super) fn subquery_test(
+        &mut self,
+        test: Test,
+        place: &ast::Expr,
+        null_is_false: bool,
+    ) -> Result<Expr> {
+        let (operands, block) = match self.sides(test, place)? {
+            Sides::Open(operands, block) => (operands, block),
+            Sides::Decided(value) => return Ok(value),
+        };
+        let needs_nulls = !operands.is_empty() && (test.negated || !null_is_false);
+        if test.operand.is_some_and(|(_, op)| op != Comparison::Eq) || needs_nulls && operands.len() > 1 {
+            let error = SqlError::unsupported("this test of a subquery, inside another expression,", place);
+            return Err(error.help("make it a term of its own in WHERE, or compare with min() or max()"));
+        }
+        let has_match = self.has_match(&operands, block, place)?;
+        if !needs_nulls {
+            return not_if(test.negated, has_match).at(place);
+        }
+        let block = self.subquery(test.query, Role::Subquery, 1)?;
+        let counts = [Vec::new(), vec![block.items[0].value.clone()]];
+        let counts = self.counts(block, counts.into(), place)?;
+        three_valued_in(&operands[0], has_match, &counts)
+            .and_then(|value| not_if(test.negated, value))
+            .at(place)
+    }
+
+    fn has_match(&mut self, operands: &[Expr], mut block: Block, place: &ast::Expr) -> Result<Expr> {
+        if operands.is_empty() && block.correlation.as_ref().is_none_or(|it| !it.reads_inner_columns()) {
+            block.relation = self.binder.builder.limit(block.relation, Some(1), 0);
+            let count = self.counts(block, vec![Vec::new()], place)?.remove(0);
+            return count.compare(Comparison::Gt, Expr::literal(0)).at(place);
+        }
+        let is_unique = block.rows != Rows::Any || block.duplicates == Duplicates::Removed;
+        if !is_unique || block.correlation.is_some() {
+            let builder = &mut *self.binder.builder;
+            let mut keys = Definitions::default();
+            for item in &mut block.items {
+                item.value = keys.column(item.value.clone(), |value| builder.define_key("", value)).into();
+            }
+            let correlated = self.group_correlation(&mut block, &mut keys, place)?;
+            block
+                .items
+                .extend(correlated.first().filter(|_| operands.is_empty()).map(|&key| unnamed(key.into())));
+            block.relation = self.binder.builder.aggregate(block.relation, keys.list, Vec::new());
+        }
+        let (mut join, columns) = self.binder.subquery_view(block, JoinKind::LeftOuter, place);
+        for (operand, &column) in operands.iter().zip(&columns) {
+            join.on.push(operand.clone().equals(column).at(place)?);
+        }
+        self.attach(join)?;
+        is_null(columns[0].into(), true).at(place)
+    }
+
+    /// `count` of each argument list over the rows of a subquery.
+    fn counts(
+        &mut self,
+        mut block: Block,
+        arguments: Vec<Vec<Expr>>,
+        place: &ast::Expr,
+    ) -> Result<Vec<Expr>> {
+        let (mut keys, mut calls) = (Definitions::default(), Definitions::default());
+        self.group_correlation(&mut block, &mut keys, place)?;
+        let builder = &mut *self.binder.builder;
+        block.items.clear();
+        for args in arguments {
+            let call = AggregateCall::new("count", args).at(place)?;
+            block.items.push(unnamed(calls.column(call, |call| builder.define_aggregate("", call)).into()));
+        }
+        block.relation = builder.aggregate(block.relation, keys.list, calls.list);
+        let kind = if block.correlation.is_some() { JoinKind::LeftOuter } else { JoinKind::Cross };
+        let (join, columns) = self.binder.subquery_view(block, kind, place);
+        self.attach(join)?;
+        let count = |column: Column| match kind {
+            JoinKind::Cross => Ok(column.into()),
+            _ => Expr::call(Function::named("zeroifnull"), vec![column.into()]).at(place),
+        };
+        columns.into_iter().map(count).collect()
+    }
+
+    fn group_correlation(
+        &mut self,
+        block: &mut Block,
+        keys: &mut Definitions<Expr>,
+        place: &ast::Expr,
+    ) -> Result<Vec<Column>> {
+        let Some(correlation) = &mut block.correlation else { return Ok(Vec::new()) };
+        correlation.group(keys, self.binder.builder).ok_or_else(|| {
+            let what = "a subquery inside another expression, correlated other than by `inner = outer`,";
+            SqlError::unsupported(what, place)
+                .help("make it a term of its own in WHERE, or split the OR into a UNION")
+        })
+    }
+}
+
+impl Correlation {
+    fn reads_inner_columns(&self) -> bool {
+        self.terms.iter().any(|term| reads(term, |column| self.is_inner(column)))
+    }
+}
+
+/// Whether a comparison is true or NULL.
+fn may_hold(operand: &Expr, op: Comparison, value: Expr) -> Built {
+    let holds = operand.clone().compare(op, value.clone())?;
+    Ok(Expr::any([is_null(operand.clone(), false)?, is_null(value, false)?, holds]))
+}
+
+/// `operand IN (…)`, from whether it has a match and the counts of the list's rows and values.
+fn three_valued_in(operand: &Expr, has_match: Expr, counts: &[Expr]) -> Built {
+    let (rows, values) = (&counts[0], &counts[1]);
+    let is_empty = rows.clone().equals(Expr::literal(0))?;
+    let has_null = rows.clone().compare(Comparison::Gt, values.clone())?;
+    let is_unknown = Expr::any([is_null(operand.clone(), false)?, has_null]);
+    let [yes, no, null] = [true.into(), false.into(), Value::Null].map(Expr::literal);
+    case(vec![has_match, yes, is_empty, no.clone(), is_unknown, null, no])
+}

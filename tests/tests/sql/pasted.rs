@@ -1,0 +1,113 @@
+//! SQL as people paste it means the same as clean SQL.
+
+use planner_core::plan::{JoinMode, WarningCode};
+use planner_core::query::{InnerJoin, Logical};
+
+use crate::{assert_same_query, catalog, query};
+
+#[test]
+fn the_statement_around_a_query_is_passed_over() {
+    for sql in [
+        "EXPLAIN SELECT k FROM a;",
+        "explain analyze (select k from a)",
+        "INSERT OVERWRITE TABLE x.y (k) PARTITION (day = '1') SELECT k FROM a",
+        "INSERT INTO y (SELECT k FROM a)",
+        "UPSERT INTO y SELECT k FROM a",
+        "CREATE TABLE IF NOT EXISTS y PARTITIONED BY (k) STORED AS PARQUET AS SELECT k FROM a",
+        "USE shop;; COMPUTE STATS a; SELECT k FROM a; DROP TABLE a",
+        "\u{feff}SELECT\u{a0}`K` /* ; */\r\nFROM shop.a -- it's\r;",
+    ] {
+        assert_same_query(sql, "SELECT k FROM a");
+    }
+    let with = "WITH t (n) AS (SELECT k FROM a) SELECT n FROM t";
+    assert_same_query("WITH t (n) AS (SELECT k FROM a) INSERT INTO y SELECT n FROM t", with);
+    assert_same_query("CREATE VIEW shop.t (n) AS SELECT k FROM a; SELECT n FROM shop.t; DROP VIEW t", with);
+}
+
+#[test]
+fn spellings_of_an_expression() {
+    for (written, plain) in [
+        ("k <> 1 && !(v == 2)", "k != 1 AND NOT v = 2"),
+        ("(k = 1) || (v = 2)", "k = 1 OR v = 2"),
+        ("k <=> v", "k IS NOT DISTINCT FROM v"),
+        ("k BETWEEN 1 AND 1 + 1", "k >= 1 AND k <= 2"),
+        ("k + v DIV 2 * 3", "k + ((v DIV 2) * 3)"),
+        ("k::bigint", "cast(k AS bigint)"),
+        ("\"a\".\"k\"", "shop.a.k"),
+        ("name || \"it's\"", r"concat(name, 'it\'s')"),
+        ("name NOT IREGEXP 'x'", "NOT regexp_like(name, 'x', 'i')"),
+        ("substring(name FROM 2 FOR 3)", "substring(name, 2, 3)"),
+        ("extract(day, 'year')", "EXTRACT(YEAR FROM day)"),
+        ("day + INTERVAL '3' month", "day + INTERVAL 3 months"),
+        ("date_sub(day, INTERVAL '3 days')", "day - 3"),
+        ("(cast('2024-01-31' AS date) + 30 days)", "DATE '2024-03-01'"),
+    ] {
+        let select = |item| format!("SELECT {item} AS x FROM a, events");
+        assert_same_query(&select(written), &select(plain));
+    }
+}
+
+#[test]
+fn aliases_and_positions() {
+    let plain = "SELECT k + 1 AS `the key`, count(*) `at` FROM a GROUP BY k + 1 ORDER BY k + 1 LIMIT 5";
+    assert_same_query(
+        "SELECT k + 1 \"the key\", count(*) at FROM a GROUP BY 1 ORDER BY \"the key\" LIMIT 5",
+        plain,
+    );
+    assert_same_query(
+        "SELECT k + 1 AS 'the key', count(1) at FROM a GROUP BY `THE KEY` ORDER BY 1 FETCH FIRST 5 ROWS ONLY",
+        plain,
+    );
+    assert_eq!(
+        query("SELECT a.k, v + 1, id 7day FROM a").output().iter().map(|it| &*it.name).collect::<Vec<_>>(),
+        ["k", "", "7day"]
+    );
+}
+
+fn inner_join(sql: &str) -> InnerJoin {
+    let query = query(sql);
+    let run = |id| if let Logical::InnerJoin(run) = &query[id].op { Some(run.clone()) } else { None };
+    query.post_order().into_iter().find_map(run).expect("a join")
+}
+
+#[test]
+fn hints_in_every_spelling() {
+    for hint in ["/* +SHUFFLE */", "/*+shuffle*/", "-- +Shuffle\n", "[shuffle]"] {
+        for table in ["b", "((SELECT k FROM b)) b", "(WITH t AS (SELECT k FROM b) SELECT k FROM t) b"] {
+            let run = inner_join(&format!("SELECT 1 FROM a JOIN {hint} {table} USING (k) JOIN c USING (k)"));
+            let hints: Vec<_> = run.links.iter().map(|link| link.hint).collect();
+            assert_eq!(hints, [None, Some(JoinMode::Partitioned), None], "{hint} {table}");
+        }
+    }
+    for straight in ["STRAIGHT_JOIN", "DISTINCT straight_join", "/* +STRAIGHT_JOIN */", "[straight_join]"] {
+        assert!(inner_join(&format!("SELECT {straight} a.k FROM a, b")).straight, "{straight}");
+    }
+    assert!(!inner_join("SELECT STRAIGHT_JOIN 1 FROM (SELECT a.k FROM a, b) t").straight);
+}
+
+#[test]
+fn set_applies_to_what_follows() {
+    let sql = "SELECT 1; SET MT_DOP=4; SET mem_limit = 2gb; SELECT 2; set mt_dop=8; SELECT 3";
+    let statements = planner_sql::parse(sql, &catalog()).unwrap();
+    let options =
+        statements.iter().map(|it| it.options.iter().map(|(name, value)| format!("{name}={value}")));
+    let options: Vec<Vec<_>> = options.map(Iterator::collect).collect();
+    assert_eq!(options, [vec![], vec!["mt_dop=4", "mem_limit=2gb"], vec!["mem_limit=2gb", "mt_dop=8"]]);
+    assert_eq!(&sql[statements[1].span.clone()], "SELECT 2");
+}
+
+#[test]
+fn what_is_passed_over_gets_a_warning() {
+    for (sql, expected) in [
+        ("SELECT abs(mask(k)) FROM a", &[WarningCode::UnknownFunction][..]),
+        ("SELECT k, percentile(v, 0.5) FROM a GROUP BY k", &[WarningCode::UnknownFunction]),
+        ("SELECT /*+ BROADCAST(b, c) */ 1 FROM a, b", &[WarningCode::UnusedHint]),
+        ("SELECT 1 FROM a JOIN /* +brodcast */ b USING (k)", &[WarningCode::UnusedHint]),
+        ("SET request_pool=root.etl; SELECT 1; REFRESH a", &[WarningCode::Ignored; 2]),
+        ("SELECT \"k\" FROM a", &[WarningCode::Ignored]),
+        ("-- +-----+\nSELECT 1", &[]),
+    ] {
+        let codes: Vec<_> = query(sql).warnings().iter().map(|warning| warning.code).collect();
+        assert_eq!(codes, expected, "{sql}");
+    }
+}

@@ -172,6 +172,8 @@ pub struct RecordedScan {
     pub files: Option<u64>,
     /// Their bytes.
     pub bytes: Option<f64>,
+    /// The bytes of the whole table when its statistics were computed.
+    pub bytes_in_stats: Option<f64>,
     /// Whether its own lines show that a row count or a column's statistics are missing.
     pub lacks_stats: bool,
 }

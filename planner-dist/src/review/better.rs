@@ -48,7 +48,11 @@ pub fn better_plan(
     let comparison = match recorded_bytes(review) {
         _ if joins_of(&plan.plan) == recorded_joins(review) => None,
         Some(Size { bytes, evidence }) => (bytes - ours >= LEAST_BYTES.max(LEAST_SHARE * bytes)).then(|| {
-            format!("It {ours_phrase}, against {} ({}).", phrases::bytes(bytes), phrases::mark(evidence))
+            format!(
+                "It {ours_phrase}, against {} ({}).",
+                phrases::bytes(bytes),
+                if evidence.is_guess() { "guessed" } else { "derived from the recorded plan" }
+            )
         }),
         None => (review.findings.iter().any(|finding| finding.severity == Severity::Problem))
             .then(|| format!("It {ours_phrase}; the recorded plan's bytes are not known.")),

@@ -29,6 +29,7 @@ pub(super) fn read(node: &mut RecordedNode, line: Line) {
         }
         ("table" | "table stats", RecordedOp::Scan(scan)) => {
             scan.lacks_stats |= field(value, "rows").unwrap_or(value).starts_with("unavailable");
+            scan.bytes_in_stats = field(value, "size").and_then(numbers::bytes).map(|size| size.value);
         }
         ("columns" | "column stats", RecordedOp::Scan(scan)) => scan.lacks_stats |= value == "unavailable",
         ("columns missing stats", RecordedOp::Scan(scan)) => scan.lacks_stats = true,
@@ -53,6 +54,10 @@ fn read_figures(node: &mut RecordedNode, text: &str) {
     node.hosts = field(text, "hosts").and_then(numbers::positive).or(node.hosts);
     match &mut node.op {
         RecordedOp::Scan(scan) if field(text, "partitions").is_some() => add_files(scan, text),
+        // Rows that are extrapolated from the files' bytes keep up with the table's growth.
+        RecordedOp::Scan(scan) if field(text, "extrapolated-rows").and_then(numbers::rows).is_some() => {
+            scan.bytes_in_stats = None;
+        }
         RecordedOp::Aggregate { classes, .. } if after(text, "Class ").is_some() => *classes += 1,
         _ => {}
     }

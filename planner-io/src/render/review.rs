@@ -70,10 +70,11 @@ fn write_joins(review: &Review, out: &mut impl Write) -> io::Result<()> {
 }
 
 fn best_mode(replay: &Replay) -> String {
-    let source = match replay.evidence[0].max(replay.evidence[1]) {
-        Evidence::ActualRows => "derived from actual rows",
-        Evidence::Estimate => "derived from estimates",
-        _ => "guessed",
+    let source = match replay.evidence {
+        [probe, build] if probe.is_guess() || build.is_guess() => "guessed",
+        [Evidence::ActualRows, Evidence::ActualRows] => "derived from actual rows",
+        [Evidence::Estimate, Evidence::Estimate] => "derived from estimates",
+        _ => "derived from actual rows and estimates",
     };
     match replay.hindsight.reason {
         Reason::UnknownStats => "cannot tell".to_owned(),

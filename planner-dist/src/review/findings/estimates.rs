@@ -5,7 +5,7 @@
 
 use planner_core::internal::recorded::{Finding, FindingCode, RecordedNode, RecordedOp, Review, Severity};
 
-use super::{ALARM_BYTES, Weighed, phrases, problem};
+use super::{ALARM_BYTES, Weighed, phrases, problem, statistics};
 use crate::review::hindsight::{Hindsight, lacks_stats};
 
 /// An estimate is wrong if it is off by this factor.
@@ -144,7 +144,7 @@ impl Origin {
         let refreshed = review.plan.scans(self.node).filter(|_| is_problem || node.as_scan().is_some());
         let finding = Finding {
             severity: if is_problem { Severity::Problem } else { Severity::Note },
-            cause: Some(cause.to_owned()),
+            cause: node.as_scan().and_then(statistics::outgrown).or(Some(cause.to_owned())),
             paste: phrases::compute_stats(refreshed),
             ..problem(FindingCode::Misestimate, self.node, message, advice)
         };

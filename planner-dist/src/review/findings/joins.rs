@@ -253,7 +253,7 @@ impl Case<'_> {
             "Impala's own estimates favour the other mode, so a hint or an option probably forced this one."
                 .to_owned()
         } else if !refresh.is_empty() {
-            format!("there are no usable statistics for {tables}, so Impala chose blind.")
+            format!("statistics are missing or corrupt for {tables}, so Impala had to guess.")
         } else if let Some(origin) = origin {
             origin.is_harmful = true;
             refresh.extend(plan.nodes[origin.node].as_scan());

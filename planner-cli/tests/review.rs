@@ -38,10 +38,12 @@ fn text_without_a_plan_says_what_to_paste() {
 fn a_catalog_gives_sql_that_plans_to_the_better_mode() {
     let catalog = ["--catalog", "examples/retail.json"];
     // The hint that caused the trouble does not bind the search.
-    let hinted = std::fs::read_to_string(root().join(PROFILE)).unwrap().replace("s JOIN", "s JOIN /* +BROADCAST */");
+    let hinted =
+        std::fs::read_to_string(root().join(PROFILE)).unwrap().replace("s JOIN", "s JOIN /* +BROADCAST */");
     let review = planner(["review", "--format", "json"].into_iter().chain(catalog), &hinted).document();
     let sql = review["better_plan"]["sql"].as_str().unwrap();
-    let plan = planner(["plan", "-", "--hosts", "20", "--format", "json"].into_iter().chain(catalog), sql).document();
+    let plan = planner(["plan", "-", "--hosts", "20", "--format", "json"].into_iter().chain(catalog), sql)
+        .document();
     let join = plan["nodes"].as_array().unwrap().iter().find(|node| node["op"] == "hash_join").unwrap();
     assert_eq!((&join["mode"], &join["decision"]["reason"]), (&json!("partitioned"), &json!("hint")));
 }

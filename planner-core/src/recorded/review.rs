@@ -135,8 +135,8 @@ impl Evidence {
 pub struct Finding {
     /// Its kind.
     pub code: FindingCode,
-    /// The position of the node at fault.
-    pub node: usize,
+    /// The position of the node at fault; `None` for a table whose scan the text does not show.
+    pub node: Option<usize>,
     /// Whether it is worth acting on.
     pub severity: Severity,
     /// What is wrong, with the figures.

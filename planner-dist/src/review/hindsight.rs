@@ -2,6 +2,8 @@
 
 use planner_core::internal::recorded::{Evidence, Outcome, RecordedOp, RecordedPlan, RecordedScan, Review};
 
+use super::compatibility::same_name;
+
 /// Stands in for a row size, which a summary does not show.
 pub(super) const ASSUMED_ROW_BYTES: f64 = 64.0;
 
@@ -54,7 +56,7 @@ impl Hindsight {
 }
 
 pub(super) fn lacks_stats(plan: &RecordedPlan, scan: &RecordedScan) -> bool {
-    scan.lacks_stats || plan.tables_without_stats.iter().any(|table| table.eq_ignore_ascii_case(&scan.table))
+    scan.lacks_stats || plan.tables_without_stats.iter().any(|table| same_name(table, &scan.table))
 }
 
 fn mark_from_above(review: &Review, known: &mut [Known]) {
@@ -118,7 +120,11 @@ fn size(review: &Review, at: usize, known: &Known) -> Option<Size> {
     };
     let actual = review.plan.nodes[at].actual.rows.map(|rows| of_rows(rows, Evidence::ActualRows));
     let evidence = if known.is_blind { Evidence::BlindEstimate } else { Evidence::Estimate };
-    let estimate = derived.rows.map(|rows| of_rows(rows.value, evidence));
+    // Corrupt statistics say that there are no rows.
+    let estimate = derived
+        .rows
+        .filter(|rows| !known.is_blind || rows.value > 0.0)
+        .map(|rows| of_rows(rows.value, evidence));
     let expected = estimate.or(known.file_bytes.map(|bytes| Size { bytes, evidence: Evidence::FileSize }));
     match (actual, expected) {
         (Some(actual), _) if !known.stopped_early => Some(actual),

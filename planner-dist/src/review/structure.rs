@@ -82,10 +82,8 @@ fn cut_fragments(review: &mut Review) {
     for (root, node) in plan.nodes.iter().enumerate() {
         if starts_fragment(nodes[root].parent) {
             let id = node.fragment.map(|header| header.id).or_else(|| unused.next()).unwrap_or_default();
-            let is_single = nodes[root].layout == Some(Layout::Single);
-            let hosts =
-                node.fragment.and_then(|header| header.hosts).or(is_single.then_some(1)).or(node.hosts);
-            let instances = node.fragment.and_then(|header| header.instances).or(is_single.then_some(1));
+            let hosts = node.fragment.and_then(|header| header.hosts).or(node.hosts);
+            let instances = node.fragment.and_then(|header| header.instances);
             nodes[root].fragment = review.fragments.len();
             review.fragments.push(ReviewedFragment { id, root, hosts, instances });
         }

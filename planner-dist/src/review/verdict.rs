@@ -1,6 +1,8 @@
 //! The conclusion of a review, and what limits it.
 
-use planner_core::internal::recorded::{Evidence, FindingCode, Outcome, Replay, Review, Severity};
+use planner_core::internal::recorded::{
+    Evidence, Finding, FindingCode, Outcome, RecordedPlan, Replay, Review, Severity,
+};
 use planner_core::plan::{JoinKind, JoinMode, Reason};
 
 use super::findings::{ALARM_BYTES, phrases};
@@ -28,7 +30,7 @@ pub(super) fn verdict(review: &Review) -> String {
     let conclusion =
         match (review.findings.first().filter(|it| it.severity == Severity::Problem), &plan.outcome) {
             (Some(worst), _) => {
-                let (node, table) = (phrases::node(plan, worst.node), phrases::side(plan, worst.node));
+                let node = place(worst, plan);
                 match worst.code {
                     FindingCode::WrongMode => format!("{node} has the wrong mode."),
                     FindingCode::WrongSide => format!("{node} builds on the wrong side."),
@@ -38,7 +40,13 @@ pub(super) fn verdict(review: &Review) -> String {
                     FindingCode::ExplodingJoin => format!("{node} may multiply its rows."),
                     FindingCode::Skew => format!("{node} is skewed."),
                     FindingCode::Misestimate => format!("the estimates go wrong at {node}."),
-                    FindingCode::MissingStats => format!("compute statistics for {table}."),
+                    FindingCode::MissingStats => {
+                        let scan = worst.node.and_then(|at| plan.nodes[at].as_scan());
+                        format!(
+                            "compute statistics for {}.",
+                            scan.map_or("the tables below", |scan| &scan.table)
+                        )
+                    }
                 }
             }
             (None, Some(Outcome::Failed(_))) => "no join is at fault, as far as the query got.".to_owned(),
@@ -52,6 +60,10 @@ pub(super) fn verdict(review: &Review) -> String {
     };
     let cut = if plan.is_cut_off { " The plan is cut off, and is reviewed as far as it goes." } else { "" };
     format!("{conclusion}{cut}{failure}")
+}
+
+fn place(finding: &Finding, plan: &RecordedPlan) -> String {
+    finding.node.map(|at| phrases::node(plan, at)).unwrap_or_default()
 }
 
 fn all_is_well(review: &Review) -> String {
@@ -79,7 +91,7 @@ fn all_is_well(review: &Review) -> String {
         }
         Some(worst) => format!(
             "the joins hold up on actual rows, but some estimates are far off, most of all at {}.",
-            phrases::node(plan, worst.node)
+            place(worst, plan)
         ),
         None if review.findings.is_empty() => {
             format!("nothing to change.{}", largest_build(review).unwrap_or_default())
@@ -183,7 +195,7 @@ fn close_call(review: &Review, at: usize, replay: &Replay) -> Option<String> {
     let (node, decision) = (&review.plan.nodes[at], replay.hindsight);
     let join = node
         .as_join()
-        .filter(|_| review.findings.iter().all(|it| it.node != at || it.severity == Severity::Note))?;
+        .filter(|_| review.findings.iter().all(|it| it.node != Some(at) || it.severity == Severity::Note))?;
     if node.actual.spilled {
         return Some(format!(
             "Join {:02} spilled to disk (measured): raise MEM_LIMIT, or select fewer columns of its build side.",

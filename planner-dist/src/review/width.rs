@@ -102,8 +102,8 @@ fn may_be_stale(review: &Review) -> Vec<bool> {
 /// The width of each node.
 pub(super) struct Widths {
     pub nodes: Vec<Width>,
-    /// The pair of each node that the text shows.
-    shown: Vec<Option<Parallelism>>,
+    /// Whether the text or the user gave any hosts.
+    knows_cluster: bool,
 }
 
 impl Widths {
@@ -143,7 +143,7 @@ impl Widths {
                 None => implied,
             });
         }
-        Self { nodes, shown }
+        Self { nodes, knows_cluster: cluster.is_some() }
     }
 
     /// The pairs that the text shows: a node's own, its fragment's, or else those that it ran with.
@@ -172,11 +172,10 @@ impl Widths {
         nodes.iter().enumerate().map(shown).collect()
     }
 
-    /// Writes down the pairs that are no guess.
+    /// Writes down the likeliest pairs, unless they are guesses.
     pub fn record(&self, review: &mut Review) {
-        for ((node, width), shown) in review.nodes.iter_mut().zip(&self.nodes).zip(&self.shown) {
-            let pair = shown.or(width.is_known.then_some(width.likeliest));
-            (node.hosts, node.instances) = (pair.map(|pair| pair.hosts), pair.map(|pair| pair.instances));
+        for (node, width) in review.nodes.iter_mut().zip(&self.nodes).filter(|_| self.knows_cluster) {
+            (node.hosts, node.instances) = (Some(width.likeliest.hosts), Some(width.likeliest.instances));
         }
     }
 }

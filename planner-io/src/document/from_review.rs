@@ -34,7 +34,7 @@ pub fn review_document(review: &Review) -> PlanDocument {
             .chain(review.caveats.iter().map(|caveat| warning("caveat", caveat)))
             .collect(),
         verdict: Some(review.verdict.clone()),
-        findings: Some(review.findings.iter().map(|it| finding(it, id(it.node))).collect()),
+        findings: Some(review.findings.iter().map(|it| finding(it, it.node.map(id))).collect()),
         better_plan: (review.better_plan.clone())
             .map(|plan| BetterPlan { comparison: plan.comparison, sql: plan.sql }),
         ..PlanDocument::default()
@@ -53,9 +53,12 @@ fn node(review: &Review, at: usize) -> Node {
                 kind: recorded.kind.map_or("unknown", |kind| kind.name()).to_owned(),
                 keys: recorded.keys.clone(),
                 mode: recorded.mode.map(|mode| mode.name().to_owned()),
-                decision: derived.replay.map(|replay| decision(recorded, &replay)).or_else(|| {
-                    recorded.is_hash.then(|| Decision { agrees: Some(None), ..Decision::default() })
-                }),
+                decision: derived
+                    .replay
+                    .map(|replay| decision(recorded, &replay, derived.hosts.is_some()))
+                    .or_else(|| {
+                        recorded.is_hash.then(|| Decision { agrees: Some(None), ..Decision::default() })
+                    }),
                 build_bytes_per_host: derived.build_bytes_per_host,
             };
             if recorded.is_hash { Op::HashJoin(join) } else { Op::NestedLoopJoin(join) }
@@ -97,14 +100,14 @@ fn node(review: &Review, at: usize) -> Node {
     }
 }
 
-fn decision(join: &RecordedJoin, replay: &Replay) -> Decision {
+fn decision(join: &RecordedJoin, replay: &Replay, shows_hosts: bool) -> Decision {
     let model = Decision::from(&replay.decision);
     // What rests on a guess of the hosts is not a figure of the text.
-    let if_known = |figure: Option<f64>| figure.filter(|_| replay.knows_hosts);
+    let if_known = |figure: Option<f64>| figure.filter(|_| shows_hosts);
     let after = replay.hindsight;
     Decision {
         reason: model.reason.clone().filter(|_| replay.agrees == Some(true)),
-        left_hosts: model.left_hosts.filter(|_| replay.knows_hosts),
+        left_hosts: model.left_hosts.filter(|_| shows_hosts),
         broadcast_cost: if_known(model.broadcast_cost),
         break_even_right_bytes: if_known(model.break_even_right_bytes),
         agrees: join.is_hash.then_some(replay.agrees),
@@ -139,11 +142,11 @@ fn fragment(review: &Review, fragment: &recorded::ReviewedFragment) -> Fragment 
     }
 }
 
-fn finding(finding: &recorded::Finding, node: usize) -> Finding {
+fn finding(finding: &recorded::Finding, node: Option<usize>) -> Finding {
     let cause = finding.cause.as_ref().map(|cause| format!(" Cause: {cause}")).unwrap_or_default();
     Finding {
         code: finding.code.name().to_owned(),
-        node: Some(node),
+        node,
         severity: finding.severity.name().to_owned(),
         message: format!("{}{cause}", finding.message),
         advice: [&finding.advice].into_iter().chain(&finding.paste).join("\n"),

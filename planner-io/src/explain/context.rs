@@ -48,7 +48,8 @@ pub(super) fn opens_another(raw: &str, line: Line) -> bool {
 impl Context {
     /// Takes a line if it continues a profile's SQL, which could be mistaken for anything.
     pub fn continues_statement(&mut self, raw: &str, line: Line) -> bool {
-        let later_keys = ["Coordinator:", "Query Options (", "Plan:", "Query (id=", "Max Per-Host Resource"];
+        let later_keys =
+            ["Coordinator:", "Query Options (", "Plan:", "Query (id=", "ExecSummary:", "PLAN-ROOT SINK"];
         if self.passage != Passage::Statement {
             return false;
         }
@@ -104,10 +105,9 @@ impl Context {
     fn continue_passage(&mut self, line: Line) {
         match self.passage {
             Passage::AnalyzedQuery if !line.is_blank() => self.extend_sql(line.text),
-            Passage::TableList => {
+            Passage::TableList if !line.is_blank() => {
                 let names = line.text.split(',').map(str::trim).filter(|name| !name.is_empty());
-                if names.clone().all(|name| name.contains('.') && !name.contains(' ') && !name.ends_with('.'))
-                {
+                if names.clone().all(|name| !name.contains(' ') && !name.ends_with('.')) {
                     self.next.tables_without_stats.extend(names.map(str::to_owned));
                 }
             }

@@ -5,6 +5,8 @@ use planner_core::internal::recorded::{RecordedNode, RecordedOp, RecordedScan};
 use super::line::{Line, after, field, items, split_outside};
 use super::numbers;
 
+const MEGABYTE: f64 = (1 << 20) as f64;
+
 /// Adds what a line says to its node. Lines that are not understood are only kept for display.
 pub(super) fn read(node: &mut RecordedNode, line: Line) {
     let text = line.text;
@@ -57,6 +59,10 @@ fn read_figures(node: &mut RecordedNode, text: &str) {
         // Rows that are extrapolated from the files' bytes keep up with the table's growth.
         RecordedOp::Scan(scan) if field(text, "extrapolated-rows").and_then(numbers::rows).is_some() => {
             scan.bytes_in_stats = None;
+        }
+        // A filter leaves at least one row, so this count is corrupt; even empty files have a few bytes.
+        RecordedOp::Scan(scan) if node.rows.is_some_and(|rows| rows.value == 0.0) => {
+            scan.lacks_stats |= scan.bytes.is_some_and(|bytes| bytes >= MEGABYTE);
         }
         RecordedOp::Aggregate { classes, .. } if after(text, "Class ").is_some() => *classes += 1,
         _ => {}

@@ -19,7 +19,8 @@ impl Object {
 
 /// The text form of the JSON profiles in `text`; `None` if it holds none.
 pub(super) fn to_text(text: &str) -> Option<String> {
-    let start = text[..text.find("\"profile_name\"")?].find('{')?;
+    let key = text.find("\"profile_name\"").or_else(|| text.find("\"info_strings\""))?;
+    let start = text[..key].find('{')?;
     let objects = scan(&text[start..]);
     let (mut out, mut pending) = (String::new(), vec![0]);
     while let Some(at) = pending.pop() {

@@ -25,7 +25,7 @@ impl<'a> Line<'a> {
             depth,
             is_branch: depth > 0 && margin.trim_end().ends_with('-'),
             has_margin: !margin.is_empty(),
-            text: body.strip_suffix('|').filter(|_| depth > 0).unwrap_or(body).trim_end(),
+            text: body.strip_suffix('|').unwrap_or(body).trim_end(),
         }
     }
 

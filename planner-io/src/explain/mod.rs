@@ -25,6 +25,9 @@ use self::summary::{Row, Summary};
 use self::tree::Tree;
 use crate::ReadError;
 
+/// A narrow terminal wraps a summary's rows, so this many other lines do not end its table.
+const MOST_WRAPPED_LINES: usize = 2;
+
 /// The plans in a paste, in order. Fails only if there is none.
 pub fn read_recorded_plans(text: &str) -> Result<Vec<RecordedPlan>, ReadError> {
     let from_json = json_profile::to_text(text);
@@ -58,6 +61,7 @@ struct Reader {
     draft: Draft,
     /// The table that is being read, and the line of its first row.
     table: Option<(Summary, Option<usize>)>,
+    lines_since_row: usize,
     /// Whether the latest of `plans` was drawn from a summary alone.
     latest_is_summary: bool,
 }
@@ -80,15 +84,18 @@ impl Reader {
             return;
         }
         if let Some(row) = Row::read(line) {
-            return self.table.get_or_insert_with(|| (Summary::default(), number)).0.rows.push(row);
-        }
-        if !line.is_blank() {
-            self.end_summary();
+            return self.add_row(row, number);
         }
         if let Some(heading) = Heading::read(line.text) {
+            self.end_summary();
             return self.add(heading, line, number);
         }
-        if context::opens_another(raw, line) {
+        self.lines_since_row += usize::from(!line.is_blank());
+        let opens_another = context::opens_another(raw, line);
+        if opens_another || self.lines_since_row > MOST_WRAPPED_LINES {
+            self.end_summary();
+        }
+        if opens_another {
             self.end_plan();
         } else if raw.trim_start().starts_with("----") || line.text.starts_with("+--") {
             self.draft.tree.end_details();
@@ -108,6 +115,15 @@ impl Reader {
             self.draft.plan = RecordedPlan { line: number, ..self.context.take() };
         }
         self.draft.tree.add(heading, line);
+    }
+
+    fn add_row(&mut self, row: Row, number: Option<usize>) {
+        if self.table.as_ref().is_some_and(|(summary, _)| summary.starts_with(&row)) {
+            self.end_summary();
+        }
+        self.draft.tree.end_details();
+        self.lines_since_row = 0;
+        self.table.get_or_insert_with(|| (Summary::default(), number)).0.rows.push(row);
     }
 
     fn end_summary(&mut self) {

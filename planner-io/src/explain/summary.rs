@@ -66,6 +66,12 @@ pub(super) struct Summary {
 }
 
 impl Summary {
+    /// Whether a row is of the same node as its first, and so opens another table.
+    pub fn starts_with(&self, row: &Row) -> bool {
+        let first = self.rows.iter().find_map(|row| row.node.as_ref());
+        first.zip(row.node.as_ref()).is_some_and(|(first, node)| first.id == node.id)
+    }
+
     /// Whether it tells of a run of this plan.
     pub fn describes(&self, tree: &Tree) -> bool {
         let name = |node: &RecordedNode| node.title.split(" [").next().map(str::to_owned);

@@ -17,12 +17,12 @@ pub fn write_review_text(review: &Review, out: &mut impl Write) -> io::Result<()
     }
     let mut earlier: Option<&Finding> = None;
     for finding in &review.findings {
-        // Notes with one cause and cure, such as those on several small tables, share their lines.
+        // Findings with one cause and cure, such as those on several tables, share their lines.
         let repeats = earlier.is_some_and(|it| (&it.cause, &it.advice) == (&finding.cause, &finding.advice));
-        if earlier.is_none_or(|it| it.severity == Severity::Problem) {
+        if !repeats && earlier.is_none_or(|it| it.severity == Severity::Problem) {
             writeln!(out)?;
         }
-        write_finding(finding, repeats && finding.severity == Severity::Note, out)?;
+        write_finding(finding, repeats, out)?;
         earlier = Some(finding);
     }
     for (position, caveat) in review.caveats.iter().enumerate() {
@@ -91,7 +91,7 @@ fn write_rows(review: &Review, out: &mut impl Write) -> io::Result<()> {
     let known = |rows: Option<f64>| rows.map_or_else(|| "unknown".to_owned(), |rows| format_rows(Some(rows)));
     let nodes = review.plan.nodes.iter().enumerate().rev().filter(|(_, node)| !node.is_exchange());
     let rows = nodes.map(|(at, node)| {
-        let findings = review.findings.iter().filter(|finding| finding.node == at);
+        let findings = review.findings.iter().filter(|finding| finding.node == Some(at));
         let is_fewer =
             node.actual.rows.zip(node.rows).is_some_and(|(actual, rows)| actual < rows.value / 2.0);
         let is_thinned = is_fewer && node.as_scan().is_some() && !node.runtime_filters.is_empty();

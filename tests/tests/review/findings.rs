@@ -6,7 +6,7 @@ use crate::{TwoTables, printed, review};
 fn found(text: &str) -> Vec<String> {
     let review = review(text);
     let show = |finding: &planner_core::internal::recorded::Finding| {
-        let text = format!("{} {}", finding.code.name(), review.plan.nodes[finding.node].id);
+        let text = format!("{} {}", finding.code.name(), review.plan.nodes[finding.node.unwrap()].id);
         if finding.severity.name() == "note" { format!("({text})") } else { text }
     };
     review.findings.iter().map(show).collect()
@@ -123,6 +123,20 @@ fn file_sizes_stand_in_for_missing_statistics() {
     let small = text.replace("90.00GB", "160.00KB").replace("9.00GB", "14.00KB");
     assert_eq!(found(&small), ["(missing_stats 0)", "(missing_stats 1)"]);
     assert_opens_with(&small, &["nothing to change"]);
+}
+
+#[test]
+fn no_rows_in_gigabytes_of_files_are_corrupt_statistics() {
+    let text = TwoTables::broadcast(10, ["500.00M", "0", "0"]).explain();
+    assert_eq!(found(&text), ["wrong_mode 2", "missing_stats 1"]);
+}
+
+#[test]
+fn the_header_names_tables_whose_scans_are_cut_off() {
+    let header =
+        "WARNING: The following tables are missing relevant table and/or column statistics.\nshop.dim\n";
+    let text = header.to_owned() + HEALTHY.explain().split("|--").next().unwrap();
+    assert_opens_with(&text, &["cut off", "COMPUTE STATS shop.dim;"]);
 }
 
 #[test]

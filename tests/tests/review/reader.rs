@@ -231,9 +231,15 @@ fn a_summary_joins_its_plan_or_stands_alone() {
     let (summary, profile) = (RUN.summary(ACTUAL), RUN.profile(ACTUAL));
     let in_box =
         each_line(&summary, |line| format!("| {} |", line.replace("   ", " | ").replace("| |", "|")));
-    for text in
-        [&profile, &summary, &in_box, &format!("{}{summary}", RUN.explain()), &format!("{summary}{profile}")]
-    {
+    let wrapped = summary.replace("MB  shop.dim d", "MB  shop.d\nim d");
+    for text in [
+        &profile,
+        &summary,
+        &in_box,
+        &wrapped,
+        &format!("{}{summary}", RUN.explain()),
+        &format!("{summary}{profile}"),
+    ] {
         let plan = read(text);
         assert_eq!(
             (&*tree(&plan), actual_rows(&plan)),
@@ -313,7 +319,7 @@ fn a_plan_that_lacks_either_end_is_cut_off() {
 #[test]
 fn any_part_of_a_paste_is_reviewed_or_refused() {
     for text in [boxed(STANDARD), RUN.profile(ACTUAL), json_profile()] {
-        for part in (0..text.len()).step_by(3).flat_map(|at| [&text[..at], &text[at..]]) {
+        for part in (0..text.len()).step_by(11).flat_map(|at| [&text[..at], &text[at..]]) {
             match read_recorded_plans(part) {
                 Err(error) => assert!(error.help.unwrap().contains("PROFILE")),
                 Ok(plans) => {

@@ -24,7 +24,8 @@ pub(super) fn find(review: &Review, hindsight: &Hindsight, origins: &mut [Origin
         let (Some(join), [Some(probe), Some(build)]) = (node.as_join(), sides(&review.plan, at)) else {
             continue;
         };
-        if hindsight[at].is_repeated {
+        // No hint reaches a join inside a subplan, or one that applies a table's deletes.
+        if hindsight[at].is_repeated || node.title.contains("DELETE") {
             continue;
         }
         let replay = review.nodes[at].replay;

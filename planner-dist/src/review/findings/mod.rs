@@ -30,7 +30,12 @@ pub(super) fn find(review: &Review, hindsight: &Hindsight) -> Vec<Finding> {
     all.into_iter().map(|Weighed(finding, _)| finding).collect()
 }
 
-fn problem(code: FindingCode, node: usize, message: String, advice: impl Into<String>) -> Finding {
+fn problem(
+    code: FindingCode,
+    node: impl Into<Option<usize>>,
+    message: String,
+    advice: impl Into<String>,
+) -> Finding {
     let (severity, advice) = (Severity::Problem, advice.into());
-    Finding { code, node, severity, message, cause: None, advice, paste: Vec::new() }
+    Finding { code, node: node.into(), severity, message, cause: None, advice, paste: Vec::new() }
 }

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use planner_core::internal::recorded::{Finding, FindingCode, RecordedScan, Review, Severity};
 
 use super::{ALARM_BYTES, Weighed, phrases, problem};
+use crate::review::compatibility::same_name;
 use crate::review::hindsight::lacks_stats;
 
 /// Statistics are out of date if a scan reads this many times the bytes that they were computed on.
@@ -20,24 +21,21 @@ pub(super) fn outgrown(scan: &RecordedScan) -> Option<String> {
 
 pub(super) fn find(review: &Review) -> Vec<Weighed> {
     let plan = &review.plan;
-    let has_joins = plan.nodes.iter().any(|node| node.as_join().is_some());
-    let faults = plan.nodes.iter().enumerate().filter_map(|(at, node)| {
-        let scan = node.as_scan()?;
-        if node.rows_unavailable || lacks_stats(plan, scan) {
-            let size = scan
-                .bytes
-                .map(|bytes| format!("; its scan reads {} of files (measured)", phrases::bytes(bytes)));
-            return Some((
-                at,
-                scan,
-                format!("{} has missing or corrupt statistics{}.", scan.table, size.unwrap_or_default()),
-            ));
-        }
-        // Actual rows tell better whether the growth did harm, and a misestimate gives it as the cause.
-        Some((at, scan, outgrown(scan).filter(|_| node.actual.rows.is_none())?))
+    let scans = plan.nodes.iter().enumerate().filter_map(|(at, node)| Some((at, node, node.as_scan()?)));
+    let shown = scans.clone().filter_map(|(at, node, scan)| {
+        let message = match node.rows_unavailable || lacks_stats(plan, scan) {
+            true => missing(&scan.table, scan.bytes),
+            // Actual rows tell better whether the growth did harm, and a misestimate gives it as the cause.
+            false => outgrown(scan).filter(|_| node.actual.rows.is_none())?,
+        };
+        Some((Some(at), &scan.table, scan.bytes, message))
     });
-    let findings = faults.unique_by(|(_, scan, _)| &scan.table).map(|(at, scan, message)| {
-        let (severity, advice) = match scan.bytes {
+    let is_shown = |table: &str| scans.clone().any(|(_, _, scan)| same_name(&scan.table, table));
+    let listed = plan.tables_without_stats.iter().filter(|table| table.contains('.') && !is_shown(table));
+    let faults = shown.chain(listed.map(|table| (None, table, None, missing(table, None))));
+    let has_joins = plan.is_cut_off || plan.nodes.iter().any(|node| node.as_join().is_some());
+    let findings = faults.unique_by(|&(_, table, ..)| table).map(|(at, table, bytes, message)| {
+        let (severity, advice) = match bytes {
             _ if !has_joins => {
                 (Severity::Note, "no join depends on them here, but compute them for other queries.")
             }
@@ -46,9 +44,14 @@ pub(super) fn find(review: &Review) -> Vec<Weighed> {
             }
             _ => (Severity::Problem, "compute them: the joins' order, sides and modes all depend on them."),
         };
-        let paste = phrases::compute_stats([scan]);
+        let paste = vec![format!("COMPUTE STATS {table};")];
         let finding = Finding { severity, paste, ..problem(FindingCode::MissingStats, at, message, advice) };
-        Weighed(finding, scan.bytes.filter(|_| severity == Severity::Problem).unwrap_or(0.0))
+        Weighed(finding, bytes.filter(|_| severity == Severity::Problem).unwrap_or(0.0))
     });
     findings.collect()
+}
+
+fn missing(table: &str, bytes: Option<f64>) -> String {
+    let size = bytes.map(|bytes| format!("; its scan reads {} of files (measured)", phrases::bytes(bytes)));
+    format!("{table} has missing or corrupt statistics{}.", size.unwrap_or_default())
 }

@@ -82,6 +82,12 @@ impl<'a> Printer<'a> {
             {
                 write!(f, "{}.{name}", source.alias)
             }
+            // A key that only repeats its column's name keeps that column's qualifier.
+            Origin::Key(Expr::Column(source))
+                if self.columns.stored(*source).is_some_and(|(_, it)| same_name(&it.name, name)) =>
+            {
+                self.column(f, *source, context)
+            }
             _ if !name.is_empty() => f.write_str(name),
             _ if self.expansions_left == 0 => f.write_str("…"),
             origin => {

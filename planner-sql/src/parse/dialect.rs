@@ -77,6 +77,13 @@ fn continues_query(word: Keyword) -> bool {
         )
 }
 
+/// Whether a word is a plain name in Impala, though sqlparser would take it for another dialect's syntax.
+fn is_foreign(word: Keyword, next: Option<&Token>) -> bool {
+    use Keyword::*;
+    matches!(word, MATCH | MEMBER | OPERATOR | GLOB | OVERLAPS | RETURNING | HIGH_PRIORITY)
+        || word == TOP && !matches!(next, Some(Token::Number(..)))
+}
+
 impl Dialect for Impala {
     fn is_identifier_start(&self, c: char) -> bool {
         c.is_alphabetic()
@@ -176,6 +183,9 @@ pub(super) fn respell(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
                 token.token = Token::make_word(&word.value, Some('`'));
             }
             Token::Word(_) if is_qualified => {}
+            Token::Word(word) if is_foreign(word.keyword, after) => {
+                token.token = Token::make_word(&word.value, Some('`'))
+            }
             _ if keyword(&token) == Keyword::DIV => token.token = operator(DIV),
             _ if is_word(&token, IREGEXP) => {
                 let negated = output.pop_if(|last| keyword(last) == Keyword::NOT).is_some();

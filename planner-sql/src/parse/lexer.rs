@@ -93,6 +93,15 @@ impl<'a> Lexer<'a> {
         if self.take("--") {
             return Ok(Some(self.take_while(|c| c != '\n' && c != '\r')));
         }
+        // What surrounds SQL in Markdown and in a terminal: a code fence, and a colour code.
+        if self.take("```") {
+            return Ok(Some(self.take_while(char::is_alphabetic)));
+        }
+        if self.take("\u{1b}[") {
+            self.take_while(|c| c.is_ascii_digit() || c == ';');
+            self.take_char();
+            return Ok(Some(""));
+        }
         if !self.take("/*") {
             return Ok(None);
         }

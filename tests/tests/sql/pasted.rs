@@ -12,6 +12,7 @@ fn the_statement_around_a_query_is_passed_over() {
         "explain analyze (select k from a)",
         "INSERT OVERWRITE TABLE x.y (k) PARTITION (day = '1') SELECT k FROM a",
         "INSERT INTO y (SELECT k FROM a)",
+        "```sql\n\u{1b}[1;34mSELECT\u{1b}[0m k FROM a\n```",
         "UPSERT INTO y SELECT k FROM a",
         "CREATE TABLE IF NOT EXISTS y PARTITIONED BY (k) STORED AS PARQUET AS SELECT k FROM a",
         "USE shop;; COMPUTE STATS a; SELECT k FROM a; DROP TABLE a",
@@ -62,6 +63,14 @@ fn aliases_and_positions() {
         query("SELECT a.k, v + 1, id 7day FROM a").output().iter().map(|it| &*it.name).collect::<Vec<_>>(),
         ["k", "", "7day"]
     );
+}
+
+#[test]
+fn keywords_of_other_dialects_are_names() {
+    for name in ["top", "match", "member", "operator", "format", "year"] {
+        let sql = format!("SELECT {name} FROM (SELECT k {name} FROM a) {name} WHERE {name}.{name} > {name}");
+        assert_eq!(query(&sql).output()[0].name, name);
+    }
 }
 
 fn inner_join(sql: &str) -> InnerJoin {

@@ -1,15 +1,20 @@
 //! What a review blames, and what it leaves alone.
 
+use planner_core::internal::recorded::{Finding, Review};
+
 use crate::{TwoTables, printed, review};
 
 /// Each finding as `code id`, worst first; a note is in parentheses.
-fn found(text: &str) -> Vec<String> {
-    let review = review(text);
-    let show = |finding: &planner_core::internal::recorded::Finding| {
+pub fn codes(review: &Review) -> Vec<String> {
+    let show = |finding: &Finding| {
         let text = format!("{} {}", finding.code.name(), review.plan.nodes[finding.node.unwrap()].id);
         if finding.severity.name() == "note" { format!("({text})") } else { text }
     };
     review.findings.iter().map(show).collect()
+}
+
+fn found(text: &str) -> Vec<String> {
+    codes(&review(text))
 }
 
 #[track_caller]

@@ -3,6 +3,7 @@
 mod findings;
 mod reader;
 mod replay;
+mod samples;
 
 use planner_core::internal::recorded::{RecordedPlan, Review};
 use planner_dist::internal::recorded_options;

@@ -1,5 +1,6 @@
 //! Finds the joins with the wrong mode, the wrong build side, or far more output than input.
 
+use itertools::Itertools;
 use planner_core::internal::recorded::{
     Evidence, Finding, FindingCode, Outcome, RecordedJoin, RecordedPlan, Replay, Review,
 };
@@ -242,23 +243,29 @@ impl Case<'_> {
             plan.subtree(side).contains(&origin.node)
         });
         let origin = misled.max_by(|a, b| a.factor().total_cmp(&b.factor()));
-        let below = plan.nodes[plan.subtree(self.at)].iter();
+        // Where a misestimate is known to start, only the statistics below that node are to blame.
+        let below = plan.nodes[plan.subtree(origin.as_ref().map_or(self.at, |origin| origin.node))].iter();
         let blind = below.filter_map(|node| {
             node.as_scan().filter(|scan| node.rows_unavailable || lacks_stats(plan, scan))
         });
         let mut refresh = Vec::from_iter(blind);
-        let tables = phrases::list(itertools::Itertools::unique(refresh.iter().map(|scan| &scan.table)));
+        let tables = phrases::list(refresh.iter().map(|scan| &scan.table).unique());
         let counts = |at: usize| Some((self.review.nodes[at].rows?.value, plan.nodes[at].actual.rows?));
         let cause = if self.replay.is_some_and(|replay| replay.agrees == Some(false)) {
             refresh.clear();
             "Impala's own estimates favour the other mode, so a hint or an option probably forced this one."
                 .to_owned()
-        } else if !refresh.is_empty() {
-            format!("statistics are missing or corrupt for {tables}, so Impala had to guess.")
         } else if let Some(origin) = origin {
             origin.is_harmful = true;
+            let blind = if refresh.is_empty() {
+                String::new()
+            } else {
+                format!(", for lack of statistics on {tables}")
+            };
             refresh.extend(plan.nodes[origin.node].as_scan());
-            format!("{}.", origin.describe(self.review, self.hindsight))
+            format!("{}{blind}.", origin.describe(self.review, self.hindsight))
+        } else if !refresh.is_empty() {
+            format!("statistics are missing or corrupt for {tables}, so Impala had to guess.")
         } else if let Some(((probe, actual_probe), (build, actual_build))) = counts(probe).zip(counts(build))
         {
             let [probe, build, actual_probe, actual_build] =

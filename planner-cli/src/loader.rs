@@ -8,8 +8,8 @@ use planner_core::plan::DistributedPlan;
 use planner_core::query::Query;
 use planner_core::{Catalog, Settings};
 use planner_dist::{PlanError, Planner};
-use planner_io::internal::read_recorded_plans;
-use planner_io::{GraphCatalog, QueryGraph};
+use planner_io::internal::{read_recorded_plans, skim_catalog};
+use planner_io::{GraphCatalog, QueryGraph, read_catalog};
 
 use crate::failure::{Failure, Problem};
 use crate::planning::Planning;
@@ -123,8 +123,8 @@ impl<'a> Loader<'a> {
             return Ok(catalog.clone());
         }
         let source = Source::read(path)?;
-        let (catalog, warnings) =
-            planner_io::read_catalog(&source.text).map_err(|error| source.blame(error))?;
+        let read = if self.flags.uses_samples() { read_catalog } else { skim_catalog };
+        let (catalog, warnings) = read(&source.text).map_err(|error| source.blame(error))?;
         for warning in warnings {
             Problem::new(format!("{}: {}", source.name, warning.message)).warn();
         }

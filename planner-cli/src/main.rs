@@ -15,6 +15,10 @@ use tracing_subscriber::fmt::format::FmtSpan;
 
 use commands::Command;
 
+// Planning is mostly small allocations.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Plans distributed joins, and says why: join order, broadcast or partitioned, fragments and hosts.
 #[derive(Parser)]
 #[command(name = "planner", version, after_help = "Run `planner COMMAND --help` for an example of each.")]

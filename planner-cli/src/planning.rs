@@ -49,6 +49,19 @@ pub enum TargetName {
 }
 
 impl Planning {
+    /// The flags of a command that always searches globally.
+    pub fn searching_globally() -> Self {
+        Self { search: Some(SearchName::Global), ..Self::default() }
+    }
+
+    /// Whether the refined estimator may run, which alone reads a catalog's samples.
+    pub fn uses_samples(&self) -> bool {
+        matches!(
+            (self.estimator, self.search),
+            (Some(EstimatorName::Refined), _) | (_, Some(SearchName::Global))
+        )
+    }
+
     /// Puts the flags over `settings`.
     pub fn apply(&self, settings: &mut Settings) -> Result<(), Failure> {
         for (name, value) in self.set.iter().filter(|(name, _)| !is_statistic(name)) {

@@ -49,7 +49,7 @@ enum Format {
 
 impl Review {
     pub fn run(self, out: &mut Output) -> Result<(), Failure> {
-        let mut flags = Planning::default();
+        let mut flags = Planning::searching_globally();
         (flags.hosts, flags.set) = (self.hosts, self.set);
         let source = Source::read(&self.file)?;
         let mut reviews = reviews(&source, &flags)?;

@@ -36,7 +36,8 @@ impl Literal<'_> {
             b'"' if written.contains('\\') => {
                 parse_value(&serde_json::from_str::<String>(written).ok()?, data_type)
             }
-            _ => parse_value(written.trim_matches('"'), data_type),
+            b'"' => parse_value(written.get(1..written.len() - 1)?, data_type),
+            _ => parse_value(written, data_type),
         }
     }
 }

@@ -7,10 +7,12 @@ mod literal;
 pub(crate) mod parquet;
 mod pasted;
 mod read;
+mod skim;
 mod write;
 
 pub(crate) use file::CatalogFile;
 pub use file::catalog_schema;
 pub use pasted::PastedTables;
 pub use read::read_catalog;
+pub use skim::skim_catalog;
 pub use write::write_catalog;

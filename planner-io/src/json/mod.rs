@@ -69,7 +69,7 @@ fn without_mark(text: &str) -> &str {
 }
 
 /// The position after the string that opens at `start`; the end of the text if it never closes.
-fn string_end(bytes: &[u8], start: usize) -> usize {
+pub(crate) fn string_end(bytes: &[u8], start: usize) -> usize {
     let mut at = start + 1;
     while let Some(byte) = bytes.get(at) {
         match byte {

@@ -138,6 +138,8 @@ impl Pieces {
         let mut output = Scope::new(name, &columns, self.builder.columns());
         let pairs = keys.iter().zip(&columns).filter_map(|(key, &new)| Some((key.value.as_column()?, new)));
         output.inherit(scope, &pairs.collect::<Vec<_>>(), self.builder.columns());
+        // Qualifiers pile up in a chain of aggregates, so they count towards the limit on terms.
+        self.progress.work += output.table_count();
         Ok((relation, output))
     }
 

@@ -35,16 +35,20 @@ pub(crate) fn widened(text: &str, error: SqlError) -> SqlError {
     SqlError { span: widen(text, error.span.clone()), ..error }
 }
 
-/// Runs `work` on a stack on which the tree of so many tokens can be dropped. sqlparser drops by
-/// recursion, also in the middle of parsing, and `a OR b OR …` is as deep as it is long.
+/// Runs `work` on a stack on which so many tokens can be parsed, and their tree dropped.
+///
+/// sqlparser grows its stack when less than 128 KB is left. That is too late in two cases. It drops by
+/// recursion, also in the middle of parsing, and `a OR b OR …` is as deep as it is long. And in a debug
+/// build, one level of subquery takes more than that.
 fn with_stack_for<R>(tokens: usize, work: impl FnOnce() -> R) -> R {
-    const FITS_ANY_STACK: usize = 1000;
+    const FITS_ANY_STACK: usize = if cfg!(debug_assertions) { 0 } else { 1000 };
     const BYTES_PER_TOKEN: usize = 256;
     const BYTES_PER_LEVEL: usize = if cfg!(debug_assertions) { 192 << 10 } else { 32 << 10 };
     if tokens <= FITS_ANY_STACK {
         return work();
     }
-    stacker::grow(tokens * BYTES_PER_TOKEN + Limit::EXPRESSION_DEPTH.most * BYTES_PER_LEVEL, work)
+    let bytes = tokens * BYTES_PER_TOKEN + (tokens + 1).min(Limit::EXPRESSION_DEPTH.most) * BYTES_PER_LEVEL;
+    stacker::maybe_grow(bytes, bytes, work)
 }
 
 /// Applies a rule, which must use up the tokens.

@@ -49,6 +49,17 @@ fn inputs_within_the_limits_are_bound() {
     }
 }
 
+/// Whether a frame fits depends on where on the stack it starts.
+#[test]
+fn every_depth_of_nesting_is_bound() {
+    for depth in 1..80 {
+        for (before, after) in [("SELECT k FROM (", ") t"), ("SELECT (", ") k"), ("SELECT 1 k UNION (", ")")]
+        {
+            assert_eq!(outcome(nested(before, "SELECT k FROM a", after, depth)), Ok(()));
+        }
+    }
+}
+
 #[test]
 fn an_input_past_a_limit_is_told_which() {
     let doubling = (1..=40).map(|n| format!("v{n} AS (SELECT x.k FROM v{0} x, v{0} y)", n - 1)).join(", ");

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use planner_core::internal::recorded::{self, BetterPlan};
 use planner_core::{Catalog, Settings};
-use planner_dist::internal::{better_plan, recorded_options};
+use planner_dist::internal::{better_plan, recommend, recorded_options};
 use planner_io::internal::{read_recorded_plans, review_document, write_html, write_review_text};
 use planner_sql::{Dialect, write_sql};
 
@@ -57,7 +57,7 @@ impl Review {
             let catalog = Loader::new(&flags).catalog(path)?;
             for review in &mut reviews {
                 match search(review, &catalog, flags.given_hosts()) {
-                    Ok(better) => review.better_plan = Some(better),
+                    Ok(better) => recommend(review, better),
                     Err(why_not) => review.caveats.push(why_not),
                 }
             }

@@ -22,7 +22,7 @@ pub struct RecordedPlan {
     pub tables_without_stats: Vec<String>,
     /// Whether it shows `JOIN BUILD` sinks, as only a plan made with `mt_dop` does.
     pub has_join_builds: bool,
-    /// Whether nodes are missing.
+    /// Whether nodes are missing, from the plan or from its summary.
     pub is_cut_off: bool,
     /// Whether it is from a finished query's profile that ends before the counters of all instances.
     pub lacks_counters: bool,

@@ -43,13 +43,16 @@ impl std::ops::Index<usize> for Hindsight {
 impl Hindsight {
     pub fn new(review: &Review) -> Self {
         let mut known = vec![Known::default(); review.nodes.len()];
+        let has_actual_rows = review.plan.has_actual_rows();
         mark_from_above(review, &mut known);
         mark_thinned(review, &mut known);
         for (at, node) in review.plan.nodes.iter().enumerate() {
             let is_blind = node.as_scan().is_some_and(|scan| lacks_stats(&review.plan, scan));
             known[at].is_blind = is_blind || node.inputs().any(|input| known[input].is_blind);
             known[at].file_bytes = file_bytes(review, at, &known);
-            known[at].size = size(review, at, &known[at]);
+            // Where a summary is cut off, one side's estimate must not be weighed against the other's true size.
+            let is_comparable = node.actual.rows.is_some() || !has_actual_rows || known[at].stopped_early;
+            known[at].size = size(review, at, &known[at]).filter(|_| is_comparable);
         }
         Self(known)
     }

@@ -16,7 +16,7 @@ mod verdict;
 mod width;
 
 use planner_core::QueryOptions;
-use planner_core::internal::recorded::{RecordedPlan, Review};
+use planner_core::internal::recorded::{BetterPlan, RecordedPlan, Review};
 
 pub use self::better::{Candidate, better_plan};
 use self::hindsight::Hindsight;
@@ -48,4 +48,10 @@ pub fn review(plan: RecordedPlan, hosts: Option<u32>, options: QueryOptions) -> 
     review.findings = findings::find(&review, &hindsight);
     (review.verdict, review.caveats) = (verdict::verdict(&review), verdict::caveats(&review));
     review
+}
+
+/// Adds a better plan to a review, and to its verdict.
+pub fn recommend(review: &mut Review, plan: BetterPlan) {
+    review.better_plan = Some(plan);
+    review.verdict = verdict::verdict(review);
 }

@@ -50,6 +50,7 @@ pub(super) fn verdict(review: &Review) -> String {
                 }
             }
             (None, Some(Outcome::Failed(_))) => "no join is at fault, as far as the query got.".to_owned(),
+            (None, _) if review.better_plan.is_some() => "no single join is at fault.".to_owned(),
             (None, _) => all_is_well(review),
         };
     let failure = match &plan.outcome {
@@ -59,7 +60,8 @@ pub(super) fn verdict(review: &Review) -> String {
         _ => String::new(),
     };
     let cut = if plan.is_cut_off { " The plan is cut off, and is reviewed as far as it goes." } else { "" };
-    format!("{conclusion}{cut}{failure}")
+    let better = if review.better_plan.is_some() { " The catalog allows a better plan." } else { "" };
+    format!("{conclusion}{better}{cut}{failure}")
 }
 
 fn place(finding: &Finding, plan: &RecordedPlan) -> String {

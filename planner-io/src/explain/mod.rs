@@ -161,6 +161,7 @@ impl Draft {
             return None;
         }
         let measurements = BTreeMap::from_iter(self.summary.measurements());
+        let is_whole = is_whole && (measurements.is_empty() || measurements.len() >= nodes.len());
         let mut has_counters = true;
         for node in &mut nodes {
             let (actual, rounded) = measurements.get(&node.id).copied().unwrap_or_default();

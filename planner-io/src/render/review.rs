@@ -12,9 +12,6 @@ use super::words::{bytes, clipped, count, printable};
 /// Writes a review for a person. The verdict and the worst finding take the first lines.
 pub fn write_review_text(review: &Review, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "Verdict: {}", printable(&review.verdict))?;
-    if review.better_plan.is_some() {
-        writeln!(out, "The catalog allows a better plan; its SQL is below.")?;
-    }
     let mut earlier: Option<&Finding> = None;
     for finding in &review.findings {
         // Findings with one cause and cure, such as those on several tables, share their lines.

@@ -112,6 +112,15 @@ fn rows_that_a_filter_or_a_limit_spared_are_no_misestimate() {
 }
 
 #[test]
+fn half_a_summary_blames_no_join() {
+    let profile =
+        TwoTables::partitioned(10, ["500.00M", "200.00M", "500.00M"]).profile(["1.00K", "1.00K", "1.00K"]);
+    let cut = &profile[..profile.rfind("05:EXCHANGE").unwrap()];
+    assert!(found(cut).iter().all(|finding| finding.starts_with("(misestimate")));
+    assert_opens_with(cut, &["cut off"]);
+}
+
+#[test]
 fn a_failed_query_is_never_called_healthy() {
     let failed = |actual| HEALTHY.profile(actual).replace("Status: OK", "Status: Memory limit exceeded");
     // The probe input has not started, which does not make it small.

@@ -15,6 +15,8 @@ const LAST_STRAW: f64 = 3.0;
 /// An error counts only if it reaches a node with this many rows, estimated or actual.
 const FEWEST_ROWS: f64 = 10_000.0;
 
+const HINT: &str = "fresh statistics will not cure this; hint the joins above it.";
+
 /// A node at which an error starts.
 pub(super) struct Origin {
     pub node: usize,
@@ -141,7 +143,10 @@ impl Origin {
         let bytes = hindsight[self.shown_at].size.map_or(0.0, |size| size.bytes);
         let is_problem = self.is_harmful || (self.is_too_low() && bytes >= ALARM_BYTES);
         let (cause, advice) = explain(review, node, self.is_too_low());
-        let refreshed = review.plan.scans(self.node).filter(|_| is_problem || node.as_scan().is_some());
+        let refreshed = review
+            .plan
+            .scans(self.node)
+            .filter(|_| advice != HINT && (is_problem || node.as_scan().is_some()));
         let finding = Finding {
             severity: if is_problem { Severity::Problem } else { Severity::Note },
             cause: node.as_scan().and_then(statistics::outgrown).or(Some(cause.to_owned())),
@@ -164,6 +169,7 @@ fn explain(review: &Review, node: &RecordedNode, is_too_low: bool) -> (&'static 
         RecordedOp::Scan(scan) if lacks_stats(&review.plan, scan) => {
             ("the table lacks statistics.", "compute them.")
         }
+        _ if node.row_size.is_none() => ("a summary does not tell; a whole profile would.", refresh),
         RecordedOp::Scan(_) if !node.has_predicates => {
             ("the table's row count is out of date.", "refresh it.")
         }
@@ -172,7 +178,7 @@ fn explain(review: &Review, node: &RecordedNode, is_too_low: bool) -> (&'static 
             refresh,
         ),
         RecordedOp::Aggregate { keys, .. } if !is_too_low && keys.len() > 1 && !node.has_predicates => {
-            ("Impala multiplies the keys' distinct counts, though few of the combinations occur.", refresh)
+            ("Impala multiplies the keys' distinct counts, though few of the combinations occur.", HINT)
         }
         RecordedOp::Aggregate { .. } if !node.has_predicates => {
             ("Impala takes the groups from the keys' distinct counts in the whole table.", refresh)
@@ -180,10 +186,9 @@ fn explain(review: &Review, node: &RecordedNode, is_too_low: bool) -> (&'static 
         RecordedOp::Join(_) if is_too_low => {
             ("the join keys repeat more than their distinct counts suggest.", refresh)
         }
-        RecordedOp::Join(join) if join.keys.len() > 1 => (
-            "Impala tends to size a join by its most selective key alone, and this one has several.",
-            refresh,
-        ),
+        RecordedOp::Join(join) if join.keys.len() > 1 => {
+            ("Impala tends to size a join by its most selective key alone, and this one has several.", HINT)
+        }
         RecordedOp::Join(_) => ("fewer keys find a match than their distinct counts suggest.", refresh),
         _ => ("its conditions keep another share of the rows than Impala assumes.", refresh),
     }

@@ -1,7 +1,7 @@
 //! The words and the SQL that findings share.
 
 use itertools::Itertools;
-use planner_core::internal::recorded::{Evidence, RecordedOp, RecordedPlan, RecordedScan};
+use planner_core::internal::recorded::{Evidence, RecordedNode, RecordedOp, RecordedPlan, RecordedScan};
 use planner_core::internal::{format_bytes, format_rows};
 use planner_core::plan::{JoinKind, JoinMode};
 
@@ -86,23 +86,26 @@ pub fn hinted(
     kind: JoinKind,
     mode: JoinMode,
 ) -> String {
-    let table = |at: usize, brackets: [&str; 2]| match lone_scan(plan, at) {
-        Some(scan) => [&scan.table].into_iter().chain(&scan.alias).join(" "),
-        None => format!(
-            "{}{}{}",
-            brackets[0],
-            plan.scans(at).map(RecordedScan::name).join(", then "),
-            brackets[1]
-        ),
+    let table = |at: usize, is_first: bool| {
+        let is_join =
+            |node: &RecordedNode| node.as_join().is_some() || node.as_scan().is_some() || node.is_exchange();
+        let mut names = plan.scans(at).map(RecordedScan::name);
+        match lone_scan(plan, at) {
+            Some(scan) => [&scan.table].into_iter().chain(&scan.alias).join(" "),
+            None if is_first && plan.nodes[plan.subtree(at)].iter().all(is_join) => {
+                format!("<{}>", names.join(", then "))
+            }
+            None => format!("<a subquery over {}>", list(names.unique())),
+        }
     };
     let keys = plan.nodes[at].as_join().map_or(&[][..], |join| &join.keys);
     let on = keys.iter().map(|[probe, build]| format!("{probe} = {build}")).join(" AND ");
     format!(
         "SELECT STRAIGHT_JOIN ... FROM {} {} /* +{} */ {}{}{on} ...",
-        table(probe, ["<", ">"]),
+        table(probe, true),
         if kind == JoinKind::Inner { "JOIN".to_owned() } else { kind.to_string() },
         if mode == JoinMode::Broadcast { "BROADCAST" } else { "SHUFFLE" },
-        table(build, ["<a subquery of ", ">"]),
+        table(build, false),
         if on.is_empty() { "" } else { " ON " },
     )
 }

@@ -133,6 +133,20 @@ fn why_marks_guessed_selectivities() {
 }
 
 #[test]
+fn why_prices_impalas_plan_with_the_estimator_of_the_global_search() {
+    // Impala guesses that 10% of the customers are left, and broadcasts them. All are: 100,000 rows of 20 bytes.
+    let sql = format!("{} where age < 1000", JOIN.replace("straight_join", ""));
+    let text = on_shop("plan --why --search global --hosts 25", &sql).text();
+    let (_, comparison) = text.split_once("Impala's plan").unwrap();
+    assert_contains(
+        comparison,
+        &["broadcast -> partitioned: the join of c, s", "the refined estimator pricing both"],
+    );
+    let hash_tables = comparison.lines().find(|line| line.contains("hash tables")).unwrap();
+    assert_contains(hash_tables, &["47.68MB", "1.91MB", "saves 45.78MB (96%)"]);
+}
+
+#[test]
 fn dot_keeps_a_users_text_inside_its_labels() {
     let dot =
         on_shop("plan --format dot", r#"select id from stores where name = '"]; x -> y [label="\\'"#).text();

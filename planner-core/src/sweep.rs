@@ -37,6 +37,8 @@ pub struct Flip {
 pub struct Change {
     /// The aliases of the scans below the join, sorted.
     pub join: Vec<String>,
+    /// Its number in a pasted plan. A planned join has none, as numbers change from plan to plan.
+    pub number: Option<usize>,
     /// What differs.
     pub difference: Difference,
 }

@@ -32,6 +32,8 @@ pub(super) struct JoinStep {
     pub mode: Option<JoinMode>,
     /// `None` where no costs were weighed.
     pub decision: Option<Decision>,
+    /// Its number in a pasted plan.
+    pub number: Option<usize>,
 }
 
 impl Outline {
@@ -56,7 +58,7 @@ impl Outline {
                 }
                 Operator::Join(join) => {
                     let decision = facts.decision.filter(|_| !join.keys.is_empty());
-                    step.join = Some(JoinStep { mode: join.mode, decision });
+                    step.join = Some(JoinStep { mode: join.mode, decision, number: None });
                 }
                 _ => {}
             }
@@ -110,7 +112,7 @@ impl Outline {
                 }
                 if old.mode != new.mode {
                     let difference = Difference::Mode { from: old.mode, to: new.mode };
-                    modes.push(Change { join: self.aliases(at), difference });
+                    modes.push(Change { join: self.aliases(at), number: old.number, difference });
                 }
             }
             step.inputs.iter().for_each(|&input| is_reported[input] = is_reported[at]);
@@ -125,7 +127,7 @@ impl Outline {
 
     fn reordering(&self, at: usize, other: &Self, other_at: usize) -> Change {
         let difference = Difference::Order { from: self.order(at), to: other.order(other_at) };
-        Change { join: self.aliases(at), difference }
+        Change { join: self.aliases(at), number: None, difference }
     }
 
     /// The scans at and below a step, sorted.

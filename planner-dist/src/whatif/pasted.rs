@@ -45,9 +45,11 @@ fn outline(review: &Review, decisions: Vec<(usize, Decision)>) -> Outline {
         let step = Step {
             inputs: node.inputs().map(|input| positions[input]).collect(),
             scan: node.as_scan().map(|scan| (scan.name().into(), at)),
-            join: node
-                .as_join()
-                .map(|join| JoinStep { mode: decision.map(|it| it.mode).or(join.mode), decision }),
+            join: node.as_join().map(|join| JoinStep {
+                mode: decision.map(|it| it.mode).or(join.mode),
+                decision,
+                number: Some(node.id),
+            }),
             ..Step::default()
         };
         positions.push(outline.add(step));

@@ -172,7 +172,8 @@ mod tests {
             (costs.broadcast, costs.partitioned) = (Some(broadcast as f64), Some(partitioned as f64));
             let size = JoinSize::new(JoinInput::default(), JoinInput::default(), 1);
             let decision = Some(Decision::new(mode, Reason::Cheaper, size, costs));
-            let step = Step { join: Some(JoinStep { mode: Some(mode), decision }), ..Step::default() };
+            let step =
+                Step { join: Some(JoinStep { mode: Some(mode), decision, number: None }), ..Step::default() };
             Ok::<_, Infallible>(Outline { steps: vec![step] })
         });
         let samples = samples.unwrap();

@@ -34,6 +34,8 @@ struct ChangeFile<'a> {
     at: Option<f64>,
     what: &'static str,
     join: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    node: Option<usize>,
     from: Option<&'a str>,
     to: Option<&'a str>,
 }
@@ -45,7 +47,7 @@ pub fn write_sweep_json(sweep: &Sweep, out: &mut impl Write) -> io::Result<()> {
             Difference::Mode { from, to } => ("mode", from.map(JoinMode::name), to.map(JoinMode::name)),
             Difference::Order { from, to } => ("order", Some(&**from), Some(&**to)),
         };
-        ChangeFile { at: Some(*at), what, join: &change.join, from, to }
+        ChangeFile { at: Some(*at), what, join: &change.join, node: change.number, from, to }
     });
     let file = SweepFile {
         version: VERSION,
@@ -102,7 +104,9 @@ pub(super) fn describe(change: &Change) -> String {
     match &change.difference {
         Difference::Mode { from, to } => {
             let name = |mode: &Option<JoinMode>| mode.map_or("single node", JoinMode::name);
-            format!("mode   {} -> {}: the join of {}", name(from), name(to), join_name(&change.join))
+            let join =
+                change.number.map_or_else(|| "the join".to_owned(), |number| format!("join {number:02}"));
+            format!("mode   {} -> {}: {join} of {}", name(from), name(to), join_name(&change.join))
         }
         Difference::Order { from, to } => {
             format!("order  {} -> {}", clipped(from, ORDER_WIDTH), clipped(to, ORDER_WIDTH))

@@ -58,7 +58,7 @@ fn write_frame(frame: &Frame<'_>, out: &mut impl Write) -> io::Result<()> {
 
 /// Opens a group that selects a node when it is clicked.
 fn open_selectable(node: &Node, class: &str, remarks: &Remarks<'_>, out: &mut impl Write) -> io::Result<()> {
-    let flag = if remarks.about(node.id).is_empty() { "" } else { " flagged" };
+    let flag = remarks.classes(node.id);
     write!(out, r#"<g class="{class}{flag}" data-select="{}" tabindex="0" role="button">"#, node.id)?;
     write!(out, "<title>{:02}:{}</title>", node.id, escaped(&node.title))
 }

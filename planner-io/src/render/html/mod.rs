@@ -65,7 +65,9 @@ fn write_plan(title: &str, document: &PlanDocument, out: &mut impl Write) -> io:
         out,
         r#"<button data-zoom="1.25" aria-label="Zoom in">+</button><button data-zoom="fit">Fit</button>"#
     )?;
-    writeln!(out, r#"</nav></header><div class="canvas">"#)?;
+    let verdict =
+        document.verdict.iter().map(|verdict| format!(r#"<p class="verdict">{}</p>"#, escaped(verdict)));
+    writeln!(out, r#"</nav>{}</header><div class="canvas">"#, verdict.format(""))?;
     drawing::write(&tree, &remarks, out)?;
     writeln!(out, "</div><aside>")?;
     panel::write(&tree, &remarks, out)?;

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use itertools::Itertools;
+
 use super::escaped;
-use crate::document::{Decision, Node, Op, PlanDocument};
+use crate::document::{Decision, Join, Node, Op, PlanDocument};
 use crate::render::join_lines::JoinLines;
 use crate::render::tree::Tree;
 use crate::render::why::estimate_lines;
@@ -16,7 +18,10 @@ pub(super) struct Remark<'a> {
     node: Option<usize>,
     code: &'a str,
     message: &'a str,
+    /// A sentence, and then any SQL to paste.
     advice: &'a str,
+    /// Whether it is worth acting on.
+    is_problem: bool,
 }
 
 pub(super) struct Remarks<'a> {
@@ -31,12 +36,14 @@ impl<'a> Remarks<'a> {
             code: &finding.code,
             message: &finding.message,
             advice: &finding.advice,
+            is_problem: finding.severity != "note",
         });
         let warnings = document.warnings.iter().map(|warning| Remark {
             node: warning.node,
             code: &warning.code,
             message: &warning.message,
             advice: "",
+            is_problem: document.findings.is_none(),
         });
         let all: Vec<_> = findings.chain(warnings).collect();
         let mut by_node: BTreeMap<_, Vec<_>> = BTreeMap::new();
@@ -46,6 +53,15 @@ impl<'a> Remarks<'a> {
             }
         }
         Self { all, by_node }
+    }
+
+    /// The classes that mark a node in the drawing.
+    pub fn classes(&self, node: usize) -> &'static str {
+        match self.about(node) {
+            [] => "",
+            remarks if remarks.iter().any(|remark| remark.is_problem) => " flagged",
+            _ => " flagged note",
+        }
     }
 
     pub fn about(&self, node: usize) -> &[Remark<'a>] {
@@ -70,6 +86,10 @@ pub(super) fn write(tree: &Tree<'_>, remarks: &Remarks<'_>, out: &mut impl Write
         write_node(tree, node, remarks.about(node.id), out)?;
         writeln!(out, "</article>")?;
     }
+    if let Some(better) = &document.better_plan {
+        writeln!(out, "<h2>A better plan</h2><p>{}</p>", escaped(&better.comparison))?;
+        write_sql(&better.sql, out)?;
+    }
     if !remarks.all.is_empty() {
         writeln!(
             out,
@@ -80,13 +100,24 @@ pub(super) fn write(tree: &Tree<'_>, remarks: &Remarks<'_>, out: &mut impl Write
     remarks.all.iter().try_for_each(|remark| write_remark(remark, remark.node, out))
 }
 
+fn write_sql(sql: &str, out: &mut impl Write) -> io::Result<()> {
+    if sql.is_empty() {
+        return Ok(());
+    }
+    write!(out, "<pre>{}</pre>", sql.lines().map(escaped).format("\n"))
+}
+
 fn write_remark(remark: &Remark<'_>, link: Option<usize>, out: &mut impl Write) -> io::Result<()> {
-    write!(out, r#"<div class="remark"><b>{}</b> "#, escaped(&remark.code.replace('_', " ")))?;
+    let class = if remark.is_problem { "remark" } else { "remark note" };
+    write!(out, r#"<div class="{class}"><b>{}</b> "#, escaped(&remark.code.replace('_', " ")))?;
     if let Some(node) = link {
         write!(out, r#"<button data-select="{node}">node {node:02}</button>"#)?;
     }
-    for line in remark.message.lines().chain(remark.advice.lines()) {
-        write!(out, "<p>{}</p>", escaped(line))?;
+    write!(out, "<p>{}</p>", escaped(remark.message))?;
+    if !remark.advice.is_empty() {
+        let (advice, sql) = remark.advice.split_once('\n').unwrap_or((remark.advice, ""));
+        write!(out, "<p><b>What to do:</b> {}</p>", escaped(advice))?;
+        write_sql(sql, out)?;
     }
     writeln!(out, "</div>")
 }
@@ -101,7 +132,7 @@ fn write_node<'a>(
     remarks.iter().try_for_each(|remark| write_remark(remark, None, out))?;
     if let Some(join) = JoinLines::new(tree, node) {
         writeln!(out, "<p>The join of <b>{}</b>: {}.</p>", escaped(&join.name()), escaped(&join.verdict()))?;
-        if let Op::HashJoin(crate::document::Join { decision: Some(decision), .. }) = &node.op {
+        if let Op::HashJoin(Join { decision: Some(decision), .. }) = &node.op {
             write_cost_bars(decision, out)?;
         }
         write_table(join.lines().iter().map(|(label, text)| (*label, &**text)), out)?;

@@ -41,10 +41,10 @@ pub(crate) fn widened(text: &str, error: SqlError) -> SqlError {
 /// recursion, also in the middle of parsing, and `a OR b OR …` is as deep as it is long. And in a debug
 /// build, one level of subquery takes more than that.
 fn with_stack_for<R>(tokens: usize, work: impl FnOnce() -> R) -> R {
-    const FITS_ANY_STACK: usize = if cfg!(debug_assertions) { 0 } else { 1000 };
+    const FITS_ANY_STACK: usize = 1000;
     const BYTES_PER_TOKEN: usize = 256;
     const BYTES_PER_LEVEL: usize = if cfg!(debug_assertions) { 192 << 10 } else { 32 << 10 };
-    if tokens <= FITS_ANY_STACK {
+    if tokens <= FITS_ANY_STACK && !cfg!(debug_assertions) {
         return work();
     }
     let bytes = tokens * BYTES_PER_TOKEN + (tokens + 1).min(Limit::EXPRESSION_DEPTH.most) * BYTES_PER_LEVEL;

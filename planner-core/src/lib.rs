@@ -1,4 +1,31 @@
-//! The vocabulary of the planner: catalogs, expressions, queries and plans.
+//! The vocabulary of the planner, a distributed join planner. It does no I/O and makes no estimates.
+//!
+//! | Term | Meaning |
+//! |---|---|
+//! | [`Catalog`] | tables with their statistics; an unknown one is `None` |
+//! | [`Query`](query::Query) | relational operators as they were written, made by a [`QueryBuilder`](query::QueryBuilder) |
+//! | [`Column`] | a value with one identity in a whole query, which [`Expr`](expr::Expr)s refer to |
+//! | [`Plan`](plan::Plan) | a tree of nodes with their algorithms and exchanges chosen |
+//! | probe, build | a join's first input, which streams, and its second, which it holds in memory |
+//! | fragment, instance | the nodes between exchanges, and one running copy of them |
+//! | [`DistributedPlan`](plan::DistributedPlan) | a plan with its estimates, decisions and fragments |
+//!
+//! The crate `planner-dist` turns a query into a distributed plan. [`verify`] checks any plan, whoever made it:
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use planner_core::plan::{Exchange, Node, Operator, Plan};
+//! use planner_core::{DataType, Table, TableColumn, verify};
+//!
+//! let orders = Arc::new(Table::new("orders", [TableColumn::new("id", DataType::BigInt)]));
+//! let mut plan = Plan::new();
+//! let (scan, _columns) = plan.add_scan(&orders, "o");
+//! assert!(verify(&plan).is_err(), "the result is spread over all instances");
+//!
+//! plan.add(Node::new(Operator::Exchange(Exchange::Gather(Vec::new())), [scan]));
+//! assert!(verify(&plan).is_ok());
+//! ```
 
 mod catalog;
 mod columns;
@@ -31,7 +58,7 @@ pub use verify::{Rule, Violation, verify, verify_fragments};
 pub mod internal {
     pub use crate::catalog::same_name;
     pub use crate::rewrite::{
-        Rewritten, factor_common_conjuncts, is_partition_predicate, prune_partitions, rewrite,
+        Rewritten, factor_common_conjuncts, is_partition_predicate, prune_partitions, rewrite, unite_classes,
     };
     pub use crate::settings::parse_bytes;
     pub use crate::suggest::nearest;

@@ -1,7 +1,7 @@
 """Time the planning of the 99 TPC-DS queries beside DuckDB's EXPLAIN, on one core.
 
 Ours is the whole process, from its start and the catalog's loading to the last line of JSON.
-DuckDB's is its EXPLAIN statements alone, over tables that it has loaded already.
+DuckDB's is its EXPLAIN (FORMAT JSON) statements alone, over tables that it has loaded already.
 """
 
 import argparse
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
 
     def explain() -> None:
         for text in texts:
-            connection.execute(f"EXPLAIN {text}").fetchall()
+            connection.execute(f"EXPLAIN (FORMAT JSON) {text}").fetchall()
 
     def plan(search: str) -> None:
         quiet = subprocess.DEVNULL

@@ -2,6 +2,7 @@
 
 use std::collections::hash_map::Entry;
 
+use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::columns::{Column, Columns};
@@ -62,4 +63,18 @@ impl EqualColumns {
         }
         self.classes
     }
+}
+
+/// Unites the sets of equal columns that share a column.
+pub fn unite_classes(classes: Vec<Vec<Column>>) -> Vec<Vec<Column>> {
+    let (mut sets, mut first_class) = (UnionFind::new(classes.len()), FxHashMap::default());
+    for (class, columns) in classes.iter().enumerate() {
+        columns.iter().for_each(|&column| _ = sets.union(class, *first_class.entry(column).or_insert(class)));
+    }
+    let mut merged = vec![Vec::new(); classes.len()];
+    for (class, columns) in classes.into_iter().enumerate() {
+        merged[sets.find(class)].extend(columns.into_iter().filter(|column| first_class[column] == class));
+    }
+    merged.retain(|class| !class.is_empty());
+    merged
 }

@@ -201,13 +201,10 @@ impl<'a> Transfer<'a> {
         }
         let mut copies = Vec::new();
         for (owner, choices) in targets {
-            let count = if columns.len() == 1 {
-                choices[0].len()
-            } else {
-                choices.iter().all(|c| !c.is_empty()).into()
-            };
-            for choice in 0..count {
-                let counterpart = |column| Some(choices[columns.binary_search(&column).ok()?][choice].into());
+            // A predicate on one column is copied to each that it reaches; one on several, once.
+            let most = if columns.len() == 1 { usize::MAX } else { 1 };
+            for counterparts in choices.into_iter().multi_cartesian_product().take(most) {
+                let counterpart = |column| Some(counterparts[columns.binary_search(&column).ok()?].into());
                 copies.push((owner, predicate.replace_columns(counterpart)));
             }
         }

@@ -1,8 +1,8 @@
 //! Gathers neighbouring joins of all kinds into one graph for the global search.
 
 use itertools::Itertools;
-use petgraph::unionfind::UnionFind;
 use planner_core::expr::{Expr, Predicate};
+use planner_core::internal::unite_classes;
 use planner_core::plan::{Join, JoinKind, Node, NodeId, Operator};
 use planner_core::query::{InnerJoin, Link, Logical, RelId};
 use planner_core::{Column, Origin, Target};
@@ -35,7 +35,7 @@ impl<'a> Lowering<'a> {
     pub(super) fn search_joins(&mut self, id: RelId) -> NodeId {
         let mut gathered = Gathered::default();
         self.gather(id, Link::default(), true, &mut gathered);
-        gathered.inner.classes = merged(std::mem::take(&mut gathered.inner.classes));
+        gathered.inner.classes = unite_classes(std::mem::take(&mut gathered.inner.classes));
         let mut nodes: Vec<NodeId> = gathered.inputs.iter().map(|&input| self.lower(input)).collect();
         let mut far_sides: Vec<Option<FarSide>> = nodes.iter().map(|_| None).collect();
         for other in &gathered.others {
@@ -223,18 +223,4 @@ impl<'a> Lowering<'a> {
         };
         (!keys.is_empty()).then(|| Grouping { keys: keys.into_iter().map(resolved).collect(), row_bytes })
     }
-}
-
-/// Unites the classes of different joins that share a column.
-fn merged(classes: Vec<Vec<Column>>) -> Vec<Vec<Column>> {
-    let (mut sets, mut first_class) = (UnionFind::new(classes.len()), FxHashMap::default());
-    for (class, columns) in classes.iter().enumerate() {
-        columns.iter().for_each(|&column| _ = sets.union(class, *first_class.entry(column).or_insert(class)));
-    }
-    let mut merged = vec![Vec::new(); classes.len()];
-    for (class, columns) in classes.into_iter().enumerate() {
-        merged[sets.find(class)].extend(columns.into_iter().filter(|column| first_class[column] == class));
-    }
-    merged.retain(|class| !class.is_empty());
-    merged
 }

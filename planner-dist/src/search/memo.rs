@@ -150,7 +150,11 @@ impl<'a> Memo<'a> {
             };
             for (j, right) in builds.iter().enumerate().filter(is_worth_trying) {
                 for (i, left) in self.sets[probe].plans.iter().enumerate() {
-                    for mode in [JoinMode::Broadcast, JoinMode::Partitioned] {
+                    // Only a partitioned join cares where its build side lies.
+                    let modes = [JoinMode::Broadcast, JoinMode::Partitioned]
+                        .into_iter()
+                        .skip((Some(j) != cheapest).into());
+                    for mode in modes {
                         let Some((cost, mut site)) = self.engine.join(&pairing, mode, left.site, right.site)
                         else {
                             continue;

@@ -8,6 +8,12 @@ pub(super) type Bits = u64;
 
 /// The pairs for a graph given as each vertex's neighbours, smaller unions first; `None` if there are over `budget`.
 pub(super) fn connected_pairs(neighbours: &[Bits], budget: usize) -> Option<Vec<(Bits, Bits)>> {
+    // The neighbours of one vertex alone form a star, which settles most hopeless graphs at once.
+    let most =
+        neighbours.iter().enumerate().map(|(vertex, around)| (around & !(1 << vertex)).count_ones()).max()?;
+    if u128::from(most) << most.saturating_sub(1) > budget as u128 {
+        return None;
+    }
     let mut pairs = Vec::new();
     let graph = Graph(neighbours);
     for vertex in (0..neighbours.len()).rev() {

@@ -13,6 +13,9 @@ use super::pairs::{Bits, connected_pairs};
 /// The pairs of sets that one exact search may try. It counts work, not time, so every machine gives the same plan.
 pub(super) const BUDGET: usize = 30_000;
 
+/// A search that cannot be exact anyway gets this much less.
+const FALLBACK_DIVISOR: usize = 4;
+
 pub(super) struct Solution {
     /// The set of all inputs.
     pub(super) set: SetId,
@@ -34,6 +37,7 @@ pub(super) fn solve(memo: &mut Memo<'_>, budget: usize) -> Option<Solution> {
         waiting: (0..memo.problem.edges.len()).collect(),
     };
     for fixed_joins in 0..inputs {
+        let budget = if fixed_joins == 0 { budget } else { budget / FALLBACK_DIVISOR };
         if inputs - fixed_joins <= Bits::BITS as usize
             && let Some(set) = search_exactly(memo, &groups.set_of, budget)
         {

@@ -113,7 +113,7 @@ pub(super) fn filtered(context: Context<'_>, input: &Relation, exprs: &[Expr]) -
 
     for (expr, formula) in exprs.iter().zip(&conditions.new) {
         if let Some((a, b)) = expr.as_column_equality() {
-            relation.equate([a, b]);
+            relation.equate([vec![a, b]]);
         }
         if !matches!(formula, Formula::Test(..)) || !conditions.tests_only_columns(formula) {
             relation.conditions.extend(expr.is_deterministic().then(|| expr.clone()));

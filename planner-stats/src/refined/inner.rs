@@ -77,9 +77,9 @@ impl InnerJoins {
         let mut relation = Relation::side_by_side(leaves, rows);
         for (class, distinct) in classes.iter().zip(distinct) {
             let columns = class.iter().map(|member| member.column);
-            restrict(&mut relation, columns.clone(), class.iter().map(|member| &member.values), distinct);
-            relation.equate(columns);
+            restrict(&mut relation, columns, class.iter().map(|member| &member.values), distinct);
         }
+        relation.equate(classes.iter().map(|class| class.iter().map(|member| member.column).collect()));
         relation.conditions.extend_from_slice(&self.conditions);
         relation
     }

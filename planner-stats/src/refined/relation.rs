@@ -5,7 +5,9 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use planner_core::expr::{Expr, WindowCall};
+use planner_core::internal::unite_classes;
 use planner_core::plan::Union;
 use planner_core::query::Aggregation;
 use planner_core::{Column, Named, TableColumn, Value};
@@ -64,16 +66,11 @@ impl Relation {
         a == b || self.equal.iter().any(|class| class.contains(&a) && class.contains(&b))
     }
 
-    /// Records that these columns are equal.
-    pub fn equate(&mut self, columns: impl IntoIterator<Item = Column>) {
-        let mut class: Vec<Column> = columns.into_iter().collect();
-        class.sort_unstable();
-        let overlaps = |old: &mut Rc<[Column]>| old.iter().any(|column| class.binary_search(column).is_ok());
-        let absorbed: Vec<Rc<[Column]>> = self.equal.extract_if(.., overlaps).collect();
-        class.extend(absorbed.iter().flat_map(|old| old.iter()));
-        class.sort_unstable();
-        class.dedup();
-        self.equal.push(class.into());
+    /// Records that the columns of each set are equal.
+    pub fn equate(&mut self, classes: impl IntoIterator<Item = Vec<Column>>) {
+        let known = self.equal.iter().map(|class| class.to_vec());
+        let united = unite_classes(known.chain(classes).collect());
+        self.equal = united.into_iter().map(|class| class.into_iter().sorted_unstable().collect()).collect();
     }
 
     /// Keeps a share of the rows. `own` gives the share that conditions on a part itself keep, which drop

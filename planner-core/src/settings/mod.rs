@@ -1,0 +1,113 @@
+//! What a query is planned with: the cluster, the strategy and Impala's query options.
+
+mod options;
+mod statistics;
+mod values;
+
+pub use options::QueryOptions;
+pub use values::parse_bytes;
+
+/// Everything besides the query that decides a plan.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The executor hosts of the cluster; 3 by default.
+    pub hosts: u32,
+    /// Impala's query options.
+    pub options: QueryOptions,
+    /// The estimator; if `None`, Impala's for the greedy search and the refined one for the global search.
+    pub estimator: Option<EstimatorKind>,
+    /// How join orders and modes are chosen.
+    pub search: Search,
+    /// The engine whose abilities and costs the plan must respect.
+    pub target: Target,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let options = QueryOptions::default();
+        Self { hosts: 3, options, estimator: None, search: Search::Greedy, target: Target::Impala }
+    }
+}
+
+impl Settings {
+    /// The defaults, on a cluster of so many hosts.
+    pub fn with_hosts(hosts: u32) -> Self {
+        Self { hosts, ..Self::default() }
+    }
+
+    /// The estimator that applies.
+    pub fn estimator_kind(&self) -> EstimatorKind {
+        let default =
+            if self.search == Search::Global { EstimatorKind::Refined } else { EstimatorKind::Impala };
+        self.estimator.unwrap_or(default)
+    }
+}
+
+/// The built-in estimators.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum EstimatorKind {
+    /// Impala 4.0's formulas.
+    Impala,
+    /// Uses ranges, histograms and keys, and gives one figure for each set of joined tables.
+    Refined,
+}
+
+/// The ways to choose join orders and modes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Search {
+    /// Impala's procedure: a greedy order, then sides, then each join's mode by itself.
+    Greedy,
+    /// Order, shape, sides and modes together.
+    Global,
+}
+
+/// The engines that a plan can be made for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Target {
+    /// Apache Impala.
+    Impala,
+    /// Apache Spark.
+    Spark,
+}
+
+/// A setting that does not exist or cannot take a value.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SettingError {
+    /// There is no such option or statistic.
+    #[error("unknown option `{name}`")]
+    Unknown {
+        /// The name as written.
+        name: String,
+        /// One with a similar name.
+        nearest: Option<String>,
+    },
+    /// The value is not one that it takes.
+    #[error("`{name}` cannot be `{value}`: it takes {expected}")]
+    BadValue {
+        /// The option or statistic.
+        name: String,
+        /// The value as written.
+        value: String,
+        /// What it takes.
+        expected: &'static str,
+    },
+    /// A statistic names a table or a column that is not there.
+    #[error(transparent)]
+    Catalog(#[from] crate::error::QueryError),
+}
+
+impl SettingError {
+    /// The likely fix, as a sentence for the user.
+    pub fn help(&self) -> Option<String> {
+        match self {
+            Self::Unknown { nearest, .. } => nearest.as_ref().map(|name| format!("did you mean `{name}`?")),
+            Self::BadValue { .. } => None,
+            Self::Catalog(error) => error.help(),
+        }
+    }
+}

@@ -115,7 +115,7 @@ impl<'a> JoinLines<'a> {
             "join_kind" => format!("as a {} join allows no other mode", self.join.kind.replace('_', " ")),
             "broadcast_bytes_limit" => over(self.options().map(|options| options.broadcast_bytes_limit)),
             "mem_limit" => over(self.options().map(|options| options.mem_limit)),
-            "search" => format!("as the whole plan is cheapest so{}", self.other_is_cheaper(decision)),
+            "search" => format!("as that makes the whole plan cheapest{}", self.other_is_cheaper(decision)),
             other => format!("by the {}", other.replace('_', " ")),
         }
     }
@@ -142,6 +142,10 @@ impl<'a> JoinLines<'a> {
                     false => format!("to {other} {}", causes.join(",\nor ")),
                 })
             }
+            "search" => Some(format!(
+                "where `planner whatif` says; by themselves, the costs are equal at a build side of {}",
+                bytes(decision.break_even_right_bytes?)
+            )),
             // Something else decided, so the break-even is only for information.
             _ => Some(format!(
                 "not by size; the costs are equal at a build side of {}",

@@ -57,7 +57,8 @@ fn write_page<W: Write>(
 
 fn write_plan(title: &str, document: &PlanDocument, out: &mut impl Write) -> io::Result<()> {
     let (tree, remarks) = (Tree::new(document), panel::Remarks::new(document));
-    let summary = [words::settings(document), words::options(document), Some(words::totals(document))];
+    let totals = format!("estimated {}", words::totals(document));
+    let summary = [words::settings(document), words::options(document), Some(totals)];
     writeln!(out, r#"<section class="plan"><header><h1>{}</h1>"#, escaped(title))?;
     writeln!(out, "<p>{}</p>", escaped(&summary.iter().flatten().join(" · ")))?;
     writeln!(out, r#"<nav><button data-zoom="0.8" aria-label="Zoom out">−</button>"#)?;

@@ -131,6 +131,9 @@ fn write_node<'a>(
     writeln!(out, "<h2>{:02}:{}</h2>", node.id, escaped(&node.title))?;
     remarks.iter().try_for_each(|remark| write_remark(remark, None, out))?;
     if let Some(join) = JoinLines::new(tree, node) {
+        if tree.document.findings.is_some() {
+            writeln!(out, "<h3>By Impala's estimates</h3>")?;
+        }
         writeln!(out, "<p>The join of <b>{}</b>: {}.</p>", escaped(&join.name()), escaped(&join.verdict()))?;
         if let Op::HashJoin(Join { decision: Some(decision), .. }) = &node.op {
             write_cost_bars(decision, out)?;

@@ -112,6 +112,7 @@ impl Table {
     }
 
     /// The name without its database.
+    #[doc(hidden)]
     pub fn short_name(&self) -> &str {
         unqualified(&self.name)
     }

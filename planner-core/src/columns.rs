@@ -86,6 +86,7 @@ impl Columns {
     }
 
     /// Adds the columns of a table, in its order.
+    #[doc(hidden)]
     pub fn add_table(&mut self, table: &Arc<Table>, alias: &str) -> (Arc<TableRef>, Vec<Column>) {
         let source = Arc::new(TableRef { table: table.clone(), alias: alias.into() });
         let columns = table.columns.iter().enumerate();
@@ -113,16 +114,19 @@ impl Columns {
     }
 
     /// The number of columns.
+    #[doc(hidden)]
     pub fn len(&self) -> usize {
         self.entries.len()
     }
 
     /// Whether there are no columns.
+    #[doc(hidden)]
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty()
     }
 
     /// All columns, by index.
+    #[doc(hidden)]
     pub fn iter(&self) -> impl Iterator<Item = Column> + '_ {
         self.entries.iter().map(|entry| entry.column)
     }

@@ -37,6 +37,7 @@ impl Limit {
     pub const HOSTS: Self = Self { name: "hosts", most: 100_000 };
 
     /// Fails with an error that names this limit if `count` is past it.
+    #[doc(hidden)]
     pub fn check(self, count: usize) -> Result<(), QueryError> {
         if count > self.most { Err(QueryError::TooLarge(self)) } else { Ok(()) }
     }

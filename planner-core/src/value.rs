@@ -40,6 +40,7 @@ pub enum Value {
 
 impl Value {
     /// Reads a number as SQL does: an integer if it is whole, a decimal up to 38 digits, else a float.
+    #[doc(hidden)]
     pub fn parse_number(text: &str) -> Option<Self> {
         if let Ok(integer) = text.parse() {
             return Some(Self::Integer(integer));
@@ -78,6 +79,7 @@ impl Value {
     }
 
     /// The value on a number line: numbers as they are, dates and timestamps in days.
+    #[doc(hidden)]
     pub fn as_f64(&self) -> Option<f64> {
         Some(match *self {
             Self::Boolean(b) => f64::from(u8::from(b)),

@@ -1,4 +1,23 @@
 //! File formats and renderers of the planner, a distributed join planner.
+//!
+//! Text goes in and values come out, or the other way round. Only the Parquet reader, behind the feature
+//! `parquet`, opens files. Every reader fails with a [`ReadError`] that has the place, the cause and a likely fix.
+//!
+//! | Format | Read | Write |
+//! |---|---|---|
+//! | Catalog | [`read_catalog`], [`PastedTables`] | [`write_catalog`] |
+//! | Query graph | [`QueryGraph`] | |
+//! | Plan | [`PlanDocument::parse`] | [`PlanDocument`], as JSON, text or DOT |
+//!
+//! ```
+//! let catalog = r#"{"tables": [{"name": "t", "rows": 1e6, "columns": [{"name": "k", "type": "INT"}]}]}"#;
+//! let graph = r#"{"nodes": [{"id": "a", "op": "scan", "table": "t", "filter": "k > 5"}]}"#;
+//!
+//! let (catalog, _warnings) = planner_io::read_catalog(catalog)?;
+//! let query = planner_io::QueryGraph::parse(graph)?.bind(&catalog)?;
+//! assert_eq!(query.output()[0].name, "k");
+//! # Ok::<(), planner_io::ReadError>(())
+//! ```
 
 mod catalog;
 mod decode;

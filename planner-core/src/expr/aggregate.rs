@@ -38,11 +38,13 @@ impl AggregateCall {
     }
 
     /// Whether `name`, in lower case, is a built-in aggregate function.
+    #[doc(hidden)]
     pub fn is_aggregate(name: &str) -> bool {
         typing::is_aggregate(name)
     }
 
     /// Whether this is `grouping()` or `grouping_id()`, which reads the grouping set, not the rows.
+    #[doc(hidden)]
     pub fn is_grouping(&self) -> bool {
         matches!(&*self.name, "grouping" | "grouping_id")
     }
@@ -100,11 +102,13 @@ impl WindowCall {
     }
 
     /// The arguments, the partition keys and the order keys.
+    #[doc(hidden)]
     pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
         self.call.args.iter().chain(&self.partition_by).chain(self.order_by.iter().map(|key| &key.expr))
     }
 
     /// The same, to be changed.
+    #[doc(hidden)]
     pub fn exprs_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
         let order_by = self.order_by.iter_mut().map(|key| &mut key.expr);
         self.call.args.iter_mut().chain(&mut self.partition_by).chain(order_by)

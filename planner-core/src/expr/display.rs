@@ -33,6 +33,7 @@ impl Columns {
     }
 
     /// A window frame as text, in standard SQL.
+    #[doc(hidden)]
     pub fn show_frame<'a>(&'a self, frame: &'a Frame) -> impl Display + 'a {
         let bound = move |bound: &FrameBound| match bound {
             FrameBound::CurrentRow => "CURRENT ROW".to_owned(),
@@ -48,6 +49,7 @@ impl Columns {
 
 impl Function {
     /// How tightly the operator binds in SQL; a function call binds tightest.
+    #[doc(hidden)]
     pub fn precedence(&self) -> u8 {
         match self {
             Self::Or => 1,

@@ -74,6 +74,7 @@ impl Expr {
     }
 
     /// A literal in place of a call on literals, where every engine would compute the same value.
+    #[doc(hidden)]
     pub fn folded(&self) -> Option<Self> {
         let (function, args) = self.as_call()?;
         let values: Vec<&Value> = args.iter().map(Self::as_value).collect::<Option<_>>()?;

@@ -111,6 +111,7 @@ impl Comparison {
     }
 
     /// Whether it holds for two values that are ordered so.
+    #[doc(hidden)]
     pub fn accepts(self, ordering: Ordering) -> bool {
         match self {
             Self::Eq | Self::NotDistinct => ordering.is_eq(),
@@ -198,6 +199,7 @@ pub enum TimeUnit {
 
 impl TimeUnit {
     /// Reads a unit, singular or plural, in any letter case.
+    #[doc(hidden)]
     pub fn from_name(name: &str) -> Option<Self> {
         use TimeUnit::*;
         let singular = name.strip_suffix(['s', 'S']).unwrap_or(name);

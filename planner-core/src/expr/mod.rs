@@ -120,6 +120,7 @@ impl Expr {
     }
 
     /// Fails past the limits on depth and size, which [`Self::all`] and [`Self::any`] do not check.
+    #[doc(hidden)]
     pub fn within_limits(self) -> Result<Self, QueryError> {
         Limit::EXPRESSION_DEPTH.check(self.depth() as usize)?;
         Limit::EXPRESSION_SIZE.check(self.size() as usize)?;
@@ -163,6 +164,7 @@ impl Expr {
     }
 
     /// The column, if this is one, bare or under a cast.
+    #[doc(hidden)]
     pub fn as_cast_column(&self) -> Option<Column> {
         match self.as_call() {
             Some((Function::Cast(_), [arg])) => arg.as_column(),
@@ -189,6 +191,7 @@ impl Expr {
     }
 
     /// The two columns of `a = b`.
+    #[doc(hidden)]
     pub fn as_column_equality(&self) -> Option<(Column, Column)> {
         match self.as_comparison()? {
             (Self::Column(a), Comparison::Eq, Self::Column(b)) if a != b => Some((*a, *b)),
@@ -214,6 +217,7 @@ impl Expr {
     }
 
     /// Calls `visit` on each mention of a column, left to right.
+    #[doc(hidden)]
     pub fn for_each_column(&self, visit: &mut impl FnMut(Column)) {
         match self {
             Self::Column(column) => visit(*column),
@@ -235,12 +239,14 @@ impl Expr {
 
     /// Replaces the outermost parts for which `replacement` returns something. Types are kept as they are.
     #[must_use]
+    #[doc(hidden)]
     pub fn replace(&self, replacement: &mut impl FnMut(&Expr) -> Option<Expr>) -> Self {
         self.replaced(replacement).unwrap_or_else(|| self.clone())
     }
 
     /// Replaces the columns for which `replacement` returns something.
     #[must_use]
+    #[doc(hidden)]
     pub fn replace_columns(&self, mut replacement: impl FnMut(Column) -> Option<Expr>) -> Self {
         self.replace(&mut |expr| replacement(expr.as_column()?))
     }
@@ -276,6 +282,7 @@ pub struct Predicate {
     /// The condition.
     pub expr: Expr,
     /// Its form before a view's expressions took the place of its columns. Only estimates use it.
+    #[doc(hidden)]
     pub as_written: Option<Expr>,
 }
 

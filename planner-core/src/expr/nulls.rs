@@ -48,6 +48,7 @@ impl Function {
 impl Expr {
     /// Whether this is certainly NULL when the chosen columns are.
     #[recursive]
+    #[doc(hidden)]
     pub fn is_null_when(&self, is_null: &dyn Fn(Column) -> bool) -> bool {
         match self.as_call() {
             None => self.as_column().is_some_and(is_null) || self.as_value().is_some_and(Value::is_null),
@@ -61,6 +62,7 @@ impl Expr {
 
     /// Whether this condition is certainly not true when the chosen columns are NULL.
     #[recursive]
+    #[doc(hidden)]
     pub fn rejects_nulls(&self, is_null: &dyn Fn(Column) -> bool) -> bool {
         match self.as_call() {
             Some((Function::And, args)) => args.iter().any(|arg| arg.rejects_nulls(is_null)),

@@ -199,6 +199,7 @@ pub struct Decision {
 
 impl Decision {
     /// Records a decision.
+    #[doc(hidden)]
     pub fn new(mode: JoinMode, reason: Reason, size: JoinSize, costs: JoinCosts) -> Self {
         Self { mode, reason, size, costs }
     }

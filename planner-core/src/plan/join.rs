@@ -98,11 +98,13 @@ impl JoinKind {
     }
 
     /// Whether a right row's fate depends on all left rows, so that the right input cannot be broadcast.
+    #[doc(hidden)]
     pub fn keeps_right(self) -> bool {
         self.pads_left() || !self.outputs_left()
     }
 
     /// Whether every result row comes from a pair that meets the condition.
+    #[doc(hidden)]
     pub fn needs_match(self) -> bool {
         matches!(self, Self::Inner | Self::Cross | Self::LeftSemi | Self::RightSemi)
     }

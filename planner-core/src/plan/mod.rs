@@ -55,6 +55,7 @@ impl Node {
     }
 
     /// The inputs whose tuples are part of this node's rows.
+    #[doc(hidden)]
     pub fn inputs_in_row(&self) -> &[NodeId] {
         match (&self.op, &self.inputs[..]) {
             (Operator::Union(_) | Operator::Sort(_) | Operator::Aggregate(_), _) => &[],
@@ -117,6 +118,7 @@ impl Plan {
     }
 
     /// The tuples of a node's rows, each as the slots that it stores.
+    #[doc(hidden)]
     pub fn tuples(&self, root: NodeId) -> Vec<Vec<Expr>> {
         let below = post_order(root, |id| self.nodes[id].inputs_in_row());
         below.into_iter().flat_map(|id| self.nodes[id].op.own_tuples()).collect()

@@ -48,6 +48,7 @@ impl Operator {
     }
 
     /// The tuples that it creates, each as the slots that it stores.
+    #[doc(hidden)]
     pub fn own_tuples(&self) -> Vec<Vec<Expr>> {
         let tuple = |columns: &[Column]| vec![columns.iter().map(|&column| column.into()).collect()];
         match self {
@@ -94,8 +95,10 @@ pub struct Scan {
     /// What is left to read after that.
     pub extent: ScanExtent,
     /// Whether one row of each file is enough, because only distinct partition values are wanted.
+    #[doc(hidden)]
     pub reads_partition_keys: bool,
     /// Whether it returns Parquet's row counts for a bare `count(*)`, in an extra slot.
+    #[doc(hidden)]
     pub reads_row_counts: bool,
 }
 
@@ -171,6 +174,7 @@ pub struct Sort {
     /// The order. Below an analytic, the partition keys come first.
     pub keys: Vec<SortKey>,
     /// What its tuple stores. This decides the row size only: every column of the input stays available.
+    #[doc(hidden)]
     pub slots: Vec<Expr>,
     /// Whether it holds only as many rows as it returns.
     pub is_top_n: bool,

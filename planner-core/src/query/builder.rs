@@ -6,83 +6,42 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use slotmap::SlotMap;
 
-use super::{Aggregation, CustomOperator, InnerJoin, Join, Layout, Link, Logical, Output, Query, Rel, RelId};
+use super::{
+    Aggregation, CustomOperator, InnerJoin, Join, JoinSpec, Layout, Link, Logical, Output, Query, Rel, RelId,
+};
 use crate::catalog::{Table, same_name};
 use crate::columns::{Column, Columns, Named, Origin};
 use crate::error::QueryError;
 use crate::expr::{AggregateCall, Comparison, Expr, SortKey, WindowCall};
 use crate::limits::Limit;
-use crate::plan::{JoinKind, JoinMode, Warning};
+use crate::plan::{JoinKind, Warning};
 use crate::suggest::nearest;
 use crate::types::DataType;
 
 /// The rows of an operator under construction. It is consumed by the operator that reads it.
 #[derive(Debug)]
 #[must_use]
-pub struct Relation(RelId);
-
-/// How two relations are joined.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct JoinSpec {
-    kind: JoinKind,
-    on: Vec<Expr>,
-    hint: Option<JoinMode>,
-    straight: bool,
-}
-
-impl JoinSpec {
-    /// A join without a condition, whose order, sides and mode the planner picks.
-    pub fn new(kind: JoinKind) -> Self {
-        Self { kind, on: Vec::new(), hint: None, straight: false }
-    }
-
-    /// Adds a condition.
-    pub fn on(mut self, condition: Expr) -> Self {
-        self.on.push(condition);
-        self
-    }
-
-    /// Asks for a mode.
-    pub fn hint(self, mode: impl Into<Option<JoinMode>>) -> Self {
-        Self { hint: mode.into(), ..self }
-    }
-
-    /// Whether to keep the join as written: the left relation probes and the right one builds.
-    pub fn straight(self, straight: bool) -> Self {
-        Self { straight, ..self }
-    }
-
-    fn check_hint(&self) -> Result<(), QueryError> {
-        let reason = match self.hint {
-            Some(JoinMode::Broadcast) if self.kind.keeps_right() => {
-                "every host would return its own copy of the right side's rows"
-            }
-            Some(JoinMode::Partitioned) if self.kind == JoinKind::Cross => "it has no key to partition by",
-            _ => return Ok(()),
-        };
-        let hint = if self.hint == Some(JoinMode::Broadcast) { "broadcast" } else { "shuffle" };
-        Err(QueryError::invalid(
-            format!("a {} cannot take a {hint} hint: {reason}", self.kind),
-            "remove the hint",
-        ))
-    }
+pub struct Relation {
+    id: RelId,
+    /// The `identity` of the builder that made it.
+    maker: Arc<()>,
 }
 
 /// Builds a [`Query`] without SQL or JSON.
 #[derive(Debug)]
 pub struct QueryBuilder {
     query: Query,
+    identity: Arc<()>,
+    /// Whether it was handed another builder's relation.
+    is_misused: bool,
     warned: FxHashSet<String>,
 }
 
 impl Default for QueryBuilder {
     fn default() -> Self {
         let (rels, root, columns) = (SlotMap::with_key(), RelId::default(), Columns::default());
-        Self {
-            query: Query { rels, root, columns, output: Vec::new(), warnings: Vec::new() },
-            warned: FxHashSet::default(),
-        }
+        let query = Query { rels, root, columns, output: Vec::new(), warnings: Vec::new() };
+        Self { query, identity: Arc::new(()), is_misused: false, warned: Default::default() }
     }
 }
 
@@ -93,8 +52,20 @@ impl QueryBuilder {
     }
 
     fn add(&mut self, op: Logical, inputs: impl IntoIterator<Item = Relation>) -> Relation {
-        let inputs = inputs.into_iter().map(|input| input.0).collect();
-        Relation(self.query.rels.insert(Rel { op, inputs }))
+        let inputs = inputs.into_iter().map(|input| self.take(input)).collect();
+        Relation { id: self.query.rels.insert(Rel { op, inputs }), maker: self.identity.clone() }
+    }
+
+    fn own(&self, relation: &Relation) -> Option<RelId> {
+        Arc::ptr_eq(&relation.maker, &self.identity).then_some(relation.id)
+    }
+
+    /// An empty relation stands in for another builder's, until `finish` reports it.
+    fn take(&mut self, relation: Relation) -> RelId {
+        self.own(&relation).unwrap_or_else(|| {
+            self.is_misused = true;
+            self.add(Logical::Empty(Vec::new()), []).id
+        })
     }
 
     /// The names and origins of the columns so far.
@@ -104,7 +75,7 @@ impl QueryBuilder {
 
     /// The columns of a relation, in the order in which they were created.
     pub fn columns_of(&self, relation: &Relation) -> Vec<Column> {
-        self.query.columns_of(relation.0)
+        self.own(relation).map(|id| self.query.columns_of(id)).unwrap_or_default()
     }
 
     /// The first column of a relation with this name, in any letter case.
@@ -122,17 +93,20 @@ impl QueryBuilder {
     }
 
     /// Gives a column another name.
+    #[doc(hidden)]
     pub fn rename(&mut self, column: Column, name: &str) {
         self.query.columns.rename(column, name);
     }
 
     /// Fails if the query has grown past the limits on operators or columns.
+    #[doc(hidden)]
     pub fn check_size(&self) -> Result<(), QueryError> {
         Limit::NODES.check(self.query.rels.len())?;
         Limit::COLUMNS.check(self.query.columns.len())
     }
 
     /// Attaches a warning to the query, once.
+    #[doc(hidden)]
     pub fn warn(&mut self, warning: Warning) {
         if self.warned.insert(warning.message.clone()) {
             self.query.warnings.push(warning);
@@ -166,11 +140,12 @@ impl QueryBuilder {
             return Ok(self.add(Logical::Join(Join { kind, on, hint, straight }), [left, right]));
         }
         let link = Link { cross: kind == JoinKind::Cross, hint };
-        match self.query.rels.get_mut(left.0) {
+        let both_own = self.own(&right).and(self.own(&left));
+        match both_own.and_then(|left| self.query.rels.get_mut(left)) {
             Some(Rel { op: Logical::InnerJoin(run), inputs }) if run.straight == straight => {
                 run.links.push(link);
                 run.on.append(&mut on);
-                inputs.push(right.0);
+                inputs.push(right.id);
                 Limit::JOINED_TABLES.check(inputs.len())?;
                 Ok(left)
             }
@@ -361,21 +336,16 @@ impl QueryBuilder {
     }
 
     /// Finishes the query, which returns these columns of `root`.
-    pub fn finish_with(self, root: Relation, output: Vec<Output>) -> Result<Query, QueryError> {
+    pub fn finish_with(mut self, root: Relation, output: Vec<Output>) -> Result<Query, QueryError> {
         self.check_size()?;
-        let mut query = Query { root: root.0, output, ..self.query };
-        let layout = Layout::new(&query);
-        let mut stray =
-            query.output.iter().map(|output| output.column).find(|&c| !layout.contains(root.0, c));
-        for id in query.post_order() {
-            let Rel { op, inputs } = &mut query.rels[id];
-            for expr in op.exprs_mut() {
-                expr.for_each_column(&mut |column| {
-                    stray = stray.or(layout.input_of(inputs, column).is_none().then_some(column));
-                });
-            }
+        let mut query = Query { root: self.take(root), output, ..self.query };
+        if self.is_misused {
+            return Err(QueryError::invalid(
+                "a relation is from another builder",
+                "build a query with one builder",
+            ));
         }
-        match stray {
+        match stray_column(&mut query) {
             None => Ok(query),
             Some(column) => Err(QueryError::invalid(
                 format!(
@@ -386,4 +356,21 @@ impl QueryBuilder {
             )),
         }
     }
+}
+
+/// A column that is used outside the operators above its creation, or is of another query.
+fn stray_column(query: &mut Query) -> Option<Column> {
+    let layout = Layout::new(query);
+    let mut stray =
+        query.output.iter().map(|output| output.column).find(|&c| !layout.contains(query.root, c));
+    for id in query.post_order() {
+        let Rel { op, inputs } = &mut query.rels[id];
+        stray = stray.or_else(|| op.defines().into_iter().find(|&column| layout.owner(column) != Some(id)));
+        for expr in op.exprs_mut() {
+            expr.for_each_column(&mut |column| {
+                stray = stray.or(layout.input_of(inputs, column).is_none().then_some(column));
+            });
+        }
+    }
+    stray
 }

@@ -8,6 +8,7 @@ use crate::expr::Expr;
 
 /// The place of each operator and column in a query's tree.
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct Layout {
     /// The first and last post-order positions of each subtree.
     spans: SecondaryMap<RelId, (u32, u32)>,

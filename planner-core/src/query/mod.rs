@@ -1,6 +1,7 @@
 //! A query as it was written: a tree of relational operators, with no algorithm or distribution chosen.
 
 mod builder;
+mod join_spec;
 mod layout;
 
 use std::fmt::Debug;
@@ -8,7 +9,8 @@ use std::sync::Arc;
 
 use slotmap::SlotMap;
 
-pub use builder::{JoinSpec, QueryBuilder, Relation};
+pub use builder::{QueryBuilder, Relation};
+pub use join_spec::JoinSpec;
 pub use layout::Layout;
 
 use crate::catalog::Catalog;
@@ -18,6 +20,7 @@ use crate::plan::{JoinKind, JoinMode, Warning};
 
 slotmap::new_key_type! {
     /// Identifies an operator of a [`Query`].
+    #[doc(hidden)]
     pub struct RelId;
 }
 
@@ -42,6 +45,7 @@ pub struct Output {
 
 impl Query {
     /// The topmost operator.
+    #[doc(hidden)]
     pub fn root(&self) -> RelId {
         self.root
     }
@@ -62,11 +66,13 @@ impl Query {
     }
 
     /// All operators, each after its inputs.
+    #[doc(hidden)]
     pub fn post_order(&self) -> Vec<RelId> {
         crate::plan::post_order(self.root, |id| &self.rels[id].inputs)
     }
 
     /// The columns that an operator passes to its consumer.
+    #[doc(hidden)]
     pub fn columns_of(&self, rel: RelId) -> Vec<Column> {
         let (mut found, mut pending) = (Vec::new(), vec![rel]);
         while let Some(id) = pending.pop() {
@@ -113,6 +119,7 @@ pub fn without_hints(query: &Query) -> Query {
     query
 }
 
+#[doc(hidden)]
 impl std::ops::Index<RelId> for Query {
     type Output = Rel;
 
@@ -124,6 +131,7 @@ impl std::ops::Index<RelId> for Query {
 /// An operator of a query and its inputs.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Rel {
     /// What it does.
     pub op: Logical,
@@ -146,6 +154,7 @@ impl Rel {
 /// The operators of a query.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum Logical {
     /// The rows of a table.
     Scan {
@@ -229,6 +238,7 @@ impl Logical {
 /// A run of inner joins, as in a `FROM` clause.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct InnerJoin {
     /// How each input was introduced.
     pub links: Vec<Link>,
@@ -243,6 +253,7 @@ pub struct InnerJoin {
 /// How a table was introduced into a run of inner joins.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Link {
     /// Whether by `CROSS JOIN`.
     pub cross: bool,
@@ -253,6 +264,7 @@ pub struct Link {
 /// An outer, semi or anti join.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Join {
     /// Which rows it returns.
     pub kind: JoinKind,
@@ -290,12 +302,14 @@ impl Aggregation {
     }
 
     /// The position in `distinct_args` of a DISTINCT function's arguments.
+    #[doc(hidden)]
     pub fn distinct_list_of(&self, call: &AggregateCall) -> Option<usize> {
         let is_its_list = |list: &Vec<Named<Expr>>| list.iter().map(|arg| &arg.value).eq(&call.args);
         if call.distinct { self.distinct_args.iter().position(is_its_list) } else { None }
     }
 
     /// Everything that it evaluates on an input row.
+    #[doc(hidden)]
     pub fn exprs_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
         let keys =
             self.keys.iter_mut().chain(self.distinct_args.iter_mut().flatten()).map(|key| &mut key.value);

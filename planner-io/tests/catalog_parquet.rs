@@ -285,3 +285,20 @@ fn a_damaged_file_is_named() {
     let errors: Vec<DataError> = (0..intact.len()).filter_map(|at| error(&flipped(at))).collect();
     assert!(errors.len() > 100 && errors.iter().all(|error| error.path == path));
 }
+
+#[test]
+fn the_rows_that_other_tables_refer_to_most_are_copied() {
+    let folder = tempdir().unwrap();
+    let size: Column = ("optional int32 size", &|row| Some(row % 7));
+    write(&folder.path().join("dimension.parquet"), 20_000, &[ID, size]);
+    let best_seller: Column = ("required int64 item", &|row| Some(if row % 2 == 0 { 15_000 } else { row }));
+    let season: Column = ("required int64 day", &|row| Some(6_900 + row % 300));
+    let quantity: Column = ("required int64 quantity", &|row| Some(row % 500));
+    write(&folder.path().join("facts.parquet"), 19_000, &[best_seller, season, quantity]);
+    let (catalog, _) = read(folder.path());
+    let hot =
+        |position: usize| Vec::from_iter(catalog.tables()[0].columns[position].hot_rows.iter().map(number));
+    let expected = Vec::from_iter((6_900..7_200).chain([15_000]));
+    assert_eq!(hot(0), expected);
+    assert_eq!(hot(1), Vec::from_iter(expected.iter().map(|id| id % 7)));
+}

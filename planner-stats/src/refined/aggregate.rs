@@ -1,5 +1,6 @@
 //! The rows of each node of an aggregation.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -7,16 +8,40 @@ use planner_core::Named;
 use planner_core::expr::Expr;
 use planner_core::plan::{Aggregate, Part, Stage};
 use planner_core::query::Aggregation;
+use rustc_hash::FxHashMap;
 
 use super::Context;
 use super::distribution::{chance_to_stay, ratio};
 use super::groups::groups;
 use super::relation::{Maker, Relation, Source};
+use super::scope::Scope;
+
+/// Remembers each aggregation, which is estimated again when it is split around an exchange.
+#[derive(Debug, Default)]
+pub(super) struct Groupings(RefCell<FxHashMap<*const Aggregation, Rc<Grouping>>>);
+
+impl Groupings {
+    pub fn get(
+        &self,
+        context: Context<'_>,
+        aggregation: &Arc<Aggregation>,
+        input: Rc<Relation>,
+    ) -> Rc<Grouping> {
+        let mut all = self.0.borrow_mut();
+        let known =
+            all.get(&Arc::as_ptr(aggregation)).filter(|known| Rc::ptr_eq(&known.input, &input)).cloned();
+        let grouping = known.unwrap_or_else(|| Rc::new(Grouping::new(context, aggregation, input)));
+        all.insert(Arc::as_ptr(aggregation), grouping.clone());
+        grouping
+    }
+}
 
 /// The groups of a whole aggregation, worked out at its first node.
 #[derive(Debug)]
 pub(super) struct Grouping {
-    input_rows: f64,
+    input: Rc<Relation>,
+    /// Whether the values of a key are unknown.
+    pub is_guess: bool,
     /// The groups of each class of the two stages.
     deduplicated: Vec<f64>,
     grouped: Vec<f64>,
@@ -24,7 +49,7 @@ pub(super) struct Grouping {
 }
 
 impl Grouping {
-    pub fn new(context: Context<'_>, aggregation: &Arc<Aggregation>, input: Rc<Relation>) -> Self {
+    fn new(context: Context<'_>, aggregation: &Arc<Aggregation>, input: Rc<Relation>) -> Self {
         let count = |keys: &mut dyn Iterator<Item = &Named<Expr>>| {
             let keys: Vec<Expr> = keys.map(|key| key.value.clone()).collect();
             if keys.is_empty() { 1.0 } else { groups(context, &input, &keys).min(input.rows) }
@@ -42,10 +67,16 @@ impl Grouping {
                 Vec::new(),
             )
         };
-        let (input_rows, rows) = (input.rows, grouped.iter().sum());
-        let source =
-            Source { maker: Maker::Groups(aggregation.clone()), inputs: vec![input], keys: unique, rows };
-        Self { input_rows, deduplicated, grouped, result: Rc::new(Relation::of(source, rows)) }
+        let scope = Scope::new(context, [&*input]);
+        let is_guess = keys.iter().any(|key| scope.values(&key.value).distribution.guessed);
+        let rows = grouped.iter().sum();
+        let source = Source {
+            maker: Maker::Groups(aggregation.clone()),
+            inputs: vec![input.clone()],
+            keys: unique,
+            rows,
+        };
+        Self { input, is_guess, deduplicated, grouped, result: Rc::new(Relation::of(source, rows)) }
     }
 
     /// What a node returns on all its instances together, if it reads so many rows.
@@ -53,9 +84,9 @@ impl Grouping {
         let lists = aggregate.aggregation.distinct_args.len();
         let classes = if lists > 1 { aggregate.classes().len() } else { 1 };
         let read = if aggregate.is_first() {
-            self.input_rows
+            self.input.rows
         } else {
-            read.unwrap_or(self.input_rows) / classes as f64
+            read.unwrap_or(self.input.rows) / classes as f64
         };
         let sent = |&groups: &f64| match aggregate.part {
             Part::Partial if groups <= 1.0 => groups * f64::from(instances),

@@ -72,20 +72,15 @@ fn side(context: Context<'_>, columns: &[Traced]) -> Side {
 
 fn in_table(stored: &Stored, positions: &[usize]) -> Side {
     let distributions = positions.iter().map(|&position| stored.distribution(position)).collect_vec();
-    let product: f64 = distributions.iter().map(|distribution| distribution.distinct()).product();
     let has_key = stored.keys.iter().any(|key| key.iter().all(|position| positions.contains(position)));
-    if !has_key && let Some(combinations) = stored.combinations(positions) {
-        return Side { redundancy: (product / combinations).max(1.0), combinations, has_key };
-    }
     // Columns without NULLs that have combinations enough may be a key that the catalog does not list.
     let never_null = distributions.iter().filter(|distribution| distribution.nulls == 0.0);
     let could_tell_apart: f64 = never_null.map(|distribution| distribution.distinct()).product();
-    match stored.rows.filter(|&rows| has_key || could_tell_apart >= rows) {
-        Some(rows) => {
-            let by_chance: f64 =
-                distributions.iter().map(|distribution| distribution.concentration()).product();
-            Side { redundancy: (1.0 / (by_chance * rows)).clamp(1.0, f64::MAX), combinations: rows, has_key }
-        }
-        None => Side { redundancy: 1.0, combinations: product, has_key },
-    }
+    let sampled = if has_key { None } else { stored.combinations(positions) };
+    let by_chance: f64 = distributions.iter().map(|distribution| distribution.concentration()).product();
+    let combinations = sampled
+        .or(stored.rows.filter(|&rows| has_key || could_tell_apart >= rows))
+        .unwrap_or(1.0 / by_chance);
+    let redundancy = Some(1.0 / (by_chance * combinations)).filter(|&times| times > 1.0 + SKETCH_ERROR);
+    Side { redundancy: redundancy.unwrap_or(1.0).min(f64::MAX), combinations, has_key }
 }

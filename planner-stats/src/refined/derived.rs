@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use planner_core::Column;
-use planner_core::expr::{AggregateCall, Expr, WindowCall};
+use planner_core::expr::{Expr, WindowCall};
 use planner_core::plan::Union;
 use planner_core::query::Aggregation;
 
@@ -13,12 +13,8 @@ use super::overlap::united;
 use super::relation::{Maker, Relation, Source};
 use super::scope::Scope;
 use super::set::Point;
+use super::totals::results;
 use super::values::Values;
-
-/// Standard deviations from the mean, each with the share of groups beyond it on one side: a bell curve,
-/// with longer tails because the mean and the deviation are estimates themselves.
-const BELL: [(f64, f64); 7] =
-    [(0.0, 0.5), (0.5, 0.309), (1.0, 0.159), (2.0, 0.025), (3.0, 0.003), (4.0, 0.0005), (16.0, 0.0)];
 
 pub(super) fn made(source: &Source, column: Column, context: Context<'_>) -> Values {
     let values = match (&source.maker, &source.inputs[..]) {
@@ -42,10 +38,8 @@ fn grouped(
     let scope = Scope::new(context, [input]);
     let Some(position) = aggregation.keys.iter().position(|key| key.column == column) else {
         let call = aggregation.calls.iter().find(|call| call.column == column)?;
-        return Some(Values::new(
-            aggregated(&call.value, &scope, ratio(input.rows, rows).max(1.0), rows),
-            rows,
-        ));
+        let keys = aggregation.keys.iter().map(|key| key.value.clone()).collect_vec();
+        return Some(Values::new(results(&call.value, &scope, &keys, input.rows, rows), rows));
     };
     let key = scope.values(&aggregation.keys[position].value);
     // Where groups are nearly as many as rows, a common value is still common.
@@ -55,43 +49,6 @@ fn grouped(
     let absent = ratio(sets.iter().filter(|set| !set.contains(&position)).count() as f64, sets.len() as f64);
     let values = Values::new(shares, rows).at_most(key.distinct());
     Some(if absent > 0.0 { values.with(values.distribution.padded(absent / 2.0)) } else { values })
-}
-
-/// The results of a function on so many groups of this average size.
-fn aggregated(call: &AggregateCall, scope: &Scope<'_>, size: f64, groups: f64) -> Distribution {
-    let argument = call.args.first().map(|arg| scope.values(arg));
-    let moments = argument.as_ref().and_then(|values| values.distribution.moments());
-    // Groups have one row, and more that arrive at random.
-    let size_variance = size - 1.0;
-    match (&*call.name, moments, argument) {
-        _ if call.is_grouping() => Distribution::uniform(2.0),
-        ("count", ..) if !call.distinct => {
-            Distribution { whole: true, ..bell(size, size_variance, groups, true) }
-        }
-        ("sum", Some((mean, variance)), _) if !call.distinct => {
-            bell(size * mean, size * variance + size_variance * mean * mean, groups, false)
-        }
-        ("avg", Some((mean, variance)), _) => bell(mean, variance / size, groups, false),
-        ("min" | "max", _, Some(argument)) if size < 2.0 => Distribution::clone(&argument.distribution),
-        ("min" | "max", _, Some(argument)) => Distribution::uniform(argument.distinct().min(groups)),
-        _ => Distribution::uniform(groups),
-    }
-}
-
-fn bell(mean: f64, variance: f64, groups: f64, whole: bool) -> Distribution {
-    // Even where all groups seem alike, the estimate of their mean may be wrong.
-    let deviation = variance.sqrt().max(mean.abs() / 4.0);
-    if !deviation.is_normal() || !mean.is_finite() {
-        return Distribution::uniform(groups);
-    }
-    let lower = BELL.iter().rev().map(|&(z, beyond)| (-z, beyond));
-    let steps = lower.chain(BELL.iter().skip(1).map(|&(z, beyond)| (z, 1.0 - beyond)));
-    let buckets = steps.tuple_windows().map(|((from, below), (to, up_to))| {
-        let cut = |z: f64| Point::Number(mean + z * deviation).before();
-        let distinct = if whole { (to - from) * deviation } else { groups * (up_to - below) };
-        Bucket { low: cut(from), high: cut(to), share: up_to - below, distinct }
-    });
-    Distribution { buckets: buckets.collect(), ..Distribution::default() }
 }
 
 fn windowed(window: &WindowCall, input: &Relation, context: Context<'_>) -> Values {
@@ -107,7 +64,7 @@ fn windowed(window: &WindowCall, input: &Relation, context: Context<'_>) -> Valu
             return Scope::new(context, [input]).values(&window.call.args[0]);
         }
         _ if window.order_by.is_empty() => {
-            aggregated(&window.call, &Scope::new(context, [input]), size, partitions)
+            results(&window.call, &Scope::new(context, [input]), &window.partition_by, input.rows, partitions)
         }
         _ => Distribution::uniform(input.rows),
     };

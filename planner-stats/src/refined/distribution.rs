@@ -34,15 +34,16 @@ impl Bucket {
 
     /// The fraction of its values between two cuts. `whole` says that values are whole numbers or days.
     pub fn fraction(&self, low: &Cut, high: &Cut, whole: bool) -> f64 {
+        if let Some((start, end)) = self.below_number(low).zip(self.below_number(high)) {
+            return end - start;
+        }
         let (low, high) = (low.max(&self.low), high.min(&self.high));
         if low >= high {
             return 0.0;
         }
         if let Some((start, end)) = self.below(low).zip(self.below(high)) {
             // Strings are far from evenly spaced, so a range of them is taken to hold one at least.
-            let least =
-                if matches!(low, Cut::At(Point::Text(_), _)) { 1.0 / self.distinct.max(1.0) } else { 0.0 };
-            return (end - start).max(least);
+            return (end - start).max(1.0 / self.distinct.max(1.0));
         }
         match whole_numbers(low, high).filter(|_| whole) {
             Some(count) => (count / self.distinct).min(1.0),
@@ -54,11 +55,32 @@ impl Bucket {
         if *cut <= self.low || *cut >= self.high {
             return Some(f64::from(*cut >= self.high));
         }
-        let way = cut.point()?.between(self.low.point()?, self.high.point()?)?;
+        Some(self.up_to(cut.point()?.between(self.low.point()?, self.high.point()?)?, cut))
+    }
+
+    /// As [`Self::below`], but quick, for a bucket of finite numbers.
+    #[inline]
+    fn below_number(&self, cut: &Cut) -> Option<f64> {
+        let (Cut::At(Point::Number(low), start), Cut::At(Point::Number(high), end)) = (&self.low, &self.high)
+        else {
+            return None;
+        };
+        match cut {
+            Cut::Start => Some(0.0),
+            Cut::At(Point::Number(x), side) if (x, side) <= (low, start) => Some(0.0),
+            Cut::At(Point::Number(x), side) if (x, side) < (high, end) => {
+                (high - low).is_finite().then(|| self.up_to((x - low) / (high - low), cut))
+            }
+            _ => Some(1.0),
+        }
+    }
+
+    /// The fraction of its values before a cut that lies so far on the way through it.
+    fn up_to(&self, way: f64, cut: &Cut) -> f64 {
         let count = self.distinct.max(1.0);
         let (open_low, open_high) = (f64::from(self.low.is_after()), f64::from(!self.high.is_after()));
         let gaps = count - 1.0 + open_low + open_high;
-        Some(((way * gaps - open_low + f64::from(cut.is_after())) / count).clamp(0.0, 1.0))
+        ((way * gaps - open_low + f64::from(cut.is_after())) / count).clamp(0.0, 1.0)
     }
 }
 
@@ -252,13 +274,25 @@ impl Distribution {
         self.guessed && !points.is_empty() || self.buckets.iter().any(cuts_bucket)
     }
 
+    /// The single values between two cuts, and the buckets that reach between them.
+    pub fn between(&self, low: &Cut, high: &Cut) -> (&[(Point, f64)], &[Bucket]) {
+        let common = &self.common[self.common.partition_point(|(point, _)| !low.precedes(point))..];
+        let buckets = &self.buckets[self.buckets.partition_point(|bucket| bucket.high <= *low)..];
+        (
+            &common[..common.partition_point(|(point, _)| !high.precedes(point))],
+            &buckets[..buckets.partition_point(|bucket| bucket.low < *high)],
+        )
+    }
+
     /// The rows whose value is in the set, still as shares of all rows.
     pub fn within(&self, set: &ValueSet) -> Self {
         let (points, ranges) = set.points_and_ranges();
+        let (common, overlapping) =
+            set.extent().map(|(low, high)| self.between(low, high)).unwrap_or_default();
         let is_new = |point: &&Point| self.common.binary_search_by(|(own, _)| own.cmp(point)).is_err();
         let points: Vec<&Point> = points.into_iter().filter(is_new).collect();
         let (mut named, mut buckets) = (Vec::new(), Vec::new());
-        for bucket in &self.buckets {
+        for bucket in overlapping {
             let first = points.partition_point(|point| !bucket.low.precedes(point));
             let points = &points[first..];
             let points = &points[..points.partition_point(|point| !bucket.high.precedes(point))];
@@ -269,8 +303,9 @@ impl Distribution {
             named.extend(points.iter().map(|&point| (point.clone(), bucket.share * each)));
             let first = ranges.partition_point(|(_, high)| **high <= bucket.low);
             for &(low, high) in ranges[first..].iter().take_while(|(low, _)| **low < bucket.high) {
-                let kept = bucket.fraction(low, high, self.whole) * (1.0 - count * each);
-                if kept > 0.0 {
+                let before = |cut: &Cut| points.partition_point(|point| !cut.precedes(point)) as f64;
+                let kept = bucket.fraction(low, high, self.whole) - (before(high) - before(low)) * each;
+                if kept > f64::EPSILON {
                     let (low, high) = (low.max(&bucket.low).clone(), high.min(&bucket.high).clone());
                     buckets.push(Bucket {
                         low,
@@ -285,7 +320,7 @@ impl Distribution {
             let next = ranges.get(ranges.partition_point(|(_, high)| high.precedes(point)));
             next.is_some_and(|(low, _)| low.precedes(point))
         };
-        let common = self.common.iter().merge_by(&named, |a, b| a.0 <= b.0).filter_map(|(point, share)| {
+        let common = common.iter().merge_by(&named, |a, b| a.0 <= b.0).filter_map(|(point, share)| {
             // A hole in a range stays listed, so that no bucket is taken to hold it.
             if set.contains(point) {
                 Some((point.clone(), *share))
@@ -299,7 +334,8 @@ impl Distribution {
 
     /// The values under a function that keeps their order and keeps them apart.
     pub fn mapped(&self, function: impl Fn(f64) -> f64) -> Option<Self> {
-        let point = |point: &Point| Some(Point::Number(function(point.coordinate()?) + 0.0));
+        let point =
+            |point: &Point| Some(function(point.coordinate()?)).filter(|x| x.is_finite()).map(Point::Number);
         let cut = |cut: &Cut| match cut {
             Cut::At(at, side) => Some(Cut::At(point(at)?, *side)),
             end => Some(end.clone()),
@@ -326,7 +362,11 @@ pub(super) fn ratio(part: f64, whole: f64) -> f64 {
 /// The chance that a value keeps any of its rows, if each of them stays with the same chance.
 pub(super) fn chance_to_stay(rows: f64, survival: f64) -> f64 {
     let survival = survival.clamp(0.0, 1.0);
-    if rows <= 1.0 { rows * survival } else { -(rows * (-survival).ln_1p()).exp_m1() }
+    match rows * survival {
+        expected if rows <= 1.0 => expected,
+        expected if expected > 40.0 || survival == 1.0 => 1.0,
+        _ => -(rows * (-survival).ln_1p()).exp_m1(),
+    }
 }
 
 /// The distinct values among so many draws from equally likely ones.

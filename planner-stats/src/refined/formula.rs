@@ -136,7 +136,7 @@ impl Variables {
 }
 
 pub(super) fn constant(expr: &Expr) -> Option<Value> {
-    expr.is_constant().then(|| expr.evaluate(&|_| None))?
+    expr.as_value().cloned().or_else(|| expr.is_constant().then(|| expr.evaluate(&|_| None))?)
 }
 
 /// The operand of a cast that keeps values in order and apart, or else the expression itself.

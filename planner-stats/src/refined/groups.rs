@@ -1,5 +1,7 @@
 //! How many different combinations some expressions have in a relation.
 
+use std::rc::Rc;
+
 use itertools::Itertools;
 use planner_core::Column;
 use planner_core::expr::Expr;
@@ -10,6 +12,9 @@ use super::Context;
 use super::distribution::{chance_to_stay, occupied};
 use super::relation::{Maker, Part, Relation};
 use super::scope::Scope;
+
+/// The groups of a union are bounded by those of its operands, if it has at most so many.
+const MOST_OPERANDS: usize = 16;
 
 /// Some of the keys: the columns that they read, and their combinations.
 struct Factor {
@@ -100,11 +105,28 @@ fn within_part(context: Context<'_>, part: &Part, keys: Vec<(&Expr, Factor)>) ->
                     .collect::<Option<Vec<Expr>>>()
                     .map(|keys| groups(context, input, &keys))
             }
+            (Maker::Union(union), inputs) if inputs.len() <= MOST_OPERANDS => {
+                let positions = columns
+                    .iter()
+                    .filter_map(|column| union.columns.iter().position(|own| own == column))
+                    .collect_vec();
+                let in_operand = |(input, exprs): (&Rc<Relation>, &Vec<Expr>)| {
+                    groups(
+                        context,
+                        input,
+                        &positions.iter().filter_map(|&position| exprs.get(position).cloned()).collect_vec(),
+                    )
+                };
+                Some(
+                    inputs.iter().zip(&union.operands).map(in_operand).sum::<f64>()
+                        + union.constants.len() as f64,
+                )
+            }
             _ => None,
         };
         let left =
             |known: f64| known * chance_to_stay(part.source.rows / known, part.alive / part.source.rows);
-        all.groups = known.map_or(all.groups, |known| left(known).clamp(largest, all.groups));
+        all.groups = known.map_or(all.groups, |known| left(known).max(largest).min(all.groups));
     }
     all
 }

@@ -48,8 +48,7 @@ impl<'a> Listing<'a> {
             Formula::Test(variable, set) => {
                 let expr = &variables.exprs[*variable];
                 if let Some(column) = expr.as_column() {
-                    let values = self.column(column)?;
-                    rows.retain(|&row| set.contains_value(&values[row]));
+                    set.keep_rows(self.column(column)?, &mut rows);
                     return Some(rows);
                 }
                 let values: Vec<Value> =

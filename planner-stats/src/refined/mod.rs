@@ -26,6 +26,7 @@ mod selection;
 mod set;
 mod step;
 mod stored;
+mod totals;
 mod values;
 
 use planner_core::expr::Expr;
@@ -33,10 +34,11 @@ use planner_core::plan::{Estimate, NodeId};
 use planner_core::{Column, Columns, QueryOptions};
 use slotmap::SecondaryMap;
 
+use self::aggregate::Groupings;
 use self::inner::InnerJoins;
 use self::profile::Profile;
 pub use self::region::Region;
-use self::scope::Scope;
+
 use self::step::Step;
 use self::stored::Tables;
 use crate::Question;
@@ -54,12 +56,19 @@ pub(crate) struct Refined<'a> {
     columns: &'a Columns,
     options: &'a QueryOptions,
     tables: Tables,
+    groupings: Groupings,
     profiles: SecondaryMap<NodeId, Profile>,
 }
 
 impl<'a> Refined<'a> {
     pub(crate) fn new(columns: &'a Columns, options: &'a QueryOptions) -> Self {
-        Self { columns, options, tables: Tables::default(), profiles: SecondaryMap::new() }
+        Self {
+            columns,
+            options,
+            tables: Tables::default(),
+            groupings: Groupings::default(),
+            profiles: SecondaryMap::new(),
+        }
     }
 
     fn context(&self) -> Context<'_> {
@@ -73,6 +82,7 @@ impl<'a> Refined<'a> {
         let step = Step {
             context: self.context(),
             options: self.options,
+            groupings: &self.groupings,
             question,
             inputs,
             is_candidate: id.is_none(),
@@ -108,20 +118,13 @@ impl<'a> Refined<'a> {
         let context = self.context();
         let mut joins = InnerJoins { classes: classes.to_vec(), ..InnerJoins::default() };
         predicates.iter().for_each(|predicate| joins.add_condition(predicate.clone()));
-        let (mut leaves, mut input_of) = (Vec::new(), Vec::new());
-        for (position, &input) in inputs.iter().enumerate() {
-            let (first, profile) = (joins.leaves.len(), self.profile(estimates, input));
-            profile.iter().for_each(|profile| profile.add_to(context, &mut joins));
-            leaves.push(profile.map(|_| first..joins.leaves.len()));
-            input_of.resize(joins.leaves.len(), position);
-        }
-        let scope = Scope::new(context, joins.leaves.iter().map(|leaf| &**leaf));
-        let distinct = |&column: &Column| {
-            let (leaf, values) = (scope.owner(column)?, scope.values(&column.into()));
-            (!values.distribution.guessed).then(|| (input_of[leaf], values.distinct().max(1.0)))
+        let mut add = |&input: &NodeId| {
+            let first = joins.leaves.len();
+            self.profile(estimates, input)?.add_to(context, &mut joins);
+            Some(first..joins.leaves.len())
         };
+        let leaves = inputs.iter().map(&mut add).collect();
         let mut region = Region::new(context, &joins);
-        region.distinct = classes.iter().map(|class| class.iter().filter_map(distinct).collect()).collect();
         region.inputs = leaves;
         region
     }

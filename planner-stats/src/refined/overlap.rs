@@ -21,7 +21,13 @@ struct Mass {
 type Listed<'a> = EitherOrBoth<&'a (Point, f64)>;
 
 /// Calls `visit` on each stretch in which both distributions are even, with the single values that lie there.
-fn sweep(a: &Distribution, b: &Distribution, mut visit: impl FnMut(&Cut, &Cut, [Mass; 2], &[Listed])) {
+/// With `is_join`, it leaves out where only one of them has values.
+fn sweep(
+    a: &Distribution,
+    b: &Distribution,
+    is_join: bool,
+    mut visit: impl FnMut(&Cut, &Cut, [Mass; 2], &[Listed]),
+) {
     let is_placed = |side: &Distribution| {
         let ends = side.buckets.first().zip(side.buckets.last());
         ends.is_none_or(|(first, last)| first.low.coordinate().is_some() && last.high.coordinate().is_some())
@@ -29,9 +35,14 @@ fn sweep(a: &Distribution, b: &Distribution, mut visit: impl FnMut(&Cut, &Cut, [
     let is_text =
         |side: &Distribution| side.buckets.first().map(|b| matches!(b.low, Cut::At(Point::Text(_), _)));
     let are_placed = is_placed(a) && is_placed(b) && is_text(a).zip(is_text(b)).is_none_or(|(a, b)| a == b);
+    let both = a
+        .extent()
+        .zip(b.extent())
+        .filter(|_| is_join && are_placed && (a.buckets.len() > 1 || b.buckets.len() > 1));
+    let (start, end) = both.map_or((Cut::Start, Cut::End), |(a, b)| (a.0.max(b.0), a.1.min(b.1)));
     let sides = [a, b].map(|side| {
         if are_placed {
-            return Cow::Borrowed(&side.buckets[..]);
+            return Cow::Borrowed(side.between(&start, &end).1);
         }
         let sum = |figure: fn(&Bucket) -> f64| side.buckets.iter().map(figure).sum();
         Cow::Owned(vec![Bucket::anywhere(sum(|b| b.share), sum(|b| b.distinct))])
@@ -62,7 +73,7 @@ fn sweep(a: &Distribution, b: &Distribution, mut visit: impl FnMut(&Cut, &Cut, [
 /// In each stretch the side with fewer values is taken to have only values of the other.
 fn matched(a: &Distribution, b: &Distribution) -> Distribution {
     let (mut common, mut buckets) = (Vec::new(), Vec::new());
-    sweep(a, b, |low, high, [a, b], listed| {
+    sweep(a, b, true, |low, high, [a, b], listed| {
         let only_a = listed.iter().filter(|point| point.is_left()).count() as f64;
         let only_b = listed.iter().filter(|point| point.is_right()).count() as f64;
         let (rest_a, rest_b) = ((a.distinct - only_b).max(0.0), (b.distinct - only_a).max(0.0));
@@ -137,7 +148,7 @@ fn crowding(side: &Distribution, matched: &Distribution) -> f64 {
 /// The rows of both distributions, whose shares have been scaled to the whole.
 pub(super) fn united(a: &Distribution, b: &Distribution) -> Distribution {
     let (mut common, mut buckets) = (Vec::new(), Vec::new());
-    sweep(a, b, |low, high, [a, b], listed| {
+    sweep(a, b, false, |low, high, [a, b], listed| {
         common.extend(listed.iter().map(|point| match *point {
             EitherOrBoth::Both((point, a), (_, b)) => (point.clone(), a + b),
             EitherOrBoth::Left(only) | EitherOrBoth::Right(only) => only.clone(),
@@ -160,7 +171,7 @@ pub(super) fn share_below(a: &Distribution, b: &Distribution) -> Option<f64> {
         return None;
     }
     let (mut a_so_far, mut pairs) = (0.0, 0.0);
-    sweep(a, b, |low, high, [a, b], listed| {
+    sweep(a, b, false, |low, high, [a, b], listed| {
         let stretch =
             Bucket { low: low.clone(), high: high.clone(), share: 1.0, distinct: f64::from(u32::MAX) };
         let is_empty = a.share + b.share == 0.0;

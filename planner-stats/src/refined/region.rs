@@ -33,8 +33,6 @@ const NEIGHBOURS: usize = 8;
 pub struct Region {
     /// The leaves of each input; `None` if its rows are unknown.
     pub(super) inputs: Vec<Option<Range<usize>>>,
-    /// For each class as the caller gave it, its members' inputs and distinct values.
-    pub(super) distinct: Vec<Vec<(usize, f64)>>,
     /// Each class from its most concentrated member to its least.
     pub(super) classes: Vec<Vec<Member>>,
     pub(super) conditions: Option<Conditions>,
@@ -220,13 +218,6 @@ impl Region {
         let leaves = |&member: &usize| self.inputs.get(member)?.clone();
         let are_known = members.iter().all(|member| leaves(member).is_some());
         are_known.then(|| self.rows_of_leaves(members.iter().filter_map(leaves).flatten()))
-    }
-
-    /// The distinct values that a class has in a set of inputs, given in ascending order.
-    pub fn distinct(&self, class: usize, members: &[usize]) -> Option<f64> {
-        let present =
-            self.distinct.get(class)?.iter().filter(|(input, _)| members.binary_search(input).is_ok());
-        present.map(|&(_, distinct)| distinct).reduce(f64::min)
     }
 
     pub(super) fn rows_of_leaves(&self, leaves: impl Iterator<Item = usize> + Clone) -> f64 {

@@ -19,7 +19,7 @@ const STRATA: usize = 8;
 /// The G statistic that chance exceeds about once in a thousand times, on that many strata.
 const SIGNIFICANT: f64 = 26.0;
 /// The most rows that are counted for that.
-const COUNTED: usize = 256;
+const COUNTED: usize = 128;
 
 /// A stretch of a table in the order of its key, in rows of the sample.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -191,18 +191,18 @@ impl Sample {
         (surprise > SIGNIFICANT).then(|| reweighted(base, &strata))
     }
 
-    /// An estimate of the table's distinct combinations of these columns; `None` if no two sampled rows agree.
+    /// An estimate of the table's distinct combinations of these columns without NULLs; `None` if no two sampled rows agree.
     pub fn combinations(&self, positions: &[usize]) -> Option<f64> {
         let count = || {
-            let mut hashers = vec![FxHasher::default(); self.len];
+            let mut hashers = vec![Some(FxHasher::default()); self.len];
             for &position in positions {
-                self.column(position)?
-                    .iter()
-                    .zip(&mut hashers)
-                    .for_each(|(value, hasher)| value.hash(hasher));
+                for (value, hasher) in self.column(position)?.iter().zip(&mut hashers) {
+                    hasher.take_if(|_| value.is_null());
+                    hasher.iter_mut().for_each(|hasher| value.hash(hasher));
+                }
             }
             let mut counts = FxHashMap::<u64, u32>::with_capacity_and_hasher(self.len, Default::default());
-            for hasher in &hashers {
+            for hasher in hashers.iter().flatten() {
                 *counts.entry(hasher.finish()).or_default() += 1;
             }
             let seen = |times| counts.values().filter(|&&count| count == times).count() as f64;
@@ -214,7 +214,7 @@ impl Sample {
             } else {
                 once * once / (2.0 * twice + once * sampled / (1.0 - sampled))
             };
-            (counts.len() < self.len || self.is_complete).then_some(counts.len() as f64 + unseen)
+            (once < counts.len() as f64 || self.is_complete).then_some(counts.len() as f64 + unseen)
         };
         *self.combinations.borrow_mut().entry(positions.to_vec()).or_insert_with(count)
     }

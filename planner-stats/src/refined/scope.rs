@@ -19,7 +19,7 @@ use super::set::Point;
 use super::values::Values;
 
 /// The most rows of a sample on which an expression is evaluated to learn its values.
-const EVALUATED: usize = 200;
+const EVALUATED: usize = 128;
 
 /// Relations whose rows are combined at random.
 pub(super) struct Scope<'a> {
@@ -117,8 +117,10 @@ impl<'a> Scope<'a> {
         let Some(widest) = varying.max_by(|a, b| a.distinct().total_cmp(&b.distinct())) else {
             return Values::new(Distribution::unknown(self.rows()), self.rows());
         };
+        let has_few_values =
+            !matches!(expr.data_type(), DataType::Decimal { .. } | DataType::Float | DataType::Double);
         let distribution = linear(expr, function, &args)
-            .or_else(|| self.on_sample(expr, widest.distribution.distinct()))
+            .or_else(|| has_few_values.then(|| self.on_sample(expr, widest.distribution.distinct()))?)
             .or_else(|| by_kind(function, &args));
         widest.with(distribution.unwrap_or_else(|| widest.distribution.unplaced()))
     }

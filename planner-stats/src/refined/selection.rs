@@ -3,12 +3,11 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
-use planner_core::Value;
 
 use super::distribution::{Bucket, Distribution, ratio};
 use super::sample::{Sample, Stretch};
 use super::set::{Point, ValueSet};
-use super::stored::Stored;
+use super::stored::{Run, Stored};
 use super::values::Values;
 
 #[derive(Clone, Debug, Default)]
@@ -61,17 +60,15 @@ impl Selection {
     /// A unique column, with the hot rows' values exactly and the other rows' as the first of `others` that has any.
     fn with_hot_rows(&self, stored: &Stored, position: usize, others: [&Distribution; 2]) -> Option<Values> {
         let passed = self.hot.as_deref().filter(|_| stored.keys.iter().any(|key| key[..] == [position]))?;
-        let runs = runs(&stored.table.columns.get(position)?.hot_rows, passed, others[0].whole)?;
-        let spans = runs.iter().map(|&(low, high, _)| (low, high));
-        let spans = spans
-            .coalesce(|a, b| if others[0].whole && a.1 + 1.0 == b.0 { Ok((a.0, b.1)) } else { Err((a, b)) });
+        let runs = Some(stored.hot_runs(position)).filter(|runs| !runs.is_empty())?;
         let cuts = |(low, high)| (Point::Number(low).before(), Point::Number(high).after());
-        let cold = ValueSet::ranges(spans.map(cuts)).others();
+        let spans = runs.iter().map(|(rows, first)| cuts((*first, first + (rows.len() - 1) as f64)));
+        let cold = ValueSet::ranges(spans).others();
         let rest = others.iter().map(|other| other.within(&cold)).find(|rest| rest.total() > 0.0);
         let rest_rows = (self.rows - passed.len() as f64).max(f64::from(passed.is_empty()));
         let mut all = rest?.normalized().scaled(rest_rows);
         all.common.retain(|(point, _)| cold.contains(point));
-        for (low, high, passes) in runs {
+        for (low, high, passes) in outcomes(&runs, passed) {
             let (distinct, each) = (high - low + 1.0, f64::from(passes));
             if low == high {
                 all.common.push((Point::Number(low), each));
@@ -86,16 +83,18 @@ impl Selection {
     }
 }
 
-/// The first and last of each run of consecutive values that all pass or all fail; `None` unless they ascend.
-fn runs(values: &[Value], passed: &[usize], whole: bool) -> Option<Vec<(f64, f64, bool)>> {
-    let (mut runs, mut passed) = (Vec::<(f64, f64, bool)>::new(), passed.iter().peekable());
-    for (row, value) in values.iter().enumerate() {
-        let (value, passes) = (value.as_f64()?, passed.next_if_eq(&&row).is_some());
-        match runs.last_mut() {
-            Some(last) if value <= last.1 => return None,
-            Some(last) if whole && value == last.1 + 1.0 && passes == last.2 => last.1 = value,
-            _ => runs.push((value, value, passes)),
-        }
+/// The first and last value of each part of a run in which all rows pass or all fail.
+fn outcomes(runs: &[Run], mut passed: &[usize]) -> Vec<(f64, f64, bool)> {
+    let mut outcomes = Vec::new();
+    for (rows, first) in runs {
+        let inside;
+        (inside, passed) = passed.split_at(passed.partition_point(|&row| row < rows.end));
+        let streaks =
+            inside.chunk_by(|a, b| a + 1 == *b).flat_map(|streak| [streak[0], streak[0] + streak.len()]);
+        let edges = [rows.start].into_iter().chain(streaks).chain([rows.end]).tuple_windows();
+        let value = |row: usize| first + (row - rows.start) as f64;
+        let parts = edges.zip([false, true].into_iter().cycle()).filter(|((start, end), _)| start < end);
+        outcomes.extend(parts.map(|((start, end), passes)| (value(start), value(end - 1), passes)));
     }
-    Some(runs).filter(|runs| !runs.is_empty())
+    outcomes
 }

@@ -18,12 +18,15 @@ impl Point {
     pub const TRUE: Self = Self::Number(1.0);
     pub const FALSE: Self = Self::Number(0.0);
 
+    #[inline]
     pub fn of(value: &Value) -> Option<Self> {
         match value {
             Value::Integer(integer) => Some(Self::Number(*integer as f64)),
             Value::Text(text) => Some(Self::Text(text.clone())),
-            // Adding zero turns -0 into 0.
-            _ => value.as_f64().map(|number| Self::Number(number + 0.0)),
+            // Engines sort NaN last.
+            _ => value
+                .as_f64()
+                .map(|number| Self::Number(if number.is_nan() { f64::INFINITY } else { number })),
         }
     }
 
@@ -81,9 +84,10 @@ impl Point {
 }
 
 impl Ord for Point {
+    #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
         match (self, other) {
-            (Self::Number(a), Self::Number(b)) => a.total_cmp(b),
+            (Self::Number(a), Self::Number(b)) => a.partial_cmp(b).unwrap_or(Ordering::Equal),
             (Self::Text(a), Self::Text(b)) => a.cmp(b),
             (Self::Number(_), Self::Text(_)) => Ordering::Less,
             (Self::Text(_), Self::Number(_)) => Ordering::Greater,
@@ -132,6 +136,7 @@ impl Cut {
         matches!(self, Self::At(_, Side::After))
     }
 
+    #[inline]
     pub fn precedes(&self, point: &Point) -> bool {
         match self {
             Self::Start => true,
@@ -203,14 +208,48 @@ impl ValueSet {
         self.cuts.partition_point(|cut| cut.precedes(point)) % 2 == 1
     }
 
+    /// Keeps the rows whose value is in the set. Samples spend their time here, so the usual tests are unrolled.
+    pub fn keep_rows(&self, values: &[Value], rows: &mut Vec<usize>) {
+        match &self.cuts[..] {
+            [low, high] if let Some((low, high)) = whole_range(low, high) => {
+                rows.retain(|&row| match &values[row] {
+                    Value::Integer(number) => (low <= *number) & (*number <= high),
+                    Value::Date(day) => (low..=high).contains(&i64::from(*day)),
+                    other => self.contains_value(other),
+                })
+            }
+            _ if let (points, ranges) = self.points_and_ranges()
+                && ranges.is_empty()
+                && points.len() <= 8 =>
+            {
+                let is = |point: &&Point, value: &Value| match (point, value) {
+                    (Point::Text(own), Value::Text(text)) => {
+                        own.len() == text.len() && own.bytes().eq(text.bytes())
+                    }
+                    (Point::Number(own), Value::Integer(number)) => *own == *number as f64,
+                    _ => Point::of(value).as_ref() == Some(point),
+                };
+                rows.retain(|&row| {
+                    if values[row].is_null() {
+                        self.null
+                    } else {
+                        points.iter().any(|point| is(point, &values[row]))
+                    }
+                });
+            }
+            _ => rows.retain(|&row| self.contains_value(&values[row])),
+        }
+    }
+
+    /// The least range that holds all its values.
+    pub fn extent(&self) -> Option<(&Cut, &Cut)> {
+        self.cuts.first().zip(self.cuts.last())
+    }
+
     pub fn contains_value(&self, value: &Value) -> bool {
         match (value, &self.cuts[..]) {
             (Value::Null, _) => self.null,
-            (Value::Text(text), [Cut::At(Point::Text(a), _), Cut::At(Point::Text(b), _)])
-                if Arc::ptr_eq(a, b) =>
-            {
-                text == a
-            }
+
             (Value::Text(_), cuts) => cuts.partition_point(|cut| cut.precedes_value(value)) % 2 == 1,
             _ => Point::of(value).is_some_and(|point| self.contains(&point)),
         }
@@ -259,4 +298,16 @@ impl ValueSet {
         }
         (points, cuts.into_iter().tuples().collect())
     }
+}
+
+/// The least and the greatest integer between two cuts, unless one of them is at a string.
+fn whole_range(low: &Cut, high: &Cut) -> Option<(i64, i64)> {
+    let next = |cut: &Cut| match cut {
+        Cut::Start => Some(i64::MIN),
+        Cut::At(Point::Number(x), Side::Before) => Some(x.ceil() as i64),
+        Cut::At(Point::Number(x), Side::After) => Some((x.floor() as i64).saturating_add(1)),
+        Cut::At(Point::Text(_), _) => None,
+        Cut::End => Some(i64::MAX),
+    };
+    Some((next(low)?, next(high)?.saturating_sub(1)))
 }

@@ -9,7 +9,7 @@ use planner_core::plan::{
     Aggregate, Basis, Estimate, Join, JoinKey, JoinKind, Operator, Part, Scan, Sort, Stage, Union,
 };
 
-use super::aggregate::Grouping;
+use super::aggregate::Groupings;
 use super::filter::{Conditions, filtered};
 use super::groups::groups;
 use super::inner::InnerJoins;
@@ -24,6 +24,7 @@ use crate::impala::{self, MOST_ROWS};
 pub(super) struct Step<'a> {
     pub context: Context<'a>,
     pub options: &'a QueryOptions,
+    pub groupings: &'a Groupings,
     pub question: &'a Question<'a>,
     /// `None` where the rows are unknown.
     pub inputs: Vec<Option<Profile>>,
@@ -228,16 +229,12 @@ impl Step<'_> {
                 let input = self
                     .relation(0)
                     .unwrap_or_else(|| Rc::new(Relation { rows: MOST_ROWS, ..Relation::default() }));
-                Rc::new(Grouping::new(self.context, &aggregate.aggregation, input))
+                self.groupings.get(self.context, &aggregate.aggregation, input)
             }
         };
         let read = self.input(0).map(|input| input.rows);
         // Of an unknown number of rows, only keys with known values bound the groups.
-        let is_guess = aggregate.is_first() && {
-            let input = &grouping.result.parts[0].source.inputs[0];
-            let scope = Scope::new(self.context, [&**input]);
-            aggregate.aggregation.keys.iter().any(|key| scope.values(&key.value).distribution.guessed)
-        };
+        let is_guess = grouping.is_guess;
         let is_bounded = aggregate.aggregation.keys.is_empty() && aggregate.stage != Stage::Deduplicate
             || aggregate.is_first() && !is_guess && aggregate.aggregation.distinct_args.is_empty();
         if read.is_none() && !is_bounded {

@@ -1,6 +1,7 @@
 //! Turns a table's statistics into distributions.
 
 use std::cell::{OnceCell, RefCell};
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -15,7 +16,9 @@ use super::set::{Cut, Point};
 /// How far a sketch may count below the true number of distinct values.
 pub(super) const SKETCH_ERROR: f64 = 0.05;
 /// How far, as a share of all rows, a histogram may stray from a straight line and still count as even.
-const EVEN_WITHIN: f64 = 0.01;
+const EVEN_WITHIN: f64 = 0.015;
+/// Neighbouring buckets become one if their values are equally common and equally dense within this factor.
+const ALIKE_WITHIN: f64 = 1.2;
 
 /// The tables of one query, each analysed once however often it is scanned.
 #[derive(Debug, Default)]
@@ -27,6 +30,9 @@ impl Tables {
     }
 }
 
+/// Some hot rows, and the value of the first.
+pub(super) type Run = (Range<usize>, f64);
+
 /// A table and what has been worked out about it.
 #[derive(Debug)]
 pub(super) struct Stored {
@@ -35,6 +41,7 @@ pub(super) struct Stored {
     /// Sets of positions that no two rows agree on: the catalog's keys, and columns with a value for each row.
     pub keys: Vec<Vec<usize>>,
     pub sample: Option<Sample>,
+    hot_runs: RefCell<FxHashMap<usize, Rc<[Run]>>>,
     distributions: Vec<OnceCell<Rc<Distribution>>>,
 }
 
@@ -52,6 +59,7 @@ impl Stored {
         Self {
             sample: Sample::new(table, &keys),
             distributions: vec![OnceCell::new(); table.columns.len()],
+            hot_runs: RefCell::default(),
             table: table.clone(),
             rows,
             keys,
@@ -94,6 +102,32 @@ impl Stored {
         Some((all * correction).min(self.rows?).max(distinct).max(1.0))
     }
 
+    /// The hot rows in runs whose values of a unique column follow each other; empty unless they ascend.
+    pub fn hot_runs(&self, position: usize) -> Rc<[Run]> {
+        let find = || {
+            let (column, mut runs) = (self.table.columns.get(position)?, Vec::<Run>::new());
+            let (values, whole, mut start) = (&column.hot_rows, is_whole(column), 0);
+            while let Some(first) = values.get(start) {
+                let first = first.as_f64()?;
+                if runs.last().is_some_and(|(rows, last)| first <= last + (rows.len() - 1) as f64) {
+                    return None;
+                }
+                // Distinct whole numbers that ascend have no gap if the last is where it would be without one.
+                let follows =
+                    |row: usize| whole && values[row].as_f64() == Some(first + (row - start) as f64);
+                let (mut last, mut end) = (start, values.len());
+                while end - last > 1 {
+                    let middle = last.midpoint(end);
+                    if follows(middle) { last = middle } else { end = middle }
+                }
+                runs.push((start..end, first));
+                start = end;
+            }
+            Some(runs.into())
+        };
+        self.hot_runs.borrow_mut().entry(position).or_insert_with(|| find().unwrap_or_default()).clone()
+    }
+
     fn by_partition(&self, position: usize) -> Option<Distribution> {
         let place = self.table.partition_columns.iter().position(|&column| column == position)?;
         let partitions = &self.table.partitions;
@@ -124,9 +158,14 @@ fn summarized(column: &TableColumn, rows: Option<f64>) -> Distribution {
     let boolean = (column.data_type == DataType::Boolean).then_some(2.0);
     let ndv = column.ndv.filter(|&ndv| ndv > 0).map(|ndv| (ndv as f64).min(most)).or(boolean);
 
-    let mut bounds: Vec<Point> = column.histogram.iter().filter_map(point).collect();
+    let histogram = if is_even(&column.histogram, ndv.unwrap_or(most)) { &[][..] } else { &column.histogram };
+    let mut bounds: Vec<Point> = histogram.iter().filter_map(point).collect();
     if bounds.len() < 2 || !bounds.is_sorted() {
-        bounds = [&column.min, &column.max].into_iter().filter_map(|end| point(end.as_ref()?)).collect();
+        let ends = [
+            column.min.as_ref().or(column.histogram.first()),
+            column.max.as_ref().or(column.histogram.last()),
+        ];
+        bounds = ends.into_iter().filter_map(|end| point(end?)).collect();
     }
     if bounds.len() < 2 || !bounds.is_sorted() {
         bounds.clear();
@@ -146,7 +185,7 @@ fn summarized(column: &TableColumn, rows: Option<f64>) -> Distribution {
         Vec::new()
     } else {
         let rest = Bucket::anywhere(rest, distinct);
-        let bounds = without_noise(bounds, ndv.unwrap_or(most));
+
         let buckets = spread(&rest, &bounds, &common, 1.0 - nulls, rows, is_whole(column));
         if buckets.is_empty() { vec![rest] } else { buckets }
     };
@@ -154,22 +193,19 @@ fn summarized(column: &TableColumn, rows: Option<f64>) -> Distribution {
     Distribution { nulls, common, buckets, guessed, ..Distribution::default() }.normalized()
 }
 
-/// Only the two ends of a histogram that is a straight line but for the noise of its sample.
-fn without_noise(mut bounds: Vec<Point>, ndv: f64) -> Vec<Point> {
-    let Some((low, high)) =
-        bounds.first().and_then(Point::coordinate).zip(bounds.last().and_then(Point::coordinate))
-    else {
-        return bounds;
+/// Whether a histogram is a straight line but for the noise of its sample.
+fn is_even(bounds: &[Value], ndv: f64) -> bool {
+    // Of many bounds, one in so many tells enough.
+    const STEP: usize = 3;
+    let place = |bound: &Value| Point::of(bound)?.coordinate();
+    let Some((low, high)) = bounds.first().and_then(place).zip(bounds.last().and_then(place)) else {
+        return false;
     };
-    let last = bounds.len() - 1;
-    let is_on_line = |(index, bound): (usize, &Point)| {
-        let way = bound.coordinate().map(|x| (x - low) / (high - low));
-        way.is_some_and(|way| (way - index as f64 / last as f64).abs() <= EVEN_WITHIN + 1.0 / ndv)
+    let is_on_line = |(index, bound): (usize, &Value)| {
+        let expected = index as f64 / (bounds.len() - 1) as f64;
+        place(bound).is_some_and(|x| ((x - low) / (high - low) - expected).abs() <= EVEN_WITHIN + 1.0 / ndv)
     };
-    if last > 1 && bounds.iter().enumerate().all(is_on_line) {
-        bounds.drain(1..last);
-    }
-    bounds
+    bounds.iter().enumerate().step_by(if bounds.len() > 10 * STEP { STEP } else { 1 }).all(is_on_line)
 }
 
 /// Shares out the rows and the distinct values that are not common among the histogram's buckets.
@@ -208,5 +244,21 @@ fn spread(
     for (bucket, room) in buckets.iter_mut().zip(rooms) {
         bucket.distinct = (bucket.distinct * scale).min(room);
     }
-    buckets
+    let join = |a: Bucket, b: Bucket| match are_alike(&a, &b) {
+        true => Ok(Bucket { high: b.high, share: a.share + b.share, distinct: a.distinct + b.distinct, ..a }),
+        false => Err((a, b)),
+    };
+    buckets.into_iter().coalesce(join).collect()
+}
+
+fn are_alike(a: &Bucket, b: &Bucket) -> bool {
+    let width = |bucket: &Bucket| match (&bucket.low, &bucket.high) {
+        (Cut::At(Point::Number(low), _), Cut::At(Point::Number(high), _)) => Some(high - low),
+        _ => None,
+    };
+    let is_near_one = |ratio: f64| 1.0 / ALIKE_WITHIN < ratio && ratio < ALIKE_WITHIN;
+    let more_rows = a.share / b.share;
+    a.high == b.low
+        && is_near_one(more_rows * b.distinct / a.distinct)
+        && width(a).zip(width(b)).is_some_and(|(a, b)| is_near_one(more_rows * b / a))
 }

@@ -35,7 +35,7 @@ impl Values {
         Self { most: self.most.min(distinct), ..self }
     }
 
-    fn chance_to_occur(&self, share: f64) -> f64 {
+    pub fn chance_to_occur(&self, share: f64) -> f64 {
         chance_to_stay(share * self.rows, self.survival)
     }
 

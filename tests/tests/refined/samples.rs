@@ -1,0 +1,106 @@
+//! What samples and hot rows add. The tables are defined by formulas, so the true counts are known.
+
+use planner_core::Table;
+use planner_tests::fixtures::table;
+
+use crate::{Statistics, assert_rows, assert_within};
+
+/// 100,000 rows by `id`. `copy` equals `a`, `b` is independent of it, and `young` is 1 in the last tenth.
+fn users() -> Table {
+    let ids = || (0..1000).map(|i| i * 100 + i % 97);
+    let users =
+        table("users", 1e5, "id INT/1e5, a INT/10, copy INT/10, b INT/7, young INT/2").range("id", 0, 99_999);
+    let users = users.sample("id", ids()).common("young", &[(0, 90_000), (1, 10_000)]);
+    let users = users.sample("young", ids().map(|id| i64::from(id >= 90_000)));
+    users
+        .sample("a", (0..1000).map(|i| i % 10))
+        .sample("copy", (0..1000).map(|i| i % 10))
+        .sample("b", (0..1000).map(|i| i % 7))
+}
+
+/// 36,000 days, in years of 360 and weeks of 6; the sales are of five years.
+fn calendar() -> [Table; 2] {
+    let ids = || (0..1000).map(|i| i * 36 + i % 31);
+    let days = table("days", 36e3, "id INT/36e3, year INT/100, week INT/6000, month INT/12");
+    let days = days.range("id", 0, 35_999).range("year", 0, 99).range("week", 0, 5999).range("month", 0, 11);
+    let days = days.sample("id", ids()).sample("year", ids().map(|id| id / 360));
+    let days = days.sample("week", ids().map(|id| id / 6)).sample("month", ids().map(|id| id / 30 % 12));
+    [days, table("sales", 18e5, "day INT/1800").range("day", 18_000, 19_799)]
+}
+
+#[test]
+fn a_sample_overrules_independence_only_where_it_disagrees() {
+    assert_rows(&[users()], "SELECT * FROM users WHERE a = 3 AND copy = 3", 1e4);
+    assert_rows(&[users()], "SELECT * FROM users WHERE a = 3 AND b = 3", 1e5 / 70.0);
+    // No sampled row passes: half a row of the thousand.
+    assert_rows(&[users()], "SELECT * FROM users WHERE a = 3 AND copy = 4", 50.0);
+}
+
+#[test]
+fn expressions_are_tried_on_the_sample() {
+    assert_rows(&[users()], "SELECT * FROM users WHERE a * copy >= 49", 3e4);
+    assert_rows(&[users()], "SELECT DISTINCT b % 3 FROM users", 3.0);
+}
+
+#[test]
+fn keys_that_agree_in_the_sample_make_few_groups() {
+    assert_rows(&[users()], "SELECT DISTINCT a, copy FROM users", 10.0);
+    assert_rows(&[users()], "SELECT DISTINCT a, b FROM users", 70.0);
+}
+
+#[test]
+fn a_filter_that_favours_some_keys_meets_their_share_of_the_other_side() {
+    // The old users have nearly all the visits: the last tenth has 1%, where independence would give it 10%.
+    let bounds: Vec<i64> = (0..100).map(|i| i * 90_000 / 99).chain([99_999]).collect();
+    let tables = [users(), table("visits", 1e7, "visitor INT/1e5").histogram("visitor", &bounds)];
+    assert_within(3.5, &tables, "SELECT * FROM visits, users WHERE visitor = id AND young = 1", 1e5);
+}
+
+#[test]
+fn a_range_of_a_column_that_rises_with_the_key_is_a_range_of_keys() {
+    let join = |condition| format!("SELECT * FROM sales, days WHERE day = id AND {condition}");
+    assert_within(1.01, &calendar(), &join("year = 52"), 360.0 * 1000.0);
+    assert_within(1.01, &calendar(), &join("week = 3100"), 6.0 * 1000.0);
+    assert_within(1.05, &calendar(), &join("year >= 53"), 720.0 * 1000.0);
+    assert_rows(&calendar(), &join("year = 10"), 1.0);
+    assert_within(1.01, &calendar(), "SELECT DISTINCT week FROM sales, days WHERE day = id", 300.0);
+}
+
+#[test]
+fn two_joins_on_one_calendar_keep_the_same_stretch_of_it() {
+    let sql = "SELECT * FROM sales, days a, days b WHERE day = a.id AND a.week = b.week AND b.year = 52";
+    assert_within(1.05, &calendar(), sql, 360.0 * 1000.0 * 6.0);
+}
+
+#[test]
+fn hot_rows_tell_which_days_of_a_busy_season_pass() {
+    let [days, sales] = calendar();
+    let days = days.hot_rows("id", 18_000..19_800).hot_rows("month", (18_000..19_800).map(|id| id / 30 % 12));
+    // Half of all sales are in the very last month; the other half spreads over 1,770 days.
+    let tables = [days, sales.histogram("day", &[18_000, 19_769, 19_799])];
+    assert_within(
+        1.01,
+        &tables,
+        "SELECT * FROM sales, days WHERE day = id AND month = 11",
+        9e5 + 9e5 * 120.0 / 1770.0,
+    );
+}
+
+#[test]
+fn hot_rows_tell_whether_a_best_seller_passes() {
+    let visits = table("visits", 1e6, "visitor INT/1e5")
+        .range("visitor", 0, 99_999)
+        .common("visitor", &[(500, 400_000)]);
+    let tables = [users().hot_rows("id", 500..501).hot_rows("a", 3..4), visits];
+    assert_rows(&tables, "SELECT * FROM visits, users WHERE visitor = id AND a = 3", 4e5 + 6e4);
+    assert_rows(&tables, "SELECT * FROM visits, users WHERE visitor = id AND a = 4", 6e4);
+}
+
+#[test]
+fn a_table_that_is_listed_whole_is_exact() {
+    let shops = table("shops", 4.0, "id INT/4, size INT/2")
+        .sample("id", 1..5)
+        .sample("size", [1, 2, 2, 1].into_iter());
+    let sales = table("sales", 1111.0, "shop INT/4").common("shop", &[(1, 1000), (2, 100), (3, 10), (4, 1)]);
+    assert_rows(&[shops, sales], "SELECT * FROM sales, shops WHERE shop = id AND size = 2", 110.0);
+}

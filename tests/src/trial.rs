@@ -15,6 +15,8 @@ use crate::{outline, random};
 pub struct Trial {
     /// What decided everything that is random in it.
     pub seed: u64,
+    /// The tables and their statistics.
+    pub catalog: Catalog,
     /// The query.
     pub query: Query,
     /// What it is planned with.
@@ -45,7 +47,8 @@ impl Trial {
         let rng = &mut Rng::with_seed(seed);
         let catalog = random::statistics(rng, tables);
         let (query, settings) = (query(rng, &catalog), random::settings(rng));
-        Self { seed, query, settings, data: std::array::from_fn(|_| random::data(rng, &catalog)) }
+        let data = std::array::from_fn(|_| random::data(rng, &catalog));
+        Self { seed, catalog, query, settings, data }
     }
 
     /// Plans the query.

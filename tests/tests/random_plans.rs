@@ -8,8 +8,11 @@ use itertools::Itertools;
 use planner_core::plan::{DistributedPlan, Exchange, JoinKind, JoinMode, Operator};
 use planner_core::verify;
 use planner_dist::PlanError;
+use planner_sql::{Dialect, WriteError, write_sql};
+use planner_tests::fixtures::bind;
 use planner_tests::outline;
 use planner_tests::random::Damage;
+use planner_tests::rows::{Answer, evaluate};
 use planner_tests::trial::{Trial, Verdict};
 
 const USUAL_CASES: u64 = 2000;
@@ -131,4 +134,28 @@ fn the_verifier_objects_to_every_broken_plan_that_returns_wrong_rows() {
     for damage in Damage::ALL.iter().filter(|_| seeds().count() as u64 >= USUAL_CASES) {
         assert!(tallies[damage].wrong_rows > 0, "the executor never noticed {damage:?}");
     }
+}
+
+/// Checks the SQL writer and the SQL reader against each other.
+#[test]
+fn a_plan_that_is_written_as_sql_and_read_again_has_the_same_rows() {
+    let (mut reports, mut compared) = (Vec::new(), 0);
+    for trial in seeds().step_by(5).map(Trial::random) {
+        let Ok(Some(planned)) = plan(&trial) else { continue };
+        let sql = match write_sql(&planned, Dialect::Impala, None) {
+            Err(WriteError::Operator(_)) => continue,
+            written => written.unwrap_or_else(|error| panic!("{trial}{error}")).query,
+        };
+        let rows = |query| evaluate(query, &trial.data[0]).map(Answer::sorted);
+        let read_again = bind(&sql, &trial.catalog);
+        if let (Ok(expected), Ok(got)) = (rows(&trial.query), rows(&read_again)) {
+            compared += 1;
+            reports.extend(
+                (expected != got).then(|| format!("{trial}{sql}\nexpected {expected:?}\nbut got {got:?}")),
+            );
+        }
+    }
+    println!("{compared} queries compared");
+    assert_none(reports);
+    assert!(compared >= seeds().count() / 10);
 }

@@ -1,0 +1,1 @@
+SELECT CASE a.k WHEN 1 THEN a.x / 2.5 ELSE -e.x END, CAST(a.s AS DECIMAL(9,2)), substr(e.s, 1, 2) || 'a' FROM a, c e WHERE a.t BETWEEN '2024-01-01' AND DATE '2024-01-31' + INTERVAL 1 MONTH AND d IN ('2024-01-02', NULL) AND (a.s LIKE 'a%' OR 7 % 2 = 1) AND coalesce(a.k, rand()) = e.k

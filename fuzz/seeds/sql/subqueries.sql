@@ -1,0 +1,1 @@
+SELECT k, (SELECT max(x) FROM c) FROM a WHERE x NOT IN (SELECT x FROM b WHERE b.k = a.k) AND EXISTS (SELECT 1 FROM c WHERE c.s = a.s AND c.x > a.x) AND k > (SELECT count(*) FROM b WHERE b.x = a.x) AND x = (SELECT k FROM c LIMIT 1)

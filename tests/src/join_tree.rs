@@ -18,7 +18,7 @@ fn tree(plan: &Plan, id: NodeId) -> String {
             format!("({})", inputs.format(&format!(" <{} {algorithm} {mode}> ", kind.name())))
         }
         // Impala orders the operands of a union by the layout of their tuples.
-        Operator::Union(_) => format!("[{}]", inputs.sorted().format(", ")),
+        Operator::Union(_) if plan[id].inputs.len() > 1 => format!("[{}]", inputs.sorted().format(", ")),
         _ => inputs.collect(),
     }
 }

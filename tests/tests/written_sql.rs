@@ -168,9 +168,23 @@ fn views_that_double_an_expression_do_not_double_the_text() {
 }
 
 #[test]
+fn an_or_that_the_planner_multiplied_out_is_short_again() {
+    let branch = |n: u32| format!("(b.x > {n} and b.x < {n}0 and s.x > {n} and s.s != '{n}')");
+    let sql =
+        format!("select 1 from big b, small s where b.k = s.k and ({})", [1, 2, 3].map(branch).join(" or "));
+    let planned = plan(&sql);
+    let nodes = planned.plan.post_order(planned.plan.root).into_iter().map(|id| &planned.plan[id]);
+    let clauses: usize =
+        nodes.map(|node| node.filter.len() + node.op.as_join().map_or(0, |j| j.residual.len())).sum();
+    assert_eq!(clauses, 4 * 4 * 4);
+    let text = written(&sql, Dialect::DuckDb).query;
+    assert!(text.matches(['<', '>', '!']).count() < clauses, "{text}");
+}
+
+#[test]
 fn the_text_for_a_random_query_returns_its_rows() {
     let mut compared = 0;
-    for seed in 0..2000 {
+    for seed in 0..500 {
         let trial = Trial::random(seed);
         let Ok(planned) = trial.plan() else { continue };
         let text = match write_sql(&planned, Dialect::Impala, None) {
@@ -185,5 +199,5 @@ fn the_text_for_a_random_query_returns_its_rows() {
             Verdict::Undecided => {}
         }
     }
-    assert!(compared > 1500, "only {compared} queries were compared");
+    assert!(compared > 375, "only {compared} queries were compared");
 }

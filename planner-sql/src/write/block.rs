@@ -37,6 +37,11 @@ impl Block {
         self.from.iter().chain(self.joins.iter().map(|joined| &joined.source)).chain(&self.subqueries)
     }
 
+    pub fn shares_alias(&self, other: &Self) -> bool {
+        self.sources()
+            .any(|ours| other.sources().any(|theirs| ours.alias.eq_ignore_ascii_case(&theirs.alias)))
+    }
+
     pub fn is_limited(&self) -> bool {
         self.limit.is_some() || self.offset > 0
     }
@@ -65,7 +70,6 @@ pub(super) type SourceId = usize;
 pub(super) struct Source {
     pub id: SourceId,
     pub name: String,
-    /// The alias that it gets if no other source of its block has it.
     pub alias: String,
 }
 

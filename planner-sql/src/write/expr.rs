@@ -126,7 +126,7 @@ impl<'a> Printer<'a> {
         };
         Ok(match (function, args) {
             (Function::And, [a, b]) => infix(a, "AND", b, own, own)?,
-            (Function::Or, [a, b]) => infix(a, "OR", b, own, own)?,
+            (Function::Or, [a, b]) => format!("{} OR {}", self.disjunct(a)?, self.disjunct(b)?),
             (Function::Not, [a]) => format!("NOT {}", self.expr(a, COMPARED)?),
             (Function::Compare(op), [a, b]) => {
                 format!(
@@ -163,6 +163,12 @@ impl<'a> Printer<'a> {
             (Function::Named(name), _) => functions::scalar(self, name, args)?,
             _ => return Err(invalid(format!("{function:?} cannot take {} arguments", args.len()))),
         })
+    }
+
+    /// An `AND` inside an `OR` gets parentheses for the reader's sake.
+    fn disjunct(&self, operand: &Expr) -> Written<String> {
+        let is_or = matches!(operand.as_call(), Some((Function::Or, _)));
+        self.expr(operand, if is_or { 0 } else { Function::Not.precedence() })
     }
 
     /// In DuckDB a backslash escapes nothing unless the query says so.

@@ -4,13 +4,14 @@ use planner_core::expr::{Comparison, Expr, Function};
 use planner_core::plan::{Join, JoinKey, JoinKind, JoinMode, NodeId, Operator};
 
 use super::block::{Block, Joined, Meaning, NotIn, Source};
+use super::factor::factored;
 use super::writer::{Writer, Written, call, invalid};
 use super::{Dialect, steering};
 
 impl Writer<'_> {
     pub(super) fn join(&mut self, id: NodeId, join: &Join, probe: Block, build: Block) -> Written<Block> {
-        let mut on: Vec<Expr> =
-            join.keys.iter().map(JoinKey::condition).chain(join.residual.clone()).collect();
+        let keys = join.keys.iter().map(JoinKey::condition);
+        let mut on: Vec<Expr> = keys.chain(factored(join.residual.clone())).collect();
         let hint = self.hint(join);
         let block = match (join.kind, self.dialect) {
             (_, Dialect::Impala) if self.is_scalar_subquery(id, join, &build) => {
@@ -64,7 +65,10 @@ impl Writer<'_> {
             left = self.wrap(left)?;
         }
         let is_one_table = self.can_join(&right) && right.sources().count() == 1;
-        if !is_one_table || (kind == JoinKind::FullOuter && !right.filter.is_empty()) {
+        if !is_one_table
+            || left.shares_alias(&right)
+            || (kind == JoinKind::FullOuter && !right.filter.is_empty())
+        {
             right = self.wrap(right)?;
         }
         let kind = match kind {
@@ -94,7 +98,8 @@ impl Writer<'_> {
         if !self.can_join(&probe) {
             probe = self.wrap(probe)?;
         }
-        if !self.can_join(&build) || build.sources().count() > 1 || !build.filter.is_empty() {
+        let is_one_table = self.can_join(&build) && build.sources().count() == 1;
+        if !is_one_table || probe.shares_alias(&build) || !build.filter.is_empty() {
             build = self.wrap(build)?;
         }
         Ok((probe, source_of(build)?))

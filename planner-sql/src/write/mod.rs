@@ -8,6 +8,7 @@ mod aggregates;
 mod block;
 mod dialect;
 mod expr;
+mod factor;
 mod functions;
 mod joins;
 mod liveness;

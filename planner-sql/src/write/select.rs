@@ -1,5 +1,7 @@
 //! Lays out the clauses of a block as lines of text.
 
+use std::iter::{once, repeat};
+
 use itertools::Itertools;
 use planner_core::expr::{Expr, Function, SortKey};
 use planner_core::plan::{JoinKind, JoinMode};
@@ -7,10 +9,13 @@ use planner_core::plan::{JoinKind, JoinMode};
 use super::Dialect;
 use super::block::{Block, GroupBy, Joined, Meaning, Meanings, NotIn};
 use super::expr::{COMPARED, Printer};
+use super::factor::operands;
 use super::writer::Written;
 
 /// A clause that is longer than this is broken into lines.
 const WIDTH: usize = 100;
+/// Conditions that nest deeper than this stay on one line.
+const DEEPEST: usize = 10;
 
 /// An item of a select list.
 pub(super) struct Item {
@@ -44,13 +49,13 @@ pub(super) fn select(
         layout.lines.push(format!("FROM {}", layout.printer.table(from.id)));
     }
     block.joins.iter().try_for_each(|joined| layout.join(joined))?;
-    let mut filter = layout.conjuncts(&block.filter)?;
-    for not_in in &block.not_in {
-        filter.push(vec![layout.not_in(not_in)?]);
+    let not_in = block.not_in.iter().map(|not_in| layout.not_in(not_in)).collect::<Written<Vec<_>>>()?;
+    layout.conditions("WHERE", &block.filter)?;
+    for (position, text) in (block.filter.len()..).zip(not_in) {
+        layout.lines.push(format!("{} {text}", if position == 0 { "WHERE" } else { "  AND" }));
     }
-    layout.conditions("WHERE", filter);
     block.group_by.iter().try_for_each(|group_by| layout.group_by(group_by))?;
-    layout.conditions("HAVING", layout.conjuncts(&block.having)?);
+    layout.conditions("HAVING", &block.having)?;
     let order = block.order_by.iter().map(|key| layout.sort_key(key, items)).collect::<Written<_>>()?;
     layout.list("ORDER BY", order);
     // Spark's limit is a 32-bit number, and no engine's is unsigned.
@@ -64,9 +69,6 @@ struct Layout<'a> {
     printer: Printer<'a>,
     lines: Vec<String>,
 }
-
-/// One term of an `AND`: its text, or the texts of its `OR` terms.
-type Conjunct = Vec<String>;
 
 impl Layout<'_> {
     fn select_list(&mut self, block: &Block, items: &[Item]) -> Written<()> {
@@ -116,7 +118,7 @@ impl Layout<'_> {
         match (joined.kind, &joined.on[..]) {
             (JoinKind::Cross, _) => self.lines.push(head),
             (_, []) => self.lines.push(format!("{head} ON TRUE")),
-            (_, on) => self.conditions(&format!("{head} ON"), self.conjuncts(on)?),
+            (_, on) => self.conditions(&format!("{head} ON"), on)?,
         }
         Ok(())
     }
@@ -164,42 +166,33 @@ impl Layout<'_> {
         Ok(text + &Printer::direction(key))
     }
 
-    fn conjuncts(&self, conditions: &[Expr]) -> Written<Vec<Conjunct>> {
-        let conjunct = |condition: &Expr| {
-            let (mut terms, mut pending) = (Vec::new(), vec![condition]);
-            while let Some(term) = pending.pop() {
-                match term.as_call() {
-                    Some((Function::Or, args)) => pending.extend(args.iter().rev()),
-                    _ => terms.push(self.printer.expr(term, Function::Not.precedence())?),
-                }
-            }
-            Ok(terms)
-        };
-        conditions.iter().flat_map(Expr::conjuncts).unique().map(|condition| conjunct(&condition)).collect()
+    fn conditions(&mut self, head: &str, conditions: &[Expr]) -> Written<()> {
+        if conditions.is_empty() {
+            return Ok(());
+        }
+        self.condition(format!("{head} "), &Expr::all(conditions.iter().unique().cloned()), 1)
     }
 
-    fn conditions(&mut self, head: &str, conjuncts: Vec<Conjunct>) {
-        let one_line = |terms: &Conjunct| match &terms[..] {
-            [only] => only.clone(),
-            _ => format!("({})", terms.join(" OR ")),
-        };
-        let line = format!("{head} {}", conjuncts.iter().map(one_line).join(" AND "));
-        if line.len() <= WIDTH {
-            self.lines.extend((!conjuncts.is_empty()).then_some(line));
-            return;
-        }
-        for (position, terms) in conjuncts.iter().enumerate() {
-            let head = if position == 0 { head } else { "  AND" };
-            let line = format!("{head} {}", one_line(terms));
-            match &terms[..] {
-                [first, middle @ .., last] if line.len() > WIDTH => {
-                    self.lines.push(format!("{head} ({first}"));
-                    self.lines.extend(middle.iter().map(|term| format!("    OR {term}")));
-                    self.lines.push(format!("    OR {last})"));
-                }
-                _ => self.lines.push(line),
+    /// A condition after `head`. If it is too long, each operand of its `AND` or `OR` starts a line.
+    fn condition(&mut self, head: String, condition: &Expr, depth: usize) -> Written<()> {
+        let is_bare = depth == 1 && !matches!(condition.as_call(), Some((Function::Or, _)));
+        let context = if is_bare { 0 } else { Function::Not.precedence() };
+        let line = format!("{head}{}", self.printer.expr(condition, context)?);
+        let (operator, word) = match condition.as_call() {
+            Some((and @ Function::And, _)) if line.len() > WIDTH && depth < DEEPEST => (and, "AND"),
+            Some((or @ Function::Or, _)) if line.len() > WIDTH && depth < DEEPEST => (or, "OR"),
+            _ => {
+                self.lines.push(line);
+                return Ok(());
             }
+        };
+        let (open, close) = if is_bare { ("", "") } else { ("(", ")") };
+        let heads = once(head + open).chain(repeat(format!("{}{word} ", "  ".repeat(depth))));
+        for (head, operand) in heads.zip(operands(condition, operator)) {
+            self.condition(head, operand, depth + 1)?;
         }
+        self.lines.last_mut().into_iter().for_each(|line| line.push_str(close));
+        Ok(())
     }
 
     fn list(&mut self, head: &str, items: Vec<String>) {

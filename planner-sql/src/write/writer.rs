@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::aggregates::{Groupings, groupings};
 use super::block::{Block, Meaning, Meanings, Source};
+use super::factor::factored;
 use super::liveness::Liveness;
 use super::names::{Names, is_plain};
 use super::select::{Item, select};
@@ -119,7 +120,7 @@ impl<'a> Writer<'a> {
                 block = self.compute(block, computed)?;
             }
         }
-        block = self.filter(block, node.filter.iter().map(|predicate| predicate.expr.clone()).collect())?;
+        block = self.filter(block, factored(node.filter.iter().map(|predicate| predicate.expr.clone())))?;
         // The engine sorts for a window function by itself, and that sort's limit only saves work.
         let sender = &below_exchanges(&self.plan.plan, id).op;
         if !matches!(sender, Operator::Sort(sort) if sort.partition_keys.is_some()) {

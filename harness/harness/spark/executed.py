@@ -75,7 +75,7 @@ class ExecutedPlan:
 
 
 def _block_manager(context: Any) -> Any:
-    """`SparkEnv.blockManager`. Py4J cannot reflect on that class, which names one that is missing."""
+    """`SparkEnv.blockManager`. Py4J cannot reflect on that class, which names a missing one."""
     java = context._jvm.java
     owner, result = (
         context._jvm.org.apache.spark.util.Utils.classForName(

@@ -51,3 +51,17 @@ fn a_limit_or_a_rank_cuts_no_row_that_counts() {
     assert_right_rows("SELECT k, count(*) OVER (PARTITION BY 1 ORDER BY 'c') FROM a");
     assert_right_rows("SELECT count(DISTINCT k), count(DISTINCT x) FROM a LIMIT 1");
 }
+
+#[test]
+fn a_predicate_moves_below_windows_only_if_all_of_them_partition_by_its_column() {
+    let view = "SELECT k, count(*) OVER (PARTITION BY k) m, count(*) OVER (PARTITION BY x) n FROM a";
+    assert_right_rows(&format!("SELECT m, n FROM ({view}) v WHERE k = 1"));
+}
+
+#[test]
+fn a_hash_on_an_expression_that_hides_nulls_is_not_reused_above_an_outer_join() {
+    assert_right_rows(
+        "SELECT STRAIGHT_JOIN b.x, c.x FROM a JOIN /* +SHUFFLE */ a e ON coalesce(a.k, 1) = e.k \
+         RIGHT JOIN b ON coalesce(a.k, 1) = b.k JOIN /* +SHUFFLE */ c ON coalesce(a.k, 1) = c.k",
+    );
+}

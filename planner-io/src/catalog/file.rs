@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::literal::Literal;
+use super::sampled::Sampled;
 use crate::json::{Real, Size, Whole};
 
 /// The JSON Schema of a catalog file.
@@ -99,7 +100,7 @@ pub(crate) struct ColumnEntry<'a> {
     pub most_common: Option<Vec<(Literal<'a>, Whole)>>,
     /// Its values in a uniform sample of the table's rows. All columns that have one share the same rows.
     #[serde(borrow, skip_serializing_if = "Option::is_none")]
-    pub sample: Option<Vec<Literal<'a>>>,
+    pub sample: Option<Vec<Sampled<'a>>>,
     /// Its values in the rows that other tables refer to most, by ascending key. All columns that have them
     /// share the same rows.
     #[serde(borrow, skip_serializing_if = "Option::is_none")]

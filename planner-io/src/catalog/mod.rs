@@ -7,6 +7,7 @@ mod literal;
 pub(crate) mod parquet;
 mod pasted;
 mod read;
+mod sampled;
 mod skim;
 mod write;
 

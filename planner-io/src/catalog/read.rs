@@ -1,6 +1,7 @@
 //! Reads a catalog file.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 
 use planner_core::internal::nearest;
 use planner_core::plan::Warning;
@@ -130,7 +131,12 @@ impl TableReader<'_> {
             Ok::<_, ReadError>(values)
         };
         column.histogram = list(&entry.histogram, "histogram")?;
-        column.sample = list(&entry.sample, "sample")?;
+        let sample = entry.sample.as_deref().unwrap_or_default();
+        column.sample.reserve_exact(sample.len());
+        for (i, sampled) in sample.iter().enumerate() {
+            let misfit = || self.misfit(sampled, data_type, &format!("columns/{position}/sample/{i}"));
+            column.sample.push(sampled.value(data_type).ok_or_else(misfit)?);
+        }
         column.hot_rows = list(&entry.hot_rows, "hot_rows")?;
         for (i, (literal, rows)) in entry.most_common.iter().flatten().enumerate() {
             let value = self.value(literal, data_type, || format!("columns/{position}/most_common/{i}/0"))?;
@@ -201,13 +207,13 @@ impl TableReader<'_> {
         data_type: DataType,
         field: impl FnOnce() -> String,
     ) -> Result<Value, ReadError> {
-        literal.value(data_type).ok_or_else(|| {
-            let help =
-                data_type.is_temporal().then(|| r#"write "1995-03-15" or "1995-03-15 14:30:00""#.into());
-            let error =
-                ReadError::new(format!("{:.60} is not a value of type {data_type}", literal.written()));
-            self.place(error.with_help(help), &field())
-        })
+        literal.value(data_type).ok_or_else(|| self.misfit(literal.written(), data_type, &field()))
+    }
+
+    fn misfit(&self, written: impl Display, data_type: DataType, field: &str) -> ReadError {
+        let help = data_type.is_temporal().then(|| r#"write "1995-03-15" or "1995-03-15 14:30:00""#.into());
+        let error = ReadError::new(format!("{written:.60} is not a value of type {data_type}"));
+        self.place(error.with_help(help), field)
     }
 
     fn count(&mut self, count: Option<Whole>, column: &str, field: &str) -> Option<u64> {

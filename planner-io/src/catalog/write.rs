@@ -8,6 +8,7 @@ use serde_json::ser::Formatter;
 
 use super::file::{CatalogFile, ColumnEntry, FORMATS, PartitionEntry, TableEntry};
 use super::literal::Literal;
+use super::sampled::Sampled;
 use crate::json::{Real, Size, Whole};
 
 /// The catalog as JSON that [`read_catalog`](crate::read_catalog) reads back, with a line for each column.
@@ -55,7 +56,7 @@ fn column_entry(column: &TableColumn) -> ColumnEntry<'static> {
         most_common: list(&column.most_common, |(value, rows): &(Value, u64)| {
             (Literal::new(value), whole(*rows))
         }),
-        sample: list(&column.sample, Literal::new),
+        sample: list(&column.sample, Sampled::new),
         hot_rows: list(&column.hot_rows, Literal::new),
     }
 }

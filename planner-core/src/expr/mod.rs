@@ -281,7 +281,7 @@ impl From<Column> for Expr {
 pub struct Predicate {
     /// The condition.
     pub expr: Expr,
-    /// Its form before a view's expressions took the place of its columns. Only estimates use it.
+    /// Its form before it moved into a view or was copied to other columns. Only estimates use it.
     #[doc(hidden)]
     pub as_written: Option<Expr>,
 }

@@ -23,7 +23,7 @@ pub(super) fn place_predicates(query: &mut Query, layout: &Layout) {
     let Pushdown { transfer, mut placed, sources, .. } = pushdown;
     for (predicate, within) in sources.into_iter().unique() {
         for (target, copy) in transfer.copies(query, &predicate, within) {
-            placed.above(target).push(copy.into());
+            placed.above(target).push(Predicate { expr: copy, as_written: Some(predicate.clone()) });
         }
     }
     placed.apply(query);

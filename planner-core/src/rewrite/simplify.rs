@@ -197,18 +197,35 @@ fn decide_condition(expr: &Expr) -> Option<Expr> {
                 _ => Expr::call(Function::named("coalesce"), rest.to_vec()).ok()?,
             }
         }
-        (Function::Case { has_operand: false }, [test, then, rest @ ..]) => match rest {
-            _ if is_true(test.as_value()?) => then.clone(),
-            [] => Expr::typed_literal(Value::Null, expr.data_type()),
-            [otherwise] => otherwise.clone(),
-            _ => Expr::call(function.clone(), rest.to_vec()).ok()?,
-        },
+        (&Function::Case { has_operand }, _) => decide_case(expr, has_operand)?,
         _ => return None,
     };
     if outcome.data_type() == expr.data_type() {
         return Some(outcome);
     }
     Expr::call(Function::Cast(expr.data_type()), vec![outcome]).ok()
+}
+
+/// Settles the first `WHEN` that literals decide: a false one goes, and a true one becomes the `ELSE`.
+fn decide_case(case: &Expr, has_operand: bool) -> Option<Expr> {
+    let (operand, branches) = case.args().split_at(has_operand.into());
+    let holds = |test: &Expr| {
+        let value = test.as_value()?;
+        Some(match operand {
+            [operand] => Comparison::Eq.accepts(operand.as_value()?.compare(value)?),
+            _ => *value == Value::Boolean(true),
+        })
+    };
+    let (position, holds) = branches
+        .chunks_exact(2)
+        .enumerate()
+        .find_map(|(position, when)| Some((position, holds(&when[0])?)))?;
+    let (before, rest) = branches.split_at(2 * position);
+    match (before, if holds { &rest[1..2] } else { &rest[2..] }) {
+        ([], []) => Some(Expr::typed_literal(Value::Null, case.data_type())),
+        ([], [only]) => Some(only.clone()),
+        (_, after) => Expr::call(Function::Case { has_operand }, [operand, before, after].concat()).ok(),
+    }
 }
 
 /// `e = 1 OR e = 2` becomes `e IN (1, 2)`.

@@ -124,16 +124,14 @@ impl Draft<'_> {
     /// A union runs where its operands do. One that has a single instance must spread its rows first.
     fn place_union(&mut self, id: NodeId) -> NodeId {
         let inputs = self.plan[id].inputs.clone();
-        if inputs.iter().all(|&input| self.placements[input] == Spread::Single) {
-            return self.settle(id, Spread::Single);
-        }
+        let is_spread = inputs.iter().any(|&input| self.placements[input] != Spread::Single);
         for (position, input) in inputs.into_iter().enumerate() {
-            if self.placements[input] == Spread::Single {
+            if is_spread && self.placements[input] == Spread::Single {
                 self.plan[id].inputs[position] = self.exchange(input, Exchange::Random);
             }
         }
         put_pass_through_first(&mut self.plan, id);
         self.refresh(id);
-        self.settle(id, Spread::Random)
+        self.settle(id, if is_spread { Spread::Random } else { Spread::Single })
     }
 }

@@ -37,7 +37,9 @@ impl Lowering<'_> {
             for sorted in group.sorts {
                 if let Some(sort) = self.analytic_sort(top, &sorted) {
                     top = self.draft.add(Node::new(Operator::Sort(sort), [top]));
-                    exchange_keys.take().map(|keys| self.draft.partition_by.insert(top, keys));
+                    if let Some(keys) = exchange_keys.take() {
+                        self.draft.partition_by.insert(top, keys);
+                    }
                 }
                 for window in sorted.windows {
                     top = self.draft.add(Node::new(Operator::Analytic(window), [top]));

@@ -4,7 +4,7 @@ use planner_core::Column;
 use planner_core::plan::{Join, JoinKey, JoinKind, JoinMode, Node, NodeId, Operator, Warning, WarningCode};
 
 use super::join::add_join;
-use super::region::Region;
+use super::region::{Equality, Region};
 use crate::draft::Draft;
 
 pub(super) fn order(draft: &mut Draft<'_>, region: &Region) -> NodeId {
@@ -106,23 +106,24 @@ impl<'a> Tree<'a> {
     fn join_with(&self, input: usize) -> Join {
         let mut join = Join::new(JoinKind::Inner, Vec::new());
         let members = &self.members[input];
-        let mut connected = Vec::new();
+        let (mut connected, mut padded) = (Vec::new(), Vec::new());
         let conditions = self.conditions[input].iter().map(|&position| &self.region.conditions[position]);
         for condition in
             conditions.filter(|condition| condition.inputs.iter().all(|&i| i == input || self.joined[i]))
         {
-            let Some((key, class)) = condition
-                .equality
-                .as_ref()
-                .and_then(|e| Some((e.key(|i| self.joined[i], |i| i == input)?, e.class)))
-            else {
+            let keyed =
+                |equality: &'a Equality| Some((equality.key(|i| self.joined[i], |i| i == input)?, equality));
+            let Some((key, equality)) = condition.equality.as_ref().and_then(keyed) else {
                 join.residual.push(condition.expr.clone());
                 continue;
             };
-            match class.map(|class| (class, connected.binary_search(&class))) {
-                Some((_, Ok(_))) => continue,
+            // Impala keeps the first equality on a padded column even if it is implied, to drop that column's NULLs.
+            let newly_padded = equality.padded.filter(|column| !padded.contains(column));
+            padded.extend(newly_padded);
+            match equality.class.map(|class| (class, connected.binary_search(&class))) {
+                Some((_, Ok(_))) if newly_padded.is_none() => continue,
                 Some((class, Err(place))) => connected.insert(place, class),
-                None => {}
+                _ => {}
             }
             join.keys.push(key);
         }

@@ -132,9 +132,13 @@ impl<'a> Lowering<'a> {
         let mut scan = Scan::new(source.clone(), columns.to_vec());
         scan.partition_filter = on_partitions.into_iter().map(|predicate| predicate.expr).collect();
         scan.extent = prune_partitions(table, all_columns, &scan.partition_filter);
-        let is_partition_key = |&column: &Column| matches!(all_columns.origin(column), Origin::Stored(_, position) if table.partition_columns.contains(position));
+        let is_partition_key = |&column: &Column| match all_columns.origin(column) {
+            Origin::Stored(_, position) => table.partition_columns.contains(position),
+            _ => false,
+        };
         let is_from_clause =
             |op: &Logical| matches!(op, Logical::Filter(_) | Logical::InnerJoin(_) | Logical::Join(_));
+        // Some aggregates need no stored row: only each partition's values, or the counts in Parquet's footers.
         if columns.iter().all(is_partition_key)
             && let Some(block) =
                 self.ancestors(id).map(|id| &self.query[id]).find(|rel| !is_from_clause(&rel.op))

@@ -37,6 +37,8 @@ pub(crate) struct Equality {
     pub(crate) null_safe: bool,
     /// The class that it helps to form, if it is between two of its columns.
     pub(crate) class: Option<usize>,
+    /// Its operand that an outer join of the same `FROM` clause pads with NULLs, if it has one.
+    pub(crate) padded: Option<Column>,
 }
 
 impl Equality {
@@ -64,6 +66,18 @@ impl Lowering<'_> {
         greedy::order(&mut self.draft, &region)
     }
 
+    /// Whether an outer join at or below `top` pads a column with NULLs.
+    fn is_padded(&self, column: Column, top: RelId) -> bool {
+        let Some(owner) = self.layout.owner(column).filter(|&owner| self.layout.is_within(owner, top)) else {
+            return false;
+        };
+        self.ancestors(owner).take_while(|&id| self.layout.is_within(id, top)).any(|id| {
+            let Logical::Join(join) = &self.query[id].op else { return false };
+            let is_left = self.layout.contains(self.query[id].inputs[0], column);
+            if is_left { join.kind.pads_left() } else { join.kind.pads_right() }
+        })
+    }
+
     pub(super) fn region(&self, run: &InnerJoin, inputs: &[RelId], nodes: Vec<NodeId>) -> Region {
         let input_of = |column| self.layout.input_of(inputs, column);
         let inputs_of = |expr: &Expr| {
@@ -85,6 +99,7 @@ impl Lowering<'_> {
                 sides,
                 null_safe,
                 class: class.copied(),
+                padded: condition.columns().into_iter().find(|&column| self.is_padded(column, inputs[0])),
             })
         };
         let condition = |expr: &Expr| {

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use planner_core::expr::{Expr, Function};
-use planner_core::{Column, Columns, DataType, Origin, Table};
+use planner_core::{Column, Columns, DataType, Origin, Table, Value};
 use recursive::recursive;
 
 use super::{MOST_ROWS, RowCount};
@@ -68,22 +68,20 @@ impl<'a> ColumnStats<'a> {
         match expr.as_call() {
             _ if expr.is_constant() => Some(1.0),
             None => self.slot(expr.as_column()?).ndv,
-            Some((&Function::Case { has_operand }, args)) => {
-                let branches = args.get(usize::from(has_operand)..)?;
-                let (constant, others): (Vec<_>, Vec<_>) =
-                    branches.chunks(2).filter_map(<[Expr]>::last).partition(|outcome| outcome.is_constant());
-                let largest =
-                    others.into_iter().try_fold(0.0, |most, outcome| Some(self.ndv(outcome)?.max(most)))?;
-                Some(
-                    largest
-                        + (constant.into_iter().unique().count() + usize::from(branches.len() % 2 == 0))
-                            as f64,
-                )
-            }
+            Some((&Function::Case { has_operand }, args)) => self.case_ndv(args.get(has_operand.into()..)?),
             Some((Function::Named(_) | Function::Cast(_), args)) => self.largest_ndv(args),
             Some(_) if expr.data_type() == DataType::Boolean => Some(3.0),
             Some((_, args)) => self.largest_ndv(args),
         }
+    }
+
+    /// One for each constant outcome, a missing `ELSE` included, plus the largest count of the others.
+    fn case_ndv(&self, branches: &[Expr]) -> Option<f64> {
+        let outcomes = branches.chunks(2).filter_map(<[Expr]>::last);
+        let (constants, others): (Vec<_>, Vec<_>) = outcomes.partition(|outcome| outcome.is_constant());
+        let largest = others.into_iter().try_fold(0.0, |most, outcome| Some(self.ndv(outcome)?.max(most)))?;
+        let lacks_else = branches.len().is_multiple_of(2);
+        Some(largest + (constants.into_iter().unique().count() + usize::from(lacks_else)) as f64)
     }
 
     /// A function without arguments, such as `count(*)` or `rank()`, looks constant to Impala.
@@ -99,6 +97,16 @@ impl<'a> ColumnStats<'a> {
     /// The distinct values of a list: the product of its members'.
     pub fn combined_ndv<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> Option<f64> {
         exprs.into_iter().try_fold(1.0, |product, expr| Some(MOST_ROWS.min(product * self.ndv(expr)?)))
+    }
+
+    /// A stored column's rows, if it has some, and its NULLs. For a partition column Impala counts NULL partitions.
+    pub(super) fn rows_and_nulls(&self, column: Column) -> Option<(f64, f64)> {
+        let &Origin::Stored(ref source, position) = self.columns.origin(column) else { return None };
+        let nulls = match partition_values(&source.table, position) {
+            Some(values) => values.filter(|value| value.is_null()).count() as f64,
+            None => source.table.columns.get(position)?.nulls? as f64,
+        };
+        Some((source.table.rows.filter(|&rows| rows > 0)? as f64, nulls))
     }
 
     /// The average length of a string column, bare or under one cast.
@@ -156,16 +164,16 @@ pub(super) fn average_size(data_type: DataType, length: Option<f32>) -> f32 {
 
 /// A partition column has as many distinct values as its partitions do, NULL included.
 fn stored_ndv(table: &Table, position: usize) -> Option<f64> {
-    let key = table
-        .partition_columns
-        .iter()
-        .position(|&key| key == position)
-        .filter(|_| !table.partitions.is_empty());
-    Some(match key {
+    Some(match partition_values(table, position) {
         None => table.columns.get(position)?.ndv? as f64,
         Some(_) if table.partition_columns.len() == 1 => table.partitions.len() as f64,
-        Some(key) => {
-            table.partitions.iter().map(|partition| partition.values.get(key)).unique().count() as f64
-        }
+        Some(values) => values.unique().count() as f64,
     })
+}
+
+/// A column's value in each partition, if it is a partition column and the catalog lists them.
+fn partition_values(table: &Table, position: usize) -> Option<impl Iterator<Item = &Value>> {
+    let key = table.partition_columns.iter().position(|&key| key == position)?;
+    let values = table.partitions.iter().filter_map(move |partition| partition.values.get(key));
+    (!table.partitions.is_empty()).then_some(values)
 }

@@ -43,7 +43,7 @@ impl ColumnStats<'_> {
                     + if is_plain { length(text) + length(pattern) } else { length(text) * length(pattern) }
             }
             (Function::Cast(target), [operand]) => cast(operand.data_type(), *target),
-            (Function::AddInterval(_), _) => 5.0,
+            (Function::AddInterval(_), [moment, _]) => 5.0 + implicit_cast(moment, expr.data_type()),
             (Function::Named(_) | Function::Extract(_), _) => FUNCTION_CALL,
             _ => 1.0,
         };
@@ -65,23 +65,34 @@ impl ColumnStats<'_> {
         }
         let weigh = |item: T| {
             let expr = condition(&item);
-            (item, f64::from(self.cost(&expr)), self.selectivity(&expr), expr, OnceCell::new())
+            let (cost, selectivity) = (self.cost(&expr).into(), self.selectivity(&expr));
+            Weighed { item, expr, cost, selectivity, text: OnceCell::new() }
         };
         let mut left: Vec<_> = items.drain(..).map(weigh).collect();
-        let unknown = left.iter().filter(|entry| entry.2.is_none()).count().max(1);
+        let unknown = left.iter().filter(|entry| entry.selectivity.is_none()).count().max(1);
         let default = DEFAULT_SELECTIVITY.powf(1.0 / unknown as f64);
         while !left.is_empty() {
-            let (total, back_off) =
-                (left.iter().map(|entry| entry.1).sum::<f64>(), 1.0 / (items.len() + 1) as f64);
-            let rank =
-                |i: usize| left[i].1 + (total - left[i].1) * left[i].2.unwrap_or(default).powf(back_off);
-            let text = |i: usize| left[i].4.get_or_init(|| self.columns.show(&left[i].3).to_string());
-            let best = (0..left.len())
-                .map(|i| (rank(i), i))
-                .min_by(|a, b| a.0.total_cmp(&b.0).then_with(|| text(a.1).cmp(text(b.1))));
-            items.push(left.remove(best.map_or(0, |(_, i)| i)).0);
+            let total: f64 = left.iter().map(|entry| entry.cost).sum();
+            let back_off = 1.0 / (items.len() + 1) as f64;
+            let cost_if_next = |entry: &Weighed<T>| {
+                entry.cost + (total - entry.cost) * entry.selectivity.unwrap_or(default).powf(back_off)
+            };
+            let text = |i: usize| left[i].text.get_or_init(|| self.columns.show(&left[i].expr).to_string());
+            let costs = left.iter().map(cost_if_next).enumerate();
+            let best = costs.min_by(|(i, a), (j, b)| a.total_cmp(b).then_with(|| text(*i).cmp(text(*j))));
+            items.push(left.remove(best.map_or(0, |(i, _)| i)).item);
         }
     }
+}
+
+/// A condition that waits for its place in the order.
+struct Weighed<T> {
+    item: T,
+    expr: Expr,
+    cost: f64,
+    selectivity: Option<f64>,
+    /// Its SQL, which only a tie needs.
+    text: OnceCell<String>,
 }
 
 fn cast(from: DataType, to: DataType) -> f32 {

@@ -10,7 +10,7 @@ use super::{ColumnStats, round};
 pub(super) const DEFAULT_SELECTIVITY: f64 = 0.1;
 
 impl ColumnStats<'_> {
-    /// A predicate that lost its estimate on its way into a view keeps the old one.
+    /// A predicate that lost its estimate on its way into a view or to another column keeps the old one.
     pub(super) fn predicate_selectivity(&self, predicate: &Predicate) -> Option<f64> {
         self.selectivity(&predicate.expr).or_else(|| self.selectivity(predicate.as_written.as_ref()?))
     }
@@ -40,9 +40,7 @@ impl ColumnStats<'_> {
                 if negated { 1.0 - listed } else { listed }
             }
             (&Function::IsNull { negated }, [operand]) => {
-                let (source, column) = self.columns.stored(operand.as_cast_column()?)?;
-                let (rows, nulls) =
-                    (source.table.rows.filter(|&rows| rows > 0)? as f64, column.nulls? as f64);
+                let (rows, nulls) = self.rows_and_nulls(operand.as_cast_column()?)?;
                 if negated { (rows - nulls) / rows } else { nulls / rows }
             }
             _ => return None,

@@ -35,6 +35,8 @@ impl Limit {
     pub const GROUPING_SETS: Self = Self { name: "grouping sets", most: 64 };
     /// Hosts of a cluster.
     pub const HOSTS: Self = Self { name: "hosts", most: 100_000 };
+    /// Hosts of all fragments of a plan that is printed as JSON, which lists each.
+    pub const PLACEMENTS: Self = Self { name: "placements in a JSON plan", most: 10_000_000 };
 
     /// Fails with an error that names this limit if `count` is past it.
     #[doc(hidden)]

@@ -306,7 +306,7 @@ fn fragments_are_cut_at_the_exchanges_and_have_instances() {
     for (number, root) in [scan, gather].into_iter().enumerate() {
         let (mut facts, mut fragment, mut share) =
             (NodeFacts::default(), Fragment::default(), HostShare::default());
-        (facts.fragment, share.instances) = (number, 1);
+        (facts.fragment, share.hosts, share.instances) = (number, 0..1, 1);
         (fragment.root, fragment.placement) = (root, vec![share]);
         sound.facts.insert(root, facts);
         sound.fragments.push(fragment);

@@ -1,14 +1,14 @@
-//! Cuts a distributed plan at its exchanges, and places each fragment's instances on hosts.
+//! Cuts a distributed plan at its exchanges, and adds up what it sends and builds.
 
 use planner_core::DataType;
 use planner_core::plan::{
-    DistributedPlan, Exchange, Fragment, HostShare, JoinMode, NodeFacts, NodeId, Operator, Parallelism,
-    Partitioning, Plan,
+    DistributedPlan, Exchange, Fragment, JoinMode, NodeFacts, NodeId, Operator, Parallelism, Partitioning,
+    Plan,
 };
-use planner_stats::internal::scan_ranges;
 
 use crate::draft::Draft;
 use crate::memory;
+use crate::schedule::place;
 
 pub(crate) fn finish(mut draft: Draft<'_>) -> DistributedPlan {
     let order = draft.plan.post_order(draft.plan.root);
@@ -30,8 +30,8 @@ pub(crate) fn finish(mut draft: Draft<'_>) -> DistributedPlan {
     for &id in &order {
         let fragment = result.fragments[result.facts[id].fragment].parallelism;
         result.facts[id].build_bytes_per_host = memory::build_bytes_per_host(&draft, &result, id, fragment);
-        deal_ranges(&draft, id, &mut result);
     }
+    place(&draft, &order, &mut result);
     (result.plan, result.warnings) = (draft.plan, draft.warnings);
     add_up(&order, &mut result);
     result
@@ -49,13 +49,6 @@ fn cut(draft: &Draft<'_>, order: &[NodeId], result: &mut DistributedPlan) {
         if fragment.partitioning != Partitioning::Single {
             fragment.parallelism = result.facts[root].parallelism;
         }
-        let Parallelism { hosts, instances } = fragment.parallelism;
-        let share = |host| {
-            let mut share = HostShare::default();
-            (share.host, share.instances) = (host, dealt(instances.into(), hosts, host) as u32);
-            share
-        };
-        fragment.placement = (0..hosts).map(share).collect();
         result.facts[root].fragment = result.fragments.len();
         result.fragments.push(fragment);
     }
@@ -63,23 +56,6 @@ fn cut(draft: &Draft<'_>, order: &[NodeId], result: &mut DistributedPlan) {
         for &input in &plan[id].inputs {
             result.facts[input].fragment = result.facts[id].fragment;
         }
-    }
-}
-
-/// What one host gets when `count` things are dealt round-robin.
-fn dealt(count: u64, hosts: u32, host: u32) -> u64 {
-    count / u64::from(hosts) + u64::from(u64::from(host) < count % u64::from(hosts))
-}
-
-fn deal_ranges(draft: &Draft<'_>, id: NodeId, result: &mut DistributedPlan) {
-    let Some(ranges) = draft.plan[id].op.as_scan().and_then(|scan| scan_ranges(scan, draft.options())) else {
-        return;
-    };
-    let fragment = &mut result.fragments[result.facts[id].fragment];
-    let hosts = result.facts[id].parallelism.hosts.min(fragment.parallelism.hosts);
-    for share in fragment.placement.iter_mut().take(hosts as usize) {
-        share.scan_ranges =
-            Some(share.scan_ranges.unwrap_or(0).saturating_add(dealt(ranges, hosts, share.host)));
     }
 }
 

@@ -46,6 +46,7 @@ mod lower;
 mod memory;
 mod planner;
 mod review;
+mod schedule;
 mod search;
 mod small_query;
 mod warnings;

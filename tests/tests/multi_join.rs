@@ -181,9 +181,12 @@ fn pruned_partitions_decide_a_scans_rows_and_hosts() {
     // Two partitions of one file each; `day` is read only to prune.
     assert_eq!((scan.estimate.rows, scan.estimate.row_size), (Some(5e6), 4.0));
     assert_eq!((scan.parallelism.hosts, scan.parallelism.instances), (2, 2));
-    let placement: Vec<_> =
-        plan.fragments[0].placement.iter().map(|share| (share.instances, share.scan_ranges)).collect();
-    assert_eq!(placement, [(1, Some(1)); 2]);
+    let placement: Vec<_> = plan.fragments[0]
+        .placement
+        .iter()
+        .map(|share| (share.hosts.clone(), share.instances, share.scan_ranges))
+        .collect();
+    assert_eq!(placement, [(0..2, 1, Some(1))]);
 }
 
 #[test]

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use planner_core::Search;
 use planner_core::plan::DistributedPlan;
+use planner_core::{Limit, Search};
 use planner_dist::internal::{changes, impalas_plan};
 use planner_io::PlanDocument;
 use planner_io::internal::{Comparison, write_html};
 
-use crate::failure::Failure;
+use crate::failure::{Failure, Problem};
 use crate::loader::{Job, Loader};
 use crate::output::{self, Output};
 use crate::planning::Planning;
@@ -54,7 +54,10 @@ impl Plan {
                 let planned = job.plan()?;
                 let document = PlanDocument::from(&planned);
                 match self.format {
-                    Format::Json => document.write_json(out)?,
+                    Format::Json => {
+                        check_placements(&job, &planned)?;
+                        document.write_json(out)?;
+                    }
                     Format::Dot => document.write_dot(out)?,
                     Format::Html => page.push((job.name, document)),
                     Format::Text => {
@@ -75,6 +78,14 @@ impl Plan {
         }
         Ok(())
     }
+}
+
+fn check_placements(job: &Job, planned: &DistributedPlan) -> Result<(), Failure> {
+    let placements = planned.fragments.iter().map(|fragment| fragment.parallelism.hosts as usize).sum();
+    Limit::PLACEMENTS.check(placements).map_err(|error| {
+        let help = "JSON lists every host of every fragment: use fewer hosts, or another format".to_owned();
+        Problem::new(format!("{}: {error}", job.name)).help(help).into()
+    })
 }
 
 fn write_why(

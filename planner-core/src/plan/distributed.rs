@@ -1,5 +1,7 @@
 //! A finished plan with everything that the planner worked out about it, as plain data.
 
+use std::ops::Range;
+
 use slotmap::SecondaryMap;
 
 use super::{JoinKind, JoinMode, Node, NodeId, Plan, Warning};
@@ -256,7 +258,7 @@ pub struct Fragment {
     pub partitioning: Partitioning,
     /// The hosts and instances that it was planned for.
     pub parallelism: Parallelism,
-    /// Where the scheduler puts its instances, by ascending host.
+    /// Where the scheduler puts its instances, in runs of hosts that get the same work, by ascending host.
     pub placement: Vec<HostShare>,
 }
 
@@ -273,15 +275,15 @@ pub enum Partitioning {
     Hash(Vec<Expr>),
 }
 
-/// A fragment's work on one host.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// A fragment's work on each of a run of hosts.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct HostShare {
-    /// The host, from 0. Host 0 is also the coordinator.
-    pub host: u32,
-    /// Its instances there.
+    /// The hosts, counted from 0. Host 0 is also the coordinator.
+    pub hosts: Range<u32>,
+    /// Its instances on each of them.
     pub instances: u32,
-    /// The scan ranges that they read; `None` if it has no scan, or the table's files are unknown.
+    /// The scan ranges that each host reads; `None` if it has no scan, or the table's files are unknown.
     pub scan_ranges: Option<u64>,
 }
 

@@ -39,7 +39,8 @@ pub fn verify_fragments(planned: &DistributedPlan) -> Result<(), Vec<Violation>>
             object(id, "the fragment of the node that reads it", place());
         }
         let Fragment { parallelism, placement, .. } = fragment;
-        let placed: u64 = placement.iter().map(|share| u64::from(share.instances)).sum();
+        let placed: u64 =
+            placement.iter().map(|share| share.hosts.len() as u64 * u64::from(share.instances)).sum();
         let size = || {
             format!("{} planned on {} hosts, and {placed} placed", parallelism.instances, parallelism.hosts)
         };

@@ -4,7 +4,7 @@ use planner_core::plan::{self, Basis, DistributedPlan, NodeId, Operator, Partiti
 use planner_core::{Columns, EstimatorKind, Search, Target};
 
 use super::{
-    Decision, Estimate, Exchange, Fragment, HostShare, Join, Node, Op, PlanDocument, Predicate, Settings,
+    Decision, Estimate, Exchange, Fragment, Join, Node, Op, Placement, PlanDocument, Predicate, Settings,
     Totals, VERSION, Warning, describe,
 };
 
@@ -133,11 +133,6 @@ fn fragment(planned: &DistributedPlan, id: usize, fragment: &plan::Fragment) -> 
         Partitioning::Hash(keys) => ("hash", &keys[..]),
         _ => ("random", &[][..]),
     };
-    let share = |share: &plan::HostShare| HostShare {
-        host: share.host,
-        instances: share.instances,
-        scan_ranges: share.scan_ranges,
-    };
     Fragment {
         id,
         root: planned.facts[fragment.root].number,
@@ -145,7 +140,7 @@ fn fragment(planned: &DistributedPlan, id: usize, fragment: &plan::Fragment) -> 
         keys: keys.iter().map(|key| planned.plan.columns.show_qualified(key).to_string()).collect(),
         hosts: Some(fragment.parallelism.hosts),
         instances: Some(fragment.parallelism.instances),
-        placement: Some(fragment.placement.iter().map(share).collect()),
+        placement: Some(Placement::of(&fragment.placement)),
     }
 }
 

@@ -3,6 +3,7 @@
 mod describe;
 mod from_plan;
 mod from_review;
+mod placement;
 mod read;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
+use placement::Placement;
 pub use read::plan_schema;
 
 pub use from_review::review_document;
@@ -255,17 +257,8 @@ pub(crate) struct Fragment {
     pub hosts: Option<u32>,
     pub instances: Option<u32>,
     /// Where the scheduler puts its instances.
-    pub placement: Option<Vec<HostShare>>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct HostShare {
-    /// The host, from 0. Host 0 is also the coordinator.
-    pub host: u32,
-    pub instances: u32,
-    /// The scan ranges that they read, if the fragment scans known files.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub scan_ranges: Option<u64>,
+    #[schemars(with = "Option<Vec<placement::HostShare>>")]
+    pub placement: Option<Placement>,
 }
 
 /// Sums over the whole plan.

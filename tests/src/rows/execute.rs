@@ -41,7 +41,7 @@ impl Cluster<'_> {
         let node = &self.planned.plan[id];
         if node.inputs.is_empty() || matches!(node.op, Operator::Exchange(_)) {
             let fragment = &self.planned.fragments[self.planned.facts[id].fragment];
-            return fragment.placement.iter().map(|share| share.instances as usize).sum();
+            return fragment.placement.iter().map(|share| share.hosts.len() * share.instances as usize).sum();
         }
         node.inputs.iter().map(|&input| self.instances(input)).max().unwrap_or(1)
     }

@@ -13,7 +13,9 @@ pub(super) fn drop_unused_columns(mut query: Query) -> Rewritten {
     let mut used = FixedBitSet::with_capacity(query.columns.len());
     used.extend(query.output.iter().map(|output| output.column.index()));
     let (mut sort_outputs, mut last_readers) = (SecondaryMap::new(), vec![None; query.columns.len()]);
-    for id in query.post_order().into_iter().rev() {
+    let order = query.post_order();
+    let sources = column_sources(&query, &order);
+    for id in order.into_iter().rev() {
         drop_unused(&mut query, id, &mut used);
         let mut read = Vec::new();
         let Rel { op, inputs } = &query[id];
@@ -26,7 +28,8 @@ pub(super) fn drop_unused_columns(mut query: Query) -> Rewritten {
                 }
             }
             Logical::Sort(_) if !sort_outputs.contains_key(id) => {
-                let passed = query.columns_of(id).into_iter().filter(|column| used.contains(column.index()));
+                let passed =
+                    query.columns_of(sources[id]).into_iter().filter(|column| used.contains(column.index()));
                 sort_outputs.insert(id, passed.map(Expr::from).collect());
             }
             Logical::InnerJoin(run) => read.extend(run.classes.iter().flatten()),
@@ -57,6 +60,19 @@ pub(super) fn drop_unused_columns(mut query: Query) -> Rewritten {
         }
     }
     Rewritten { query, sort_outputs, last_readers }
+}
+
+/// For each operator, the lowest one with the same columns, so that a stack of sorts is not walked once for each.
+fn column_sources(query: &Query, post_order: &[RelId]) -> SecondaryMap<RelId, RelId> {
+    let mut sources = SecondaryMap::with_capacity(post_order.len());
+    for &id in post_order {
+        let source = match query[id].visible_inputs() {
+            &[input] if query[id].op.defines().is_empty() => sources[input],
+            _ => id,
+        };
+        sources.insert(id, source);
+    }
+    sources
 }
 
 fn drop_unused(query: &mut Query, id: RelId, used: &mut FixedBitSet) {

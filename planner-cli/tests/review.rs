@@ -53,3 +53,32 @@ fn a_catalog_that_does_not_fit_leaves_the_review_standing() {
     let text = planner(["review", PROFILE, "--catalog", "examples/tpch-sf1.json"], "").text();
     assert_contains(&text, &["join 02 has the wrong mode", "No better plan was sought", "sales"]);
 }
+
+#[test]
+fn a_logs_prefixes_change_nothing() {
+    let plain = std::fs::read_to_string(root().join(PROFILE)).unwrap();
+    for prefix in ["[2024-05-01T10:00:00.1+0000] {job.py:7} INFO - ", "2024/05/01 10:00:00 [WARNING] "] {
+        let logged = Vec::from_iter(plain.lines().map(|line| format!("{prefix}{line}\n"))).concat();
+        assert_eq!(planner(["review"], &logged).text(), planner(["review"], &plain).text());
+    }
+}
+
+#[test]
+fn a_join_with_the_wrong_side_and_the_wrong_mode_gets_one_hint() {
+    let plan = "02:HASH JOIN [INNER JOIN, BROADCAST]
+|  hash predicates: small.id = big.id
+|
+|--03:EXCHANGE [BROADCAST]
+|  |
+|  01:SCAN HDFS [big]
+|     partitions=1/1 files=40 size=5.00GB
+|
+00:SCAN HDFS [small]
+   partitions=1/1 files=40 size=1.00GB";
+    let review = planner(["review", "--hosts", "10", "--format", "json"], plan).document();
+    for (position, code) in ["wrong_side", "wrong_mode"].into_iter().enumerate() {
+        let finding = &review["findings"][position];
+        assert_eq!(finding["code"], code);
+        assert_contains(finding["advice"].as_str().unwrap(), &["FROM big JOIN /* +SHUFFLE */ small"]);
+    }
+}

@@ -76,7 +76,7 @@ fn notes(review: &Review, gives_hosts: bool) -> Vec<String> {
             None => "has no mode to change",
             Some(_) if is_forced(review, at) => "keeps its mode, which looks like a hint's",
             Some(replay) if replay.decision.costs.partitioned.is_none() => {
-                "cannot be priced: the text lacks its sizes"
+                "cannot be priced: the text lacks its sizes. SET EXPLAIN_LEVEL=2 shows them, for tables with statistics"
             }
             Some(replay) if !replay.knows_hosts && !gives_hosts => "is priced on guessed hosts: give --hosts",
             Some(_) => continue,

@@ -35,8 +35,9 @@ impl<'a> Line<'a> {
     }
 }
 
-/// Undoes terminal escapes, typographic characters, a result grid's row numbers and CSV quoting.
+/// Undoes terminal escapes, typographic characters, a log's prefix, a result grid's row numbers and CSV quoting.
 pub(super) fn clean(raw: &str) -> Cow<'_, str> {
+    let raw = logged_message(raw).unwrap_or(raw);
     if raw.bytes().all(|byte| (b' '..=b'~').contains(&byte) && byte != b'"') {
         return raw.into();
     }
@@ -60,6 +61,17 @@ pub(super) fn clean(raw: &str) -> Cow<'_, str> {
         Some(quoted) => quoted.replace("\"\"", "\"").into(),
         None => line.into(),
     }
+}
+
+/// What follows the date and the level in a line of a job's log: `[2024-05-01 10:00:00] {job.py:7} INFO - text`.
+fn logged_message(line: &str) -> Option<&str> {
+    let (year, rest) = line.trim_start_matches('[').split_at_checked(4)?;
+    (year.bytes().all(|byte| byte.is_ascii_digit()) && rest.starts_with(['-', '/'])).then_some(())?;
+    let levels = ["INFO", "DEBUG", "WARNING", "WARN", "ERROR"];
+    let (_, message) =
+        levels.iter().filter_map(|level| rest.split_once(level)).min_by_key(|(head, _)| head.len())?;
+    let message = message.trim_start_matches([']', ':']);
+    Some([" - ", " -", " "].iter().find_map(|gap| message.strip_prefix(gap)).unwrap_or(message))
 }
 
 /// The rest of `text` after `prefix` in any letter case, trimmed.

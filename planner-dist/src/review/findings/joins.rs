@@ -31,7 +31,15 @@ pub(super) fn find(review: &Review, hindsight: &Hindsight, origins: &mut [Origin
         }
         let replay = review.nodes[at].replay;
         let case = Case { review, plan: &review.plan, hindsight, at, join, replay, sides: [probe, build] };
-        let (side, mode) = (case.wrong_side(), case.wrong_mode());
+        let (side, mut mode) = (case.wrong_side(), case.wrong_mode());
+        // One join gets one cure. Swapped sides have a best mode of their own, which the swap's hint asks for.
+        if let (Some(Weighed(swap, _)), Some(Weighed(mode, _))) = (&side, &mut mode)
+            && !swap.paste.is_empty()
+        {
+            "the same as for its wrong side: swap the sides, with the hint that suits them."
+                .clone_into(&mut mode.advice);
+            mode.paste.clone_from(&swap.paste);
+        }
         let bytes = side.iter().chain(&mode).map(|&Weighed(_, bytes)| bytes).fold(0.0, f64::max);
         for (Weighed(mut finding, _), is_first) in side.into_iter().chain(mode).zip([true, false]) {
             if is_first {

@@ -28,9 +28,10 @@ impl Hints {
         warnings: &mut Vec<Warning>,
     ) -> Result<Vec<TokenWithSpan>> {
         let mut output: Vec<TokenWithSpan> = Vec::with_capacity(tokens.len());
-        let (mut tokens, mut pending) = (tokens.into_iter(), None);
+        let (mut tokens, mut pending, mut in_insert) = (tokens.into_iter(), None, false);
         while let Some(token) = tokens.next() {
             let after = output.last().map_or(Keyword::NoKeyword, keyword);
+            in_insert = after != Keyword::SELECT && (in_insert || after == Keyword::INSERT);
             let after_select = matches!(after, Keyword::SELECT | Keyword::DISTINCT | Keyword::ALL);
             let text = match &token.token {
                 Token::Whitespace(Whitespace::MultiLineComment(text)) => text.clone(),
@@ -62,7 +63,7 @@ impl Hints {
                     (_, true) if after_select => {
                         output.push(TokenWithSpan::new(Token::make_keyword("STRAIGHT_JOIN"), token.span));
                     }
-                    _ => warnings.push(unused(name)),
+                    _ => warnings.push(unused(name, in_insert)),
                 }
             }
         }
@@ -87,8 +88,9 @@ fn mode_named(name: &str) -> Option<JoinMode> {
         .find_map(|(known, mode)| name.eq_ignore_ascii_case(known).then_some(mode))
 }
 
-fn unused(name: &str) -> Warning {
+fn unused(name: &str, in_insert: bool) -> Warning {
     let why = match nearest(name, ["BROADCAST", "SHUFFLE", "STRAIGHT_JOIN"]) {
+        _ if in_insert => "it steers the INSERT, of which only the query is planned".to_owned(),
         Some("STRAIGHT_JOIN") => "write `SELECT STRAIGHT_JOIN`".to_owned(),
         Some(mode) => format!("a join hint is written `JOIN /* +{mode} */ table`"),
         None => "the planner knows BROADCAST, SHUFFLE and STRAIGHT_JOIN".to_owned(),

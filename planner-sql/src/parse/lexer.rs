@@ -15,7 +15,7 @@ use crate::error::{At, Result, SqlError};
 /// The tokens of a text. A hint is a [`Whitespace::MultiLineComment`] that holds the text after its `+`.
 pub(super) fn tokenize(text: &str) -> Result<Vec<TokenWithSpan>> {
     Limit::QUERY_BYTES.check(text.len()).at(&(0..0))?;
-    let (mut lexer, mut tokens) = (Lexer { text, start: 0, end: 0 }, Vec::new());
+    let (mut lexer, mut tokens) = (Lexer { text, start: 0, end: 0, prompt_width: None }, Vec::new());
     while let Some(token) = lexer.next_token()? {
         Limit::TOKENS.check(tokens.len() + 1).at(&lexer.range())?;
         tokens.push(TokenWithSpan::new(token, span_of_bytes(lexer.range())));
@@ -37,6 +37,8 @@ struct Lexer<'a> {
     text: &'a str,
     start: usize,
     end: usize,
+    /// The columns before the `>` of the last prompt of impala-shell.
+    prompt_width: Option<usize>,
 }
 
 impl<'a> Lexer<'a> {
@@ -70,6 +72,9 @@ impl<'a> Lexer<'a> {
             // Byte-order marks and zero-width spaces come along with pasted text.
             self.take_while(|c| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'));
             self.start = self.end;
+            if self.take_prompt() {
+                continue;
+            }
             let Some(comment) = self.comment()? else { break };
             if let Some(hint) = comment.trim_start_matches([' ', '\t']).strip_prefix('+') {
                 return Ok(Some(Token::Whitespace(Whitespace::MultiLineComment(hint.to_owned()))));
@@ -87,6 +92,25 @@ impl<'a> Lexer<'a> {
             _ if first.is_alphabetic() || first == '_' => self.word(),
             _ => self.symbol(first)?,
         }))
+    }
+
+    /// Takes a prompt such as `[host:21000] default>`, or the `>` right below it that continues a statement.
+    fn take_prompt(&mut self) -> bool {
+        let (before, rest) = self.text.split_at(self.end);
+        if !rest.starts_with(['[', '>']) {
+            return false;
+        }
+        let line_start = before.trim_end_matches(' ');
+        if !line_start.is_empty() && !line_start.ends_with(['\n', '\r']) {
+            return false;
+        }
+        let indent = before.len() - line_start.len();
+        let Some(width) = prompt_width(rest) else {
+            return self.prompt_width == Some(indent) && self.take(">");
+        };
+        self.prompt_width = Some(indent + width);
+        self.end += width + ">".len();
+        true
     }
 
     fn comment(&mut self) -> Result<Option<&'a str>> {
@@ -210,6 +234,14 @@ impl<'a> Lexer<'a> {
             }
         })
     }
+}
+
+/// The bytes before the `>` of the prompt that `text` starts with.
+fn prompt_width(text: &str) -> Option<usize> {
+    let host = text.strip_prefix('[')?.trim_start_matches(|c| is_name_part(c) || c == '.' || c == '-');
+    let port = host.strip_prefix(':')?.trim_start_matches(|c: char| c.is_ascii_digit());
+    let database = port.strip_prefix("] ")?.trim_start_matches(is_name_part);
+    database.starts_with('>').then(|| text.len() - database.len())
 }
 
 fn is_name_part(c: char) -> bool {

@@ -5,6 +5,7 @@ mod hints;
 mod lexer;
 mod locate;
 mod script;
+mod values;
 
 use planner_core::{Limit, QueryError};
 use sqlparser::keywords::Keyword;
@@ -54,7 +55,7 @@ fn with_stack_for<R>(tokens: usize, work: impl FnOnce() -> R) -> R {
 /// Applies a rule, which must use up the tokens.
 fn parse_tokens<T>(tokens: Vec<TokenWithSpan>, rule: Rule<T>) -> Result<T> {
     check_parentheses(&tokens)?;
-    let (mut tokens, mut error) = match run(dialect::respell(tokens), rule, &Token::EOF) {
+    let (mut tokens, mut error) = match run(values::respell(dialect::respell(tokens)), rule, &Token::EOF) {
         Ok(tree) => return Ok(tree),
         Err(failure) => *failure,
     };

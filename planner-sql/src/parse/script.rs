@@ -133,9 +133,10 @@ fn command(text: &str, mut tokens: Vec<TokenWithSpan>) -> Result<Command> {
         }
         _ => {
             let word = source(&tokens[..1]);
+            let meant = nearest(word, ["SELECT", "WITH", "EXPLAIN", "INSERT"]);
             Err(SqlError::new(format!("cannot plan a statement that starts with `{word}`"), &tokens[0])
                 .help("give a SELECT, or an EXPLAIN, INSERT or CREATE TABLE that holds one")
-                .suggest(nearest(word, ["SELECT", "WITH", "EXPLAIN", "INSERT"])))
+                .suggest(meant.filter(|_| keyword(&tokens[0]) == NoKeyword)))
         }
     }
 }

@@ -14,6 +14,7 @@ fn the_statement_around_a_query_is_passed_over() {
         "INSERT INTO y (SELECT k FROM a)",
         "```sql\n\u{1b}[1;34mSELECT\u{1b}[0m k FROM a\n```",
         "UPSERT INTO y SELECT k FROM a",
+        "[h-1.x:21000] > USE shop;\n[h:21050] shop> SELECT k\n              > FROM a;",
         "CREATE TABLE IF NOT EXISTS y PARTITIONED BY (k) STORED AS PARQUET AS SELECT k FROM a",
         "USE shop;; COMPUTE STATS a; SELECT k FROM a; DROP TABLE a",
         "\u{feff}SELECT\u{a0}`K` /* ; */\r\nFROM shop.a -- it's\r;",
@@ -119,4 +120,25 @@ fn what_is_passed_over_gets_a_warning() {
         let codes: Vec<_> = query(sql).warnings().iter().map(|warning| warning.code).collect();
         assert_eq!(codes, expected, "{sql}");
     }
+}
+
+#[test]
+fn a_comparison_that_starts_a_line_is_no_prompt() {
+    assert_same_query("[h:21000] > SELECT k FROM a WHERE k\n > 1", "SELECT k FROM a WHERE k > 1");
+}
+
+#[test]
+fn impalas_forms_of_values() {
+    let select = |view| format!("SELECT n, s FROM ({view}) t");
+    for (written, plain) in [
+        ("VALUES (1 AS n, 'x' s)", "SELECT 1 n, 'x' s"),
+        (
+            "VALUES ((1 n, cast(1 AS string) s), (2, 'y'))",
+            "SELECT 1 n, cast(1 AS string) s UNION ALL VALUES (2, 'y')",
+        ),
+    ] {
+        assert_same_query(&select(written), &select(plain));
+    }
+    assert_same_query("VALUES ((1), (2))", "VALUES (1), (2)");
+    assert_same_query("VALUES ((1) + 1, (2))", "VALUES (2, 2)");
 }

@@ -8,7 +8,7 @@ use planner_core::plan::DistributedPlan;
 use planner_core::query::Query;
 use planner_core::{Catalog, Settings};
 use planner_dist::{PlanError, Planner};
-use planner_io::internal::{read_recorded_plans, skim_catalog};
+use planner_io::internal::{is_json, read_recorded_plans, skim_catalog};
 use planner_io::{GraphCatalog, QueryGraph, read_catalog};
 
 use crate::failure::{Failure, Problem};
@@ -59,6 +59,9 @@ impl<'a> Loader<'a> {
             Failure::Input(problem) if read_recorded_plans(&source.text).is_ok() => problem
                 .help("this looks like a plan, not a query: give it to `planner review`".to_owned())
                 .into(),
+            Failure::Input(problem) if read_catalog(&source.text).is_ok() => {
+                problem.help("this is a catalog, not a query: give it with --catalog".to_owned()).into()
+            }
             other => other,
         })
     }
@@ -137,11 +140,6 @@ impl<'a> Loader<'a> {
         self.flags.set_statistics(&mut catalog)?;
         Ok(Rc::new(catalog))
     }
-}
-
-/// No SQL statement starts with a bracket or a brace.
-fn is_json(text: &str) -> bool {
-    text.trim_start().starts_with(['{', '['])
 }
 
 fn set_options(

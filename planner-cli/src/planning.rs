@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use planner_core::{Catalog, EstimatorKind, Limit, Search, SettingError, Settings, Target};
+use planner_io::internal::check_statistic;
 
 use crate::failure::{Failure, Problem};
 
@@ -99,9 +100,18 @@ impl Planning {
 
     /// Puts the statistics that `--set` gives into `catalog`.
     pub fn set_statistics(&self, catalog: &mut Catalog) -> Result<(), Failure> {
-        self.set.iter().filter(|(name, _)| is_statistic(name)).try_for_each(|(name, value)| {
-            catalog.set_statistic(name, value).map_err(|error| refused(name, value, &error))
-        })
+        let mut statistics = Vec::from_iter(self.set.iter().filter(|(name, _)| is_statistic(name)));
+        // New rows scale a table's NULL counts, which must not befall one that a flag gives.
+        statistics.sort_by_key(|(name, _)| !name.to_lowercase().ends_with(".rows"));
+        for (name, value) in &statistics {
+            catalog.set_statistic(name, value).map_err(|error| refused(name, value, &error))?;
+        }
+        for (name, value) in statistics {
+            for warning in check_statistic(catalog, name) {
+                Problem::new(format!("--set {name}={value}: {}", warning.message)).warn();
+            }
+        }
+        Ok(())
     }
 }
 
@@ -110,7 +120,10 @@ fn is_statistic(name: &str) -> bool {
 }
 
 fn refused(name: &str, value: &str, error: &SettingError) -> Failure {
-    Problem::new(format!("--set {name}={value}: {error}")).help(error.help()).into()
+    let forms =
+        "--set takes the options that decide a plan, and statistics such as TABLE.rows or TABLE.COLUMN.ndv";
+    let forms = matches!(error, SettingError::Unknown { .. }).then(|| forms.to_owned());
+    Problem::new(format!("--set {name}={value}: {error}")).help(error.help().or(forms)).into()
 }
 
 pub fn hosts(text: &str) -> Result<u32, String> {

@@ -106,3 +106,26 @@ fn every_command_has_an_example_and_is_completed() {
         assert_contains(&script, &[&format!("planner,{command})")]);
     }
 }
+
+#[test]
+fn a_suggestion_fits_what_was_meant() {
+    on_shop("plan", "delete from sales").fails(1, &["give a SELECT"]);
+    on_shop("plan", "[{\"id\": \"s\"}]").fails(1, &["found a list", "\"nodes\""]);
+    on_shop("plan --set sales.customer=5", JOIN).fails(1, &["TABLE.COLUMN.ndv"]);
+    planner(["plan", SHOP], "").fails(1, &["this is a catalog", "--catalog"]);
+    let graph = r#"{"nodes": [{"id": "s", "op": "scan", "table": "sales"},
+        {"id": "j", "op": "join", "inputs": ["s", "s"], "kind": "left", "on": "true"}]}"#;
+    on_shop("plan", graph).fails(1, &["did you mean `left_outer`?"]);
+    let insert = on_shop("plan", "insert into t /* +noshuffle */ select amount from sales");
+    assert_contains(&insert.err, &["steers the INSERT"]);
+}
+
+#[test]
+fn an_impossible_statistic_in_a_flag_is_named() {
+    let nulls = "plan --set sales.customer.nulls=2e6";
+    assert_contains(
+        &on_shop(nulls, JOIN).err,
+        &["--set sales.customer.nulls=2e6", "more than the table's rows"],
+    );
+    assert_eq!(on_shop(&format!("{nulls} --set sales.rows=1e9"), JOIN).err, "");
+}

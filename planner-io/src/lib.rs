@@ -40,9 +40,10 @@ pub use graph::{GraphCatalog, QueryGraph, graph_schema};
 /// Shared with the planner's other crates. Not part of the API: it may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::catalog::skim_catalog;
+    pub use crate::catalog::{check_statistic, skim_catalog};
     pub use crate::document::review_document;
     pub use crate::explain::read_recorded_plans;
+    pub use crate::json::is_json;
     pub use crate::render::write_review_text;
     pub use crate::render::{Comparison, write_html, write_sweep_html, write_sweep_json, write_sweep_text};
 }

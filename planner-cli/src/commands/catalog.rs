@@ -95,7 +95,7 @@ fn read_texts(paths: &[PathBuf]) -> Result<Vec<Tables>, Failure> {
     for path in paths {
         let mut source = Source::read(path)?;
         let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-        let read = if is_json || source.text.trim_start().starts_with('{') {
+        let read = if is_json || planner_io::internal::is_json(&source.text) {
             planner_io::read_catalog(&source.text).map(|tables| sources.push(tables))
         } else {
             // A terminal's log has the codes for its colours.

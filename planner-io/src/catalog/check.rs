@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use planner_core::plan::{Warning, WarningCode};
-use planner_core::{Table, TableColumn, Value};
+use planner_core::{Catalog, Table, TableColumn, Value};
 
 /// Engines count distinct values with a sketch, so a unique column may show somewhat more of them than rows.
 const SKETCH_ERROR: f64 = 1.1;
@@ -25,13 +25,34 @@ pub(super) fn check_table(table: &mut Table, warnings: &mut Vec<Warning>) {
     faults.extend(check_listed(&mut table.columns, "hot_rows", |column| &mut column.hot_rows));
     warnings.extend(faults.iter().map(|fault| corrupt(&table.name, "", fault)));
 
-    // With 0 rows in files that have bytes it is the row count that is wrong, and the planner says so.
-    let rows = table.rows.filter(|&rows| rows > 0 || table.bytes.unwrap_or(0) == 0);
+    let rows = credible_rows(table);
     for column in &mut table.columns {
-        let mut faults = check_values(column);
-        faults.extend(rows.map(|rows| check_counts(column, rows)).unwrap_or_default());
-        warnings.extend(faults.iter().map(|fault| corrupt(&table.name, &column.name, fault)));
+        warnings.extend(check_column(&table.name, rows, column));
     }
+}
+
+/// Checks a column as a file's is checked, once one of its statistics, such as `orders.o_custkey.nulls`, was set.
+pub fn check_statistic(catalog: &mut Catalog, path: &str) -> Vec<Warning> {
+    let owner = path.rsplit_once('.').and_then(|(owner, _)| owner.rsplit_once('.'));
+    let found = owner.and_then(|(table, column)| {
+        let table = catalog.table(table).ok()?;
+        Some((table.column_position(column).ok()?, Table::clone(table)))
+    });
+    let Some((position, mut table)) = found else { return Vec::new() };
+    let warnings = check_column(&table.name, credible_rows(&table), &mut table.columns[position]);
+    catalog.insert(table);
+    warnings
+}
+
+/// With 0 rows in files that have bytes it is the row count that is wrong, and the planner says so.
+fn credible_rows(table: &Table) -> Option<u64> {
+    table.rows.filter(|&rows| rows > 0 || table.bytes.unwrap_or(0) == 0)
+}
+
+fn check_column(table: &str, rows: Option<u64>, column: &mut TableColumn) -> Vec<Warning> {
+    let mut faults = check_values(column);
+    faults.extend(rows.map(|rows| check_counts(column, rows)).unwrap_or_default());
+    faults.iter().map(|fault| corrupt(table, &column.name, fault)).collect()
 }
 
 fn check_listed(

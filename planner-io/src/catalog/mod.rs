@@ -11,6 +11,7 @@ mod sampled;
 mod skim;
 mod write;
 
+pub use check::check_statistic;
 pub(crate) use file::CatalogFile;
 pub use file::catalog_schema;
 pub use pasted::PastedTables;

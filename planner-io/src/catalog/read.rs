@@ -1,5 +1,7 @@
 //! Reads a catalog file.
 
+use std::borrow::Cow;
+
 use std::collections::HashSet;
 use std::fmt::Display;
 
@@ -25,6 +27,14 @@ pub(super) const MAX_CATALOG_BYTES: usize = 1 << 30;
 /// # Ok::<(), planner_io::ReadError>(())
 /// ```
 pub fn read_catalog(text: &str) -> Result<(Catalog, Vec<Warning>), ReadError> {
+    // A catalog may be large and seldom has comments, so they are looked for only if it is no plain JSON.
+    read_plain(text).or_else(|error| match json::without_comments(text) {
+        Cow::Owned(plain) => read_plain(&plain),
+        Cow::Borrowed(_) => Err(error),
+    })
+}
+
+fn read_plain(text: &str) -> Result<(Catalog, Vec<Warning>), ReadError> {
     let document = Document::new(text, MAX_CATALOG_BYTES)?;
     let file: CatalogFile = document.read()?;
     json::check_version(text, file.version)?;

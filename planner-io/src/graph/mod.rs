@@ -53,6 +53,7 @@ pub enum GraphCatalog {
 impl QueryGraph {
     /// Reads a graph. Tables, columns and expressions are checked by [`Self::bind`].
     pub fn parse(text: &str) -> Result<Self, ReadError> {
+        let text = &*json::without_comments(text);
         let file: GraphFile = Document::new(text, Limit::QUERY_BYTES.most)?.read()?;
         json::check_version(text, file.version)?;
         let hosts = file.cluster.and_then(|cluster| cluster.hosts).map(|hosts| read_hosts(text, hosts.0));

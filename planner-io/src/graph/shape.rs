@@ -178,7 +178,9 @@ fn choose<T: Copy>(what: &str, name: &str, choices: &[(&str, T)]) -> Result<T, R
 }
 
 fn unknown(what: &str, name: &str, known: &[&str]) -> ReadError {
-    let near = nearest(name, known.iter().copied()).filter(|_| name.len() > 1);
+    // As in SQL, `left` most likely means `left_outer`.
+    let outer = known.iter().copied().find(|kind| kind.eq_ignore_ascii_case(&format!("{name}_outer")));
+    let near = outer.or_else(|| nearest(name, known.iter().copied())).filter(|_| name.len() > 1);
     let help = match near {
         Some(near) => Some(format!("did you mean `{near}`?")),
         None => {

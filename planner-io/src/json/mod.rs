@@ -3,12 +3,15 @@
 //! [`Document::read`] fills serde structs, whose fields are in lower case and deny unknown ones. A fault that
 //! shows later is placed by a JSON pointer such as `/tables/3/name`, so the structs need not carry spans.
 
+mod comments;
 mod explain;
 mod locate;
 mod number;
 
 use std::borrow::Cow;
 
+pub use comments::is_json;
+pub(crate) use comments::without_comments;
 pub(crate) use locate::{span, span_in_string};
 pub(crate) use number::{Real, Size, Whole};
 use serde::Deserialize;
@@ -58,6 +61,14 @@ impl<'a> Document<'a> {
     /// The document as a `T`.
     pub(crate) fn read<'de, T: Deserialize<'de>>(&'de self) -> Result<T, ReadError> {
         let text = without_mark(&self.0);
+        // Serde would take a list's items for the fields, in order.
+        if let Some(rest) = text.trim_start().strip_prefix('[') {
+            let bracket = self.0.len() - rest.len() - 1;
+            let help = r#"a query graph is {"nodes": […]}, and a catalog {"tables": […]}"#.to_owned();
+            return Err(ReadError::new("found a list, expected an object")
+                .at(bracket..bracket + 1)
+                .with_help(help));
+        }
         serde_json::from_str(text)
             .map_err(|error| explain::explain::<T>(text, &error).shifted(self.0.len() - text.len()))
     }

@@ -260,7 +260,8 @@ fn only_a_single_node_plan_may_lack_a_gather() {
 fn a_malformed_plan_is_a_violation_and_no_panic() {
     let mut other = Builder::default();
     let foreign = (0..9).map(|_| other.scan().0).last().unwrap();
-    let malformations: [&dyn Fn(&mut Builder, NodeId); 7] = [
+    type Malformation<'a> = &'a dyn Fn(&mut Builder, NodeId);
+    let malformations: [Malformation; 7] = [
         &|plan, _| plan.0.root = foreign,
         &|plan, _| _ = plan.gather(foreign, &[]),
         &|plan, scan| _ = plan.join(JoinKind::Cross, [scan, scan], []),

@@ -58,7 +58,9 @@ def compare(name: str, impala: Work, ours: Work) -> Work:
     gain = Work(impala.join_bytes / ours.join_bytes, impala.joined_rows / ours.joined_rows)
     megabytes = f"{impala.join_bytes / 1e6:12.2f} {ours.join_bytes / 1e6:9.2f}"
     rows = f"{impala.joined_rows:13.0f} {ours.joined_rows:10.0f}"
-    print(f"{name:12} {megabytes} {gain.join_bytes:6.2f} {rows} {gain.joined_rows:6.2f}", flush=True)
+    print(
+        f"{name:12} {megabytes} {gain.join_bytes:6.2f} {rows} {gain.joined_rows:6.2f}", flush=True
+    )
     return gain
 
 

@@ -1,15 +1,22 @@
 //! Joins on several columns, of which the later ones often add little to what the first ones say.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use itertools::Itertools;
 use planner_core::{Column, Origin, TableRef};
 
 use super::Context;
+use super::distribution::Distribution;
 use super::stored::{SKETCH_ERROR, Stored};
 
 /// The stored column that a column is a copy of.
-type Traced<'a> = (&'a Arc<TableRef>, usize);
+struct Traced<'a> {
+    source: &'a Arc<TableRef>,
+    position: usize,
+    /// The chance that it matches its partner.
+    chance: f64,
+}
 
 /// How the columns of one side depend on each other.
 struct Side {
@@ -19,15 +26,16 @@ struct Side {
     has_key: bool,
 }
 
-/// How many times more pairs match on all these pairs of columns than if each matched independently.
-/// `chances` are those of each pair by itself.
+/// How many times more pairs of rows match on all these pairs of columns than if each matched independently,
+/// with the chance that is given beside it.
 ///
 /// As with a single column, the combinations of one side are taken to be among those of the other.
-pub(super) fn redundancy(context: Context<'_>, pairs: &[(Column, Column)], chances: &[f64]) -> f64 {
-    let traced = pairs.iter().filter_map(|&(a, b)| trace(context, a).zip(trace(context, b)));
+pub(super) fn redundancy(context: Context<'_>, pairs: &[(Column, Column, f64)]) -> f64 {
+    let traced =
+        pairs.iter().filter_map(|&(a, b, chance)| trace(context, a, chance).zip(trace(context, b, chance)));
     let (a, b): (Vec<Traced>, Vec<Traced>) = traced.unzip();
     let distinct =
-        |&(source, position): &Traced| context.tables.get(&source.table).distribution(position).distinct();
+        |column: &Traced| context.tables.get(&column.source.table).distribution(column.position).distinct();
     let has_more = |a: &[Traced], b: &[Traced]| {
         a.iter().zip(b).any(|(a, b)| distinct(a) > distinct(b) * (1.0 + 2.0 * SKETCH_ERROR))
     };
@@ -39,14 +47,14 @@ pub(super) fn redundancy(context: Context<'_>, pairs: &[(Column, Column)], chanc
     let parent =
         if rank(&side_a, has_more(&a, &b)) >= rank(&side_b, has_more(&b, &a)) { side_a } else { side_b };
     // All columns together match no more often than any one.
-    let least = chances.iter().copied().fold(1.0, f64::min);
-    parent.redundancy.min(least / chances.iter().product::<f64>()).clamp(1.0, f64::MAX)
+    let chances = pairs.iter().map(|&(.., chance)| chance);
+    parent.redundancy.min(chances.clone().fold(1.0, f64::min) / chances.product::<f64>()).clamp(1.0, f64::MAX)
 }
 
-fn trace(context: Context<'_>, mut column: Column) -> Option<Traced<'_>> {
+fn trace(context: Context<'_>, mut column: Column, chance: f64) -> Option<Traced<'_>> {
     loop {
         column = match context.columns.origin(column) {
-            Origin::Stored(source, position) => return Some((source, *position)),
+            Origin::Stored(source, position) => return Some(Traced { source, position: *position, chance }),
             Origin::View(expr) | Origin::Key(expr) | Origin::SharedKey(expr) => expr.as_cast_column(),
             Origin::Union(operands) => operands.first().copied(),
             _ => None,
@@ -57,11 +65,11 @@ fn trace(context: Context<'_>, mut column: Column) -> Option<Traced<'_>> {
 
 fn side(context: Context<'_>, columns: &[Traced]) -> Side {
     let mut side = Side { redundancy: 1.0, combinations: 1.0, has_key: false };
-    for &(source, _) in columns.iter().unique_by(|(source, _)| Arc::as_ptr(source)) {
-        let of_table = columns.iter().filter(|(own, _)| Arc::ptr_eq(own, source));
-        let positions = of_table.map(|&(_, position)| position).sorted_unstable().dedup().collect_vec();
-        if positions.len() > 1 {
-            let table = in_table(&context.tables.get(&source.table), &positions);
+    for source in columns.iter().map(|column| column.source).unique_by(|&source| Arc::as_ptr(source)) {
+        let of_table = columns.iter().filter(|column| Arc::ptr_eq(column.source, source));
+        let of_table = of_table.unique_by(|column| column.position).collect_vec();
+        if of_table.len() > 1 {
+            let table = in_table(&context.tables.get(&source.table), &of_table);
             side.redundancy *= table.redundancy;
             side.combinations *= table.combinations;
             side.has_key |= table.has_key;
@@ -70,17 +78,22 @@ fn side(context: Context<'_>, columns: &[Traced]) -> Side {
     side
 }
 
-fn in_table(stored: &Stored, positions: &[usize]) -> Side {
+fn in_table(stored: &Stored, columns: &[&Traced]) -> Side {
+    let positions = columns.iter().map(|column| column.position).collect_vec();
     let distributions = positions.iter().map(|&position| stored.distribution(position)).collect_vec();
     let has_key = stored.keys.iter().any(|key| key.iter().all(|position| positions.contains(position)));
     // Columns without NULLs that have combinations enough may be a key that the catalog does not list.
     let never_null = distributions.iter().filter(|distribution| distribution.nulls == 0.0);
     let could_tell_apart: f64 = never_null.map(|distribution| distribution.distinct()).product();
-    let sampled = if has_key { None } else { stored.combinations(positions) };
-    let by_chance: f64 = distributions.iter().map(|distribution| distribution.concentration()).product();
-    let combinations = sampled
-        .or(stored.rows.filter(|&rows| has_key || could_tell_apart >= rows))
-        .unwrap_or(1.0 / by_chance);
-    let redundancy = Some(1.0 / (by_chance * combinations)).filter(|&times| times > 1.0 + SKETCH_ERROR);
-    Side { redundancy: redundancy.unwrap_or(1.0).min(f64::MAX), combinations, has_key }
+    let sampled = if has_key { None } else { stored.combinations(&positions) };
+    let Some(combinations) = sampled.or(stored.rows.filter(|&rows| has_key || could_tell_apart >= rows))
+    else {
+        return Side { redundancy: 1.0, combinations: 1.0, has_key };
+    };
+    // Filters and ranges that overlap in part move a chance beyond these bounds, for all combinations alike.
+    let unfiltered = |(column, all): (&&Traced, &Rc<Distribution>)| {
+        column.chance.min(all.concentration()).max(1.0 / all.distinct())
+    };
+    let by_chance: f64 = columns.iter().zip(&distributions).map(unfiltered).product();
+    Side { redundancy: (1.0 / (by_chance * combinations)).clamp(1.0, f64::MAX), combinations, has_key }
 }

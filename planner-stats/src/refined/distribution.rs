@@ -105,6 +105,8 @@ pub(super) struct Distribution {
     pub whole: bool,
     /// Whether the number of distinct values is only an upper bound.
     pub guessed: bool,
+    /// Whether the NULLs were not counted. There are taken to be none, unless a condition asks for them.
+    pub may_hide_nulls: bool,
     /// How small a stretch of the domain a filter may have kept, where nothing tells which stretch.
     pub focus: Option<f64>,
     pub matches: Matches,
@@ -271,7 +273,9 @@ impl Distribution {
             let mut cuts = ranges.iter().flat_map(|&(low, high)| [low, high]);
             !bucket.is_bounded() && cuts.any(|cut| bucket.low < *cut && *cut < bucket.high)
         };
-        self.guessed && !points.is_empty() || self.buckets.iter().any(cuts_bucket)
+        self.guessed && !points.is_empty()
+            || self.may_hide_nulls && set.null && ranges.is_empty()
+            || self.buckets.iter().any(cuts_bucket)
     }
 
     /// The single values between two cuts, and the buckets that reach between them.
@@ -328,8 +332,10 @@ impl Distribution {
                 is_in_range(point).then(|| (point.clone(), 0.0))
             }
         });
-        let within = self.with(if set.null { self.nulls } else { 0.0 }, common.collect(), buckets);
-        Self { guessed: self.guessed && !within.buckets.is_empty(), ..within }
+        let is_asked_for = self.may_hide_nulls && self.nulls == 0.0 && ranges.is_empty();
+        let nulls = if is_asked_for { EQUALITY_GUESS } else { self.nulls };
+        let within = self.with(if set.null { nulls } else { 0.0 }, common.collect(), buckets);
+        Self { may_hide_nulls: false, guessed: self.guessed && !within.buckets.is_empty(), ..within }
     }
 
     /// The values under a function that keeps their order and keeps them apart.

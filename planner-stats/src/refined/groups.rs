@@ -52,7 +52,7 @@ pub(super) fn groups(context: Context<'_>, relation: &Relation, keys: &[Expr]) -
             None => factors.extend(keys.map(|(_, factor)| factor)),
         }
     }
-    if factors.len() > 1 {
+    if !factors.is_empty() {
         let parts_with = |index: usize| {
             let class = class_of.get(&index).copied().unwrap_or_default();
             class.iter().filter_map(|&column| relation.part_of(column)).collect_vec()
@@ -66,11 +66,40 @@ pub(super) fn groups(context: Context<'_>, relation: &Relation, keys: &[Expr]) -
                 relation.part_of(column).into_iter().chain(parts_with(column.index())).any(|p| fixed[p])
             };
             let inside = factors.extract_if(.., |factor| factor.columns.iter().all(is_fixed)).collect_vec();
-            let rows = relation.parts[part].alive + relation.parts[part].padded.ceil();
+            let part = &relation.parts[part];
+            let rows = clusters(part, &inside).unwrap_or(part.alive) + part.padded.ceil();
             factors.extend((!inside.is_empty()).then(|| combined(inside, rows)));
         }
     }
     combined(factors, relation.rows).groups.max(relation.rows.min(1.0))
+}
+
+/// The clusters that are left of a table, if the keys cannot tell a cluster's rows apart.
+///
+/// The lines of one receipt have the same day, shop and customer, so conditions on those keep or drop whole
+/// receipts. The sign is that sampled rows which agree on the widest key agree on all else that is used.
+fn clusters(part: &Part, keys: &[Factor]) -> Option<f64> {
+    const BY_CHANCE: f64 = 1e-4;
+    let (stored, span) = part.source.table().filter(|_| part.selection.picked.is_none())?;
+    let own = keys.iter().flat_map(|key| &key.columns).copied().filter(|&column| part.source.has(column));
+    let distinct = |position: usize| stored.table.columns[position].ndv.unwrap_or(0);
+    let widest =
+        own.clone().map(|column| column.index() - span.start).max_by_key(|&position| distinct(position))?;
+    let used = own.chain(part.narrowed_columns()).map(|column| column.index() - span.start);
+    let used = used.filter(|&position| position != widest).sorted_unstable().dedup().collect_vec();
+    let sample =
+        stored.sample.as_ref().filter(|sample| !used.is_empty() && distinct(widest) > sample.len as u64)?;
+    let pairs = sample.pairs(widest)?;
+    let mut by_chance = 1.0;
+    for position in used {
+        let values = sample.column(position)?;
+        for (a, b) in
+            pairs.iter().map(|&(a, b)| (&values[a], &values[b])).filter(|(a, b)| !a.is_null() && !b.is_null())
+        {
+            by_chance *= (a == b).then(|| stored.distribution(position).concentration())?;
+        }
+    }
+    (by_chance < BY_CHANCE).then(|| (distinct(widest) as f64 * part.alive / part.source.rows).min(part.alive))
 }
 
 /// Independent factors in so many rows.

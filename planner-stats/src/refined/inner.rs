@@ -45,7 +45,7 @@ impl InnerJoins {
     pub fn relation(&self, context: Context<'_>) -> Relation {
         let (rows, region) = self.rows(context);
         let classes = region.classes.iter().filter(|class| class.len() > 1).collect_vec();
-        let most: Vec<f64> = self.leaves.iter().map(|leaf| ratio(rows, leaf.rows).min(1.0)).collect();
+
         // The second round carries a dimension's filter through the fact table to the other dimensions.
         let mut kept = vec![1.0; self.leaves.len()];
         let mut covers: Vec<Vec<f64>> = classes.iter().map(|class| vec![1.0; class.len()]).collect();
@@ -66,12 +66,12 @@ impl InnerJoins {
                 }
                 *distinct = left[by_size[0]];
             }
-            kept = covered.iter().zip(&most).map(|(covered, &most)| covered.min(most)).collect();
+            kept = covered;
         }
 
         let leaves = self.leaves.iter().enumerate().map(|(position, leaf)| {
             let mut leaf = Relation::clone(leaf);
-            leaf.keep(kept[position], |_| 1.0);
+            leaf.keep(kept[position].min(ratio(rows, leaf.rows)), |_| 1.0);
             leaf
         });
         let mut relation = Relation::side_by_side(leaves, rows);

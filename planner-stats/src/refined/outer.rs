@@ -46,14 +46,16 @@ fn matching<'a>(context: Context<'_>, join: &'a Join, sides: [&Relation; 2], own
     });
     let chances = chances.collect_vec();
     let combinations = groups(context, other, &pairs.clone().map(|(_, other)| other.clone()).collect_vec());
-    let columns = pairs.filter_map(|(own, other)| own.as_column().zip(other.as_column())).collect_vec();
-    let redundancy = if columns.len() > 1 { redundancy(context, &columns, &chances) } else { 1.0 };
-    let by_each_key = keys.iter().zip(&chances).map(|((_, own, other), chance)| {
-        (chance * other.rows)
-            .min(1.0 - own.distribution.nulls * f64::from(!join.keys.iter().any(|key| key.null_safe)))
+    let columns = pairs
+        .zip(&chances)
+        .filter_map(|((own, other), &chance)| Some((own.as_column()?, other.as_column()?, chance)));
+    let columns = columns.collect_vec();
+    let redundancy = if columns.len() > 1 { redundancy(context, &columns) } else { 1.0 };
+    let by_all_keys = chances.iter().product::<f64>() * redundancy * combinations;
+    let by_each_key = keys.iter().zip(&chances).zip(&join.keys).map(|(((_, own, other), chance), key)| {
+        (chance * other.rows).min(if key.null_safe { 1.0 } else { 1.0 - own.distribution.nulls })
     });
-    let mut share =
-        by_each_key.fold(chances.iter().product::<f64>() * redundancy * combinations, f64::min).min(1.0);
+    let mut share = by_each_key.fold(by_all_keys.min(1.0), f64::min);
 
     let mut is_guess =
         keys.iter().any(|(_, own, other)| own.distribution.guessed || other.distribution.guessed);

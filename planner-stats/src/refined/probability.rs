@@ -132,7 +132,11 @@ fn cells(sets: &[&ValueSet], distribution: &Distribution) -> Option<Vec<Cell>> {
             return None;
         }
     }
-    let cells = cells.into_iter().map(|(set, passes)| Cell { passes, share: distribution.share(&set) });
+    let cells = cells.into_iter().map(|(mut set, passes)| {
+        // NULLs that were not counted are guessed at only if a test asks for them.
+        set.null &= distribution.nulls > 0.0 || passes.contains(&true);
+        Cell { passes, share: distribution.share(&set) }
+    });
     let mut cells: Vec<Cell> = cells.filter(|cell| cell.share > 0.0).collect();
     // Guessed shares need not add up.
     let total: f64 = cells.iter().map(|cell| cell.share).sum();

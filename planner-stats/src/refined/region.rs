@@ -139,13 +139,11 @@ impl Region {
         let leaves = |(a, b): &(&Member, &Member)| (a.leaf, b.leaf);
         shared.sort_by_key(leaves);
         for pairs in shared.chunk_by(|a, b| leaves(a) == leaves(b)).filter(|pairs| pairs.len() > 1) {
-            let columns = pairs.iter().map(|(a, b)| (a.column, b.column)).collect_vec();
-            let chances = pairs
-                .iter()
-                .map(|(a, b)| chance_to_match(&a.values.distribution, &b.values.distribution))
-                .collect_vec();
+            let chance =
+                |a: &Member, b: &Member| chance_to_match(&a.values.distribution, &b.values.distribution);
+            let columns = pairs.iter().map(|(a, b)| (a.column, b.column, chance(a, b))).collect_vec();
             let (a, b) = leaves(&pairs[0]);
-            self.composites.push((a, b, redundancy(context, &columns, &chances).ln()));
+            self.composites.push((a, b, redundancy(context, &columns).ln()));
         }
         self.composites.retain(|&(.., log)| log > 0.0);
         self.composites.sort_by(|a, b| b.2.total_cmp(&a.2));

@@ -196,6 +196,11 @@ impl Part {
         Values { rows, ..values.with(values.distribution.padded(self.padded)) }
     }
 
+    /// The columns that a condition or a join has restricted, in no order.
+    pub fn narrowed_columns(&self) -> impl Iterator<Item = Column> {
+        self.narrowed.keys().copied()
+    }
+
     pub fn select(&mut self, selection: Selection) {
         (self.selection, self.untouched) = (selection, Rc::default());
     }

@@ -191,6 +191,13 @@ impl Sample {
         (surprise > SIGNIFICANT).then(|| reweighted(base, &strata))
     }
 
+    /// Pairs of rows that have the same value in a column.
+    pub fn pairs(&self, position: usize) -> Option<Vec<(usize, usize)>> {
+        let mut last_row = FxHashMap::with_capacity_and_hasher(self.len, Default::default());
+        let values = self.column(position)?.iter().enumerate().filter(|(_, value)| !value.is_null());
+        Some(values.filter_map(|(row, value)| Some((last_row.insert(value, row)?, row))).collect())
+    }
+
     /// An estimate of the table's distinct combinations of these columns without NULLs; `None` if no two sampled rows agree.
     pub fn combinations(&self, positions: &[usize]) -> Option<f64> {
         let count = || {

@@ -190,7 +190,8 @@ fn summarized(column: &TableColumn, rows: Option<f64>) -> Distribution {
         if buckets.is_empty() { vec![rest] } else { buckets }
     };
     let guessed = ndv.is_none() && !buckets.is_empty();
-    Distribution { nulls, common, buckets, guessed, ..Distribution::default() }.normalized()
+    let may_hide_nulls = column.nulls.zip(rows).is_none();
+    Distribution { nulls, common, buckets, guessed, may_hide_nulls, ..Distribution::default() }.normalized()
 }
 
 /// Whether a histogram is a straight line but for the noise of its sample.

@@ -15,7 +15,7 @@ const BELL: [(f64, f64); 7] =
 
 /// Shares of the groups of several keys, each with its size against the average. Keys often depend on each
 /// other in ways that no statistic shows, and then groups are larger than they seem.
-const DOUBT: [(f64, f64); 3] = [(0.9, 1.0), (0.07, 4.0), (0.03, 16.0)];
+const DOUBT: [(f64, f64); 3] = [(0.99, 1.0), (0.007, 4.0), (0.003, 16.0)];
 
 /// The results of a function on so many groups by these keys, of so many rows in all.
 pub(super) fn results(

@@ -96,6 +96,7 @@ fn defaults_stand_in_for_missing_statistics_and_say_so() {
     assert_share("bare BETWEEN 11 AND 60", 50.0 / 500.0);
     assert_share("bare > 5", 1.0 / 3.0);
     assert_share("none = 5", 0.1);
+    assert_share("bare IS NULL", 0.1);
     let basis = |condition| estimate(&tables(), &format!("SELECT * FROM t WHERE {condition}")).basis;
     assert_eq!(["bare = 5", "bare > 5", "none = 5"].map(basis), [Basis::Formula, Basis::Guess, Basis::Guess]);
 }

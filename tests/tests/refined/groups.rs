@@ -97,3 +97,12 @@ fn a_union_has_the_values_of_all_operands() {
     let sql = "SELECT day FROM sales WHERE day <= 20 UNION SELECT day FROM sales WHERE day BETWEEN 11 AND 30";
     assert_rows(&tables(), sql, 30.0);
 }
+
+#[test]
+fn a_filter_on_one_dimension_reaches_the_others_once() {
+    let [sales, customers, _] = tables();
+    let tables = [sales, customers, table("days", 50.0, "id INT/50, holiday INT/50")];
+    let sql = "SELECT DISTINCT name FROM sales, customers c, days d WHERE customer = c.id AND day = d.id AND holiday = 1";
+    // A customer has ten sales and a name two customers; each sale has one chance in 50.
+    assert_within(1.01, &tables, sql, 5e4 * (1.0 - 0.98f64.powi(20)));
+}

@@ -104,3 +104,16 @@ fn a_table_that_is_listed_whole_is_exact() {
     let sales = table("sales", 1111.0, "shop INT/4").common("shop", &[(1, 1000), (2, 100), (3, 10), (4, 1)]);
     assert_rows(&[shops, sales], "SELECT * FROM sales, shops WHERE shop = id AND size = 2", 110.0);
 }
+
+#[test]
+fn rows_that_come_in_clusters_make_one_group_for_each() {
+    // Each receipt has ten lines and one customer; the sample has two lines of five receipts.
+    let receipts = || (0..1000).map(|i| i % 995 * 100);
+    let lines = table("lines", 1e6, "receipt INT/1e5, customer INT/1e4").sample("receipt", receipts());
+    let tables = [
+        lines.sample("customer", receipts().map(|r| r % 9973)),
+        table("customers", 1e4, "id INT/1e4, city INT/50"),
+    ];
+    let sql = "SELECT DISTINCT receipt, city FROM lines, customers WHERE customer = id AND city IN (1, 2)";
+    assert_rows(&tables, sql, 1e5 * 2.0 / 50.0);
+}

@@ -16,7 +16,7 @@ use super::scan::{RowGroup, Scanner, lock};
 use super::summary::{ALL_VALUES, SAMPLE_BYTES, values};
 
 /// The most rows that are copied from one table.
-const HOT_ROWS: usize = 4_000;
+const HOT_ROWS: usize = 2_500;
 
 type Keys = RangeInclusive<i128>;
 
@@ -50,30 +50,42 @@ fn wanted(table: &Table, tables: &[Table]) -> Option<(usize, Vec<Keys>)> {
         return None;
     }
     let width = |keys: &Keys| (keys.end() - keys.start() + 1) as f64;
-    let mut wanted: Vec<Keys> = Vec::new();
-    for column in tables.iter().flat_map(|other| &other.columns) {
+    let density = rows as f64 / width(&all);
+    // Ranges of keys, each with the rows that refer to one of its keys.
+    let mut candidates: Vec<(Keys, f64)> = Vec::new();
+    for (other, column) in
+        tables.iter().flat_map(|other| other.columns.iter().map(move |column| (other, column)))
+    {
+        let is_inside = |used: &Keys| all.contains(used.start()) && all.contains(used.end());
         let is_same_kind = column.data_type.is_integer() == key.data_type.is_integer();
-        let Some(used) = range(column).filter(|used| all.contains(used.start()) && all.contains(used.end()))
-        else {
-            continue;
-        };
-        let share = width(&used) / width(&all);
-        if is_same_kind && share >= 0.5 {
-            wanted.extend(
-                column.most_common.iter().filter_map(|(value, _)| number(value)).map(|key| key..=key),
-            );
-        } else if is_same_kind && share * rows as f64 <= HOT_ROWS as f64 {
-            // Counts and codes lie within the range of most keys too, but have few values or start near 0.
-            let starts_inside = (used.start() - all.start()) as f64 > width(&used);
-            wanted.extend((starts_inside && column.ndv > Some(ALL_VALUES)).then_some(used));
+        // Counts and codes lie within the range of most keys too, but have few values or start near 0.
+        let Some(used) = range(column).filter(|used| is_same_kind && is_inside(used)) else { continue };
+        if width(&used) >= width(&all) / 2.0 {
+            let common =
+                column.most_common.iter().filter_map(|(value, rows)| Some((number(value)?, *rows as f64)));
+            candidates.extend(common.map(|(key, rows)| (key..=key, rows)));
+        } else if (used.start() - all.start()) as f64 > width(&used) && column.ndv > Some(ALL_VALUES) {
+            let each = other.rows.unwrap_or(0) as f64 / (width(&used) * density);
+            candidates.push((used, each));
         }
     }
-    wanted.sort_by_key(|keys| *keys.start());
-    let joined = |a: Keys, b: Keys| {
-        if b.start() <= a.end() { Ok(*a.start()..=*a.end().max(b.end())) } else { Err((a, b)) }
-    };
-    Some((position, wanted.into_iter().coalesce(joined).collect_vec()))
-        .filter(|(_, wanted)| !wanted.is_empty())
+    candidates.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let mut wanted: Vec<Keys> = Vec::new();
+    for (keys, _) in candidates {
+        let joined = |a: Keys, b: Keys| {
+            if b.start() <= a.end() { Ok(*a.start()..=*a.end().max(b.end())) } else { Err((a, b)) }
+        };
+        let more = wanted
+            .iter()
+            .cloned()
+            .merge_by([keys], |a, b| a.start() <= b.start())
+            .coalesce(joined)
+            .collect_vec();
+        if more.iter().map(|keys| (width(keys) * density).ceil()).sum::<f64>() <= HOT_ROWS as f64 {
+            wanted = more;
+        }
+    }
+    Some((position, wanted)).filter(|(_, wanted)| !wanted.is_empty())
 }
 
 fn range(column: &TableColumn) -> Option<Keys> {

@@ -245,11 +245,16 @@ fn spread(
     for (bucket, room) in buckets.iter_mut().zip(rooms) {
         bucket.distinct = (bucket.distinct * scale).min(room);
     }
-    let join = |a: Bucket, b: Bucket| match are_alike(&a, &b) {
-        true => Ok(Bucket { high: b.high, share: a.share + b.share, distinct: a.distinct + b.distinct, ..a }),
-        false => Err((a, b)),
-    };
-    buckets.into_iter().coalesce(join).collect()
+    buckets.dedup_by(|next, kept| {
+        let is_alike = are_alike(kept, next);
+        if is_alike {
+            kept.high = next.high.clone();
+            kept.share += next.share;
+            kept.distinct += next.distinct;
+        }
+        is_alike
+    });
+    buckets
 }
 
 fn are_alike(a: &Bucket, b: &Bucket) -> bool {

@@ -21,7 +21,7 @@ pub use simplify::factor_common_conjuncts;
 
 use crate::expr::Expr;
 use crate::query::{Layout, Query, RelId};
-use crate::settings::{Search, Settings};
+use crate::settings::{Search, Settings, Target};
 
 /// A query that is ready for join ordering.
 #[derive(Debug)]
@@ -42,7 +42,10 @@ pub fn rewrite(query: &Query, settings: &Settings) -> Rewritten {
     if options.enable_expr_rewrites {
         simplify::simplify_query(&mut query, &layout, options);
     }
-    let tightens = options.enable_outer_join_to_inner_transformation || settings.search == Search::Global;
+    // Spark does so whatever it is told.
+    let tightens = options.enable_outer_join_to_inner_transformation
+        || settings.search == Search::Global
+        || settings.target == Target::Spark;
     if tightens && !options.straight_join {
         outer_joins::tighten(&mut query, &layout);
         layout = Layout::new(&query);

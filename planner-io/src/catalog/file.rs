@@ -94,7 +94,7 @@ pub(crate) struct ColumnEntry<'a> {
     pub max: Option<Literal<'a>>,
     /// Ascending bounds of buckets that hold equally many of the values that are not NULL.
     #[serde(borrow, skip_serializing_if = "Option::is_none")]
-    pub histogram: Option<Vec<Literal<'a>>>,
+    pub histogram: Option<Vec<Sampled<'a>>>,
     /// The most common values, as pairs of a value and its rows.
     #[serde(borrow, skip_serializing_if = "Option::is_none")]
     pub most_common: Option<Vec<(Literal<'a>, Whole)>>,
@@ -104,7 +104,7 @@ pub(crate) struct ColumnEntry<'a> {
     /// Its values in the rows that other tables refer to most, by ascending key. All columns that have them
     /// share the same rows.
     #[serde(borrow, skip_serializing_if = "Option::is_none")]
-    pub hot_rows: Option<Vec<Literal<'a>>>,
+    pub hot_rows: Option<Vec<Sampled<'a>>>,
 }
 
 /// A partition.

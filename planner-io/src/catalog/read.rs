@@ -12,6 +12,7 @@ use planner_core::{Catalog, DataType, FileFormat, Partition, Table, TableColumn,
 use super::check::{check_table, corrupt, forget_unknown_bounds};
 use super::file::{CatalogFile, ColumnEntry, FORMATS, PartitionEntry, TableEntry, file_format};
 use super::literal::Literal;
+use super::sampled::Sampled;
 use crate::ReadError;
 use crate::json::{self, Document, Real, Size, Whole};
 
@@ -132,21 +133,17 @@ impl TableReader<'_> {
         (column.min, column.max) = (bound(&entry.min, "min")?, bound(&entry.max, "max")?);
         forget_unknown_bounds(&mut column);
 
-        let list = |literals: &Option<Vec<Literal>>, field: &str| {
-            let literals = literals.as_deref().unwrap_or_default();
-            let mut values = Vec::with_capacity(literals.len());
-            for (i, literal) in literals.iter().enumerate() {
-                values.push(self.value(literal, data_type, || format!("columns/{position}/{field}/{i}"))?);
+        let list = |written: &Option<Vec<Sampled>>, field: &str| {
+            let written = written.as_deref().unwrap_or_default();
+            let mut values = Vec::with_capacity(written.len());
+            for (i, sampled) in written.iter().enumerate() {
+                let misfit = || self.misfit(sampled, data_type, &format!("columns/{position}/{field}/{i}"));
+                values.push(sampled.value(data_type).ok_or_else(misfit)?);
             }
             Ok::<_, ReadError>(values)
         };
         column.histogram = list(&entry.histogram, "histogram")?;
-        let sample = entry.sample.as_deref().unwrap_or_default();
-        column.sample.reserve_exact(sample.len());
-        for (i, sampled) in sample.iter().enumerate() {
-            let misfit = || self.misfit(sampled, data_type, &format!("columns/{position}/sample/{i}"));
-            column.sample.push(sampled.value(data_type).ok_or_else(misfit)?);
-        }
+        column.sample = list(&entry.sample, "sample")?;
         column.hot_rows = list(&entry.hot_rows, "hot_rows")?;
         for (i, (literal, rows)) in entry.most_common.iter().flatten().enumerate() {
             let value = self.value(literal, data_type, || format!("columns/{position}/most_common/{i}/0"))?;

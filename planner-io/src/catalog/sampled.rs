@@ -1,5 +1,5 @@
-//! A value of a sample. Samples are most of a large catalog, so their numbers are read in one pass, as JSON's
-//! own; one with more digits than those hold is written as a string.
+//! A value of a sample or a histogram. Those are most of a large catalog, so their numbers are read in one pass,
+//! as JSON's own; one with more digits than those hold is written as a string.
 
 use std::borrow::Cow;
 use std::fmt;

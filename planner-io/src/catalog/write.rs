@@ -52,12 +52,12 @@ fn column_entry(column: &TableColumn) -> ColumnEntry<'static> {
         max_size: column.max_size.map(whole),
         min: column.min.as_ref().map(Literal::new),
         max: column.max.as_ref().map(Literal::new),
-        histogram: list(&column.histogram, Literal::new),
+        histogram: list(&column.histogram, Sampled::new),
         most_common: list(&column.most_common, |(value, rows): &(Value, u64)| {
             (Literal::new(value), whole(*rows))
         }),
         sample: list(&column.sample, Sampled::new),
-        hot_rows: list(&column.hot_rows, Literal::new),
+        hot_rows: list(&column.hot_rows, Sampled::new),
     }
 }
 

@@ -21,6 +21,16 @@ use crate::ReadError;
 /// Levels of arrays and objects inside each other. No format of ours has more than ten.
 const MAX_DEPTH: usize = 100;
 
+/// The bytes that open a string, end a name, or open or close a level.
+static IS_STRUCTURE: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < table.len() {
+        table[byte] = matches!(byte as u8, b'"' | b':' | b'[' | b']' | b'{' | b'}');
+        byte += 1;
+    }
+    table
+};
+
 /// A JSON text whose field names are in lower case. Every byte keeps its place, so spans fit the original.
 pub(crate) struct Document<'a>(Cow<'a, str>);
 
@@ -33,8 +43,9 @@ impl<'a> Document<'a> {
         let mut folded = Cow::Borrowed(text);
         let bytes = text.as_bytes();
         let (mut at, mut depth, mut last_string) = (0, 0, 0..0);
-        while let Some(byte) = bytes.get(at) {
-            match byte {
+        while let Some(skipped) = bytes[at..].iter().position(|&byte| IS_STRUCTURE[usize::from(byte)]) {
+            at += skipped;
+            match bytes[at] {
                 b'"' => {
                     last_string = at..string_end(bytes, at);
                     at = last_string.end - 1;

@@ -12,7 +12,7 @@ use planner_core::plan::Union;
 use planner_core::query::Aggregation;
 use planner_core::{Column, Named, TableColumn, Value};
 use recursive::recursive;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
 use super::derived;
@@ -68,9 +68,13 @@ impl Relation {
 
     /// Records that the columns of each set are equal.
     pub fn equate(&mut self, classes: impl IntoIterator<Item = Vec<Column>>) {
-        let known = self.equal.iter().map(|class| class.to_vec());
-        let united = unite_classes(known.chain(classes).collect());
-        self.equal = united.into_iter().map(|class| class.into_iter().sorted_unstable().collect()).collect();
+        let mut classes: Vec<Vec<Column>> = classes.into_iter().collect();
+        let mentioned: FxHashSet<Column> = classes.iter().flatten().copied().collect();
+        let touched = self.equal.extract_if(.., |old| old.iter().any(|column| mentioned.contains(column)));
+        classes.extend(touched.map(|old| old.to_vec()));
+        self.equal.extend(
+            unite_classes(classes).into_iter().map(|class| class.into_iter().sorted_unstable().collect()),
+        );
     }
 
     /// Keeps a share of the rows. `own` gives the share that conditions on a part itself keep, which drop

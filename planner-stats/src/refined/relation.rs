@@ -45,6 +45,9 @@ impl Relation {
     pub fn side_by_side(sides: impl IntoIterator<Item = Self>, rows: f64) -> Self {
         let mut all = Self { rows, ..Self::default() };
         for side in sides {
+            // Every join of a long run keeps such a list, so spare room adds up.
+            all.parts.reserve_exact(side.parts.len());
+            all.equal.reserve_exact(side.equal.len());
             all.parts.extend(side.parts);
             all.equal.extend(side.equal);
             all.conditions.extend(side.conditions);
@@ -72,6 +75,7 @@ impl Relation {
         let mentioned: FxHashSet<Column> = classes.iter().flatten().copied().collect();
         let touched = self.equal.extract_if(.., |old| old.iter().any(|column| mentioned.contains(column)));
         classes.extend(touched.map(|old| old.to_vec()));
+        self.equal.reserve_exact(classes.len());
         self.equal.extend(
             unite_classes(classes).into_iter().map(|class| class.into_iter().sorted_unstable().collect()),
         );

@@ -1,6 +1,6 @@
 //! How many rows each node of a plan returns, and how large they are.
 //!
-//! A node goes in, with the estimates of its inputs; an [`Estimate`](planner_core::plan::Estimate) comes out.
+//! A node goes in, with the estimates of its inputs; an [`Estimate`] comes out.
 //! Two models are built in: Impala 4.0's, and a refined one. An [`Estimator`] of your own is asked before
 //! either, and may decline:
 //!

@@ -24,11 +24,12 @@ pub(crate) enum Sampled<'a> {
 impl Sampled<'_> {
     pub(super) fn new(value: &Value) -> Self {
         let text = value.to_string();
-        match (value, text.parse::<f64>()) {
+        match (value, serde_json::from_str::<f64>(&text)) {
             (Value::Null, _) => Self::Null,
             (&Value::Boolean(truth), _) => Self::Boolean(truth),
             (&Value::Integer(integer), _) => Self::Integer(integer),
-            (Value::Decimal { .. } | Value::Float(_), Ok(float)) if is_short(&text) => Self::Float(float),
+            (Value::Decimal { .. }, Ok(float)) if text.len() <= f64::DIGITS as usize => Self::Float(float),
+            (&Value::Float(exact), Ok(float)) if float == exact => Self::Float(float),
             _ => Self::Text(text.into()),
         }
     }
@@ -47,10 +48,6 @@ impl Sampled<'_> {
             _ => parse_value(&self.to_string(), data_type),
         }
     }
-}
-
-fn is_short(number: &str) -> bool {
-    number.len() <= f64::DIGITS as usize && !number.contains(char::is_alphabetic)
 }
 
 impl fmt::Display for Sampled<'_> {

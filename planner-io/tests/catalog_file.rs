@@ -22,7 +22,7 @@ const FULL: &str = r#"{
       "columns": [
         {"name": "id", "type": "DECIMAL(38,2)", "min": -0.50, "max": 123456789012345678901234567890123456.78},
         {"name": "note", "type": "STRING", "avg_size": 2.5, "most_common": [["A: \"B\"", 7]], "sample": ["É", null]},
-        {"name": "ratio", "type": "DOUBLE", "ndv": 9, "nulls": 0, "histogram": ["-inf", 0.1, 1e300]},
+        {"name": "ratio", "type": "DOUBLE", "ndv": 9, "nulls": 0, "histogram": ["-inf", 0.1, 1e+300]},
         {"name": "at", "type": "TIMESTAMP", "min": "1969-12-31 23:59:59.500"},
         {"name": "day", "type": "DATE"}
       ],

@@ -58,9 +58,10 @@ pub use verify::{Rule, Violation, verify, verify_fragments};
 pub mod internal {
     pub use crate::catalog::same_name;
     pub use crate::rewrite::{
-        Rewritten, factor_common_conjuncts, is_partition_predicate, prune_partitions, rewrite, unite_classes,
+        Rewritten, columns_read_by, factor_common_conjuncts, is_partition_predicate, prune_partitions,
+        rewrite, unite_classes,
     };
-    pub use crate::settings::parse_bytes;
+    pub use crate::settings::{HASH_TABLE_OVERHEAD, parse_bytes};
     pub use crate::suggest::nearest;
     pub use crate::units::{format_bytes, format_rows};
 

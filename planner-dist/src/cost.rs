@@ -3,10 +3,8 @@
 use std::cmp::Ordering;
 
 use planner_core::QueryOptions;
+use planner_core::internal::HASH_TABLE_OVERHEAD;
 use planner_core::plan::{Decision, JoinCosts, JoinInput, JoinKind, JoinMode, JoinSize, Reason};
-
-/// A hash table takes this much more than the rows in it.
-const HASH_TABLE_OVERHEAD: f64 = 1.1;
 
 /// A rule of one's own for a join's mode.
 pub trait CostModel: Send + Sync {

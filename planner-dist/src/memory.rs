@@ -51,7 +51,7 @@ fn hash_table_data(build: &Estimate, distinct: f64) -> Option<f64> {
     Some(row_bytes(build)? + bucket_bytes(rows) + DUPLICATE_BYTES * duplicates)
 }
 
-pub(crate) fn bucket_bytes(rows: f64) -> f64 {
+fn bucket_bytes(rows: f64) -> f64 {
     BUCKET_BYTES * power_of_two((3.0 * rows / 2.0).floor())
 }
 

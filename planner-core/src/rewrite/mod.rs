@@ -16,6 +16,7 @@ mod transfer;
 use slotmap::SecondaryMap;
 
 pub use classes::unite_classes;
+pub use prune::columns_read_by;
 pub use scan::{is_partition_predicate, prune_partitions};
 pub use simplify::factor_common_conjuncts;
 

@@ -7,7 +7,7 @@ use slotmap::SecondaryMap;
 use super::{Rewritten, is_partition_predicate};
 use crate::columns::Column;
 use crate::expr::Expr;
-use crate::query::{Logical, Need, Query, Rel, RelId};
+use crate::query::{CustomOperator, Logical, Need, Query, Rel, RelId};
 
 pub(super) fn drop_unused_columns(mut query: Query) -> Rewritten {
     let mut used = FixedBitSet::with_capacity(query.columns.len());
@@ -34,11 +34,7 @@ pub(super) fn drop_unused_columns(mut query: Query) -> Rewritten {
             }
             Logical::InnerJoin(run) => read.extend(run.classes.iter().flatten()),
             Logical::Union { operands, .. } => read.extend(operands.iter().flatten()),
-            Logical::Custom(operator, _) => {
-                let grouped =
-                    if let Need::GroupedBy(columns) = operator.needs() { columns } else { Vec::new() };
-                read.extend(operator.reads().into_iter().chain(grouped));
-            }
+            Logical::Custom(operator, _) => read.extend(columns_read_by(&**operator)),
             _ => {}
         }
         let scanned = match (op, inputs.first().map(|&input| &query[input].op)) {
@@ -73,6 +69,12 @@ fn column_sources(query: &Query, post_order: &[RelId]) -> SecondaryMap<RelId, Re
         sources.insert(id, source);
     }
     sources
+}
+
+/// The columns that a user's operator reads, or needs its input grouped by.
+pub fn columns_read_by(operator: &dyn CustomOperator) -> Vec<Column> {
+    let grouped = if let Need::GroupedBy(columns) = operator.needs() { columns } else { Vec::new() };
+    operator.reads().into_iter().chain(grouped).unique().collect()
 }
 
 fn drop_unused(query: &mut Query, id: RelId, used: &mut FixedBitSet) {

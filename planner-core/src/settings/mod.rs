@@ -4,7 +4,7 @@ mod options;
 mod statistics;
 mod values;
 
-pub use options::QueryOptions;
+pub use options::{HASH_TABLE_OVERHEAD, QueryOptions};
 pub use values::parse_bytes;
 
 /// Everything besides the query that decides a plan.

@@ -5,6 +5,9 @@ use super::values::{bad_value, boolean, bytes, factor, integer, join_mode, only_
 use crate::plan::JoinMode;
 use crate::suggest::nearest;
 
+/// Impala weighs a build side against its limits with a tenth added for the hash table.
+pub const HASH_TABLE_OVERHEAD: f64 = 1.1;
+
 macro_rules! query_options {
     ($($(#[$doc:meta])* $name:ident: $type:ty = $default:expr, $parse:expr;)*) => {
         /// Impala's query options, with its names and defaults. A byte limit of 0 is no limit.

@@ -12,9 +12,9 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use planner_core::expr::{Expr, Predicate, SortKey};
-use planner_core::internal::{Rewritten, is_partition_predicate, prune_partitions};
+use planner_core::internal::{Rewritten, columns_read_by, is_partition_predicate, prune_partitions};
 use planner_core::plan::{Aggregate, Exchange, HashKey, Node, NodeId, Operator, Part, Scan, Sort};
-use planner_core::query::{Aggregation, CustomOperator, Layout, Logical, Need, Output, Query, RelId};
+use planner_core::query::{Aggregation, CustomOperator, Layout, Logical, Output, Query, RelId};
 use planner_core::{Column, FileFormat, Named, Origin, Search, TableRef};
 use recursive::recursive;
 
@@ -191,8 +191,7 @@ impl<'a> Lowering<'a> {
     /// A user's operator knows its columns by the names that it was given, so aliases become real for it.
     fn custom(&mut self, input: RelId, operator: &Arc<dyn CustomOperator>, adds: &[Column]) -> NodeId {
         let input = self.lower(input);
-        let grouped = if let Need::GroupedBy(columns) = operator.needs() { columns } else { Vec::new() };
-        for column in operator.reads().into_iter().chain(grouped).unique() {
+        for column in columns_read_by(&**operator) {
             if let Some(source) = self.aliases.get(column.index()).copied().flatten() {
                 self.draft.plan[input].computed.push(Named { column, value: source.into() });
             }

@@ -1,14 +1,12 @@
 //! One join's mode in words: the rule, both costs term by term, and what would flip it.
 
 use planner_core::QueryOptions;
+use planner_core::internal::HASH_TABLE_OVERHEAD;
 use planner_core::plan::JoinMode;
 
 use super::tree::Tree;
 use super::words::{bytes, count, guess_mark, rows, significant};
 use crate::document::{Decision, Join, Node, Op};
-
-/// Impala weighs a build side against its limits with a tenth added for the hash table.
-const HASH_TABLE_OVERHEAD: f64 = 1.1;
 
 /// A join with its inputs.
 pub(super) struct JoinLines<'a> {

@@ -32,6 +32,7 @@ mod columns;
 mod error;
 pub mod expr;
 mod limits;
+mod logical;
 pub mod plan;
 pub mod query;
 mod recorded;
@@ -64,6 +65,16 @@ pub mod internal {
     pub use crate::settings::{HASH_TABLE_OVERHEAD, parse_bytes};
     pub use crate::suggest::nearest;
     pub use crate::units::{format_bytes, format_rows};
+
+    /// The operators of a query.
+    pub mod logical {
+        pub use crate::logical::*;
+    }
+
+    /// The tuples that make up a node's rows.
+    pub mod tuples {
+        pub use crate::plan::tuples::*;
+    }
 
     /// Plans as Impala printed them, and their reviews.
     pub mod recorded {

@@ -1,8 +1,8 @@
 //! A plan under construction, with the side tables that the passes fill in.
 
 use planner_core::expr::Expr;
+use planner_core::internal::logical::QueryTree;
 use planner_core::plan::{Decision, Exchange, Node, NodeId, Operator, Parallelism, Plan, Scan, Warning};
-use planner_core::query::Query;
 use planner_core::{EstimatorKind, QueryOptions, Settings, Target};
 use planner_stats::internal::{Estimates, scan_ranges};
 use slotmap::SecondaryMap;
@@ -26,19 +26,19 @@ pub(crate) struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub(crate) fn new(planner: &'a Planner, query: &'a Query) -> Self {
+    pub(crate) fn new(planner: &'a Planner, query: &'a QueryTree) -> Self {
         let mut plan = Plan::new();
-        plan.columns = query.columns().clone();
+        plan.columns = query.columns.clone();
         Self {
             settings: &planner.settings,
             cost_model: planner.cost_model.as_deref(),
             plan,
-            estimates: Estimates::new(query.columns(), &planner.settings, &planner.estimators),
+            estimates: Estimates::new(&query.columns, &planner.settings, &planner.estimators),
             parallelism: SecondaryMap::new(),
             partition_by: SecondaryMap::new(),
-            placements: Placements::new(query.columns().len()),
+            placements: Placements::new(query.columns.len()),
             decisions: SecondaryMap::new(),
-            warnings: query.warnings().to_vec(),
+            warnings: query.warnings.clone(),
         }
     }
 

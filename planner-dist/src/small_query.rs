@@ -1,14 +1,14 @@
 //! Impala runs a query on one node when every operator sees only a few rows.
 
 use planner_core::QueryOptions;
+use planner_core::internal::logical::{Logical, QueryTree};
 use planner_core::plan::{NodeId, Operator};
-use planner_core::query::{Logical, Query};
 use planner_stats::internal::RowCount;
 
 use crate::draft::Draft;
 
 /// Whether every table is small, which can be told before the query is planned.
-pub(crate) fn may_be_small(query: &Query, options: &QueryOptions) -> bool {
+pub(crate) fn may_be_small(query: &QueryTree, options: &QueryOptions) -> bool {
     let is_small = |rows: u64| i128::from(rows) < options.exec_single_node_rows_threshold.into();
     query.post_order().into_iter().all(|id| match &query[id].op {
         Logical::Scan { source, .. } => source.table.rows.is_some_and(is_small),

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use planner_core::expr::Expr;
+use planner_core::internal::tuples::{inputs_in_row, made_by};
 use planner_core::plan::{Basis, Estimate, Node, NodeId, Operator, Plan};
 use planner_core::{Column, Columns, EstimatorKind, Settings};
 use slotmap::SecondaryMap;
@@ -84,11 +85,10 @@ impl<'a> Estimates<'a> {
 
     /// The bytes and tuples of a row. Impala adds sizes up in `f32`, which shows in its costs.
     fn row_shape(&self, node: &Node) -> (f64, u32) {
-        let inherited = node
-            .inputs_in_row()
+        let inherited = inputs_in_row(node)
             .iter()
             .map(|&input| (self.known[input].row_size as f32, self.known[input].tuples));
-        let own = node.op.own_tuples().into_iter().map(|slots| (self.stats.tuple_size(&slots), 1));
+        let own = made_by(&node.op).into_iter().map(|slots| (self.stats.tuple_size(&slots), 1));
         let row_count_slot = node.op.as_scan().filter(|scan| scan.reads_row_counts).map(|_| (8.0, 0));
         let (size, tuples) =
             inherited.chain(own).chain(row_count_slot).fold((0.0, 0), |a, b| (a.0 + b.0, a.1 + b.1));

@@ -2,18 +2,20 @@
 
 use itertools::Itertools;
 use planner_core::expr::{AggregateCall, Expr, SortKey, WindowCall};
+use planner_core::internal::logical::{Logical, QueryTree, RelId};
 use planner_core::plan::{Exchange, JoinKey, NodeId, Operator, Plan};
-use planner_core::query::{Aggregation, Logical, Query, RelId};
+use planner_core::query::{Aggregation, Query};
 use planner_core::{Column, Columns, Named};
 
 /// The operators of a query, from the root down.
 pub fn of_query(query: &Query) -> String {
-    fn lines(query: &Query, id: RelId, depth: usize) -> String {
-        let line = format!("{}{}\n", "  ".repeat(depth), Names(query.columns()).logical(&query[id].op));
+    fn lines(query: &QueryTree, id: RelId, depth: usize) -> String {
+        let line = format!("{}{}\n", "  ".repeat(depth), Names(&query.columns).logical(&query[id].op));
         line + &query[id].inputs.iter().map(|&input| lines(query, input, depth + 1)).join("")
     }
     let output = Names(query.columns()).columns(query.output().iter().map(|output| &output.column));
-    format!("select {output}\n{}", lines(query, query.root(), 1))
+    let tree = QueryTree::of(query);
+    format!("select {output}\n{}", lines(tree, tree.root, 1))
 }
 
 /// The nodes of a plan, from the root down.

@@ -3,8 +3,9 @@
 use std::fmt;
 
 use fastrand::Rng;
+use planner_core::internal::logical::{Logical, QueryTree};
 use planner_core::plan::DistributedPlan;
-use planner_core::query::{Logical, Query};
+use planner_core::query::Query;
 use planner_core::{Catalog, Settings};
 use planner_dist::{PlanError, Planner};
 
@@ -80,9 +81,10 @@ impl Trial {
 
     /// The order of the rows counts if the query ends in a sort, which must then leave no ties.
     fn comparable(&self, rows: Answer) -> Answer {
-        let mut top = &self.query[self.query.root()];
+        let tree = QueryTree::of(&self.query);
+        let mut top = &tree[tree.root];
         while matches!(top.op, Logical::Project(_) | Logical::Limit { .. }) {
-            top = &self.query[top.inputs[0]];
+            top = &tree[top.inputs[0]];
         }
         if matches!(top.op, Logical::Sort(_)) { rows } else { rows.sorted() }
     }

@@ -117,13 +117,41 @@ impl WindowCall {
 
 /// The rows around the current one that a window function sees.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Frame {
-    /// `ROWS` rather than `RANGE`.
-    pub counts_rows: bool,
+    /// What its distances count.
+    pub units: FrameUnits,
     /// The first row.
     pub start: FrameBound,
     /// The last row.
     pub end: FrameBound,
+}
+
+impl Frame {
+    /// `units BETWEEN start AND end`.
+    pub fn new(units: FrameUnits, start: FrameBound, end: FrameBound) -> Self {
+        Self { units, start, end }
+    }
+}
+
+/// What the distances of a [`Frame`] count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FrameUnits {
+    /// Rows.
+    Rows,
+    /// The difference in the value of the order's key.
+    Range,
+}
+
+impl FrameUnits {
+    /// The keyword in SQL.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Rows => "ROWS",
+            Self::Range => "RANGE",
+        }
+    }
 }
 
 /// One end of a [`Frame`].

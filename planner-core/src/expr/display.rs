@@ -42,7 +42,7 @@ impl Columns {
             FrameBound::Preceding(Some(distance)) => format!("{} PRECEDING", self.show(distance)),
             FrameBound::Following(Some(distance)) => format!("{} FOLLOWING", self.show(distance)),
         };
-        let units = if frame.counts_rows { "ROWS" } else { "RANGE" };
+        let units = frame.units.name();
         fmt::from_fn(move |f| write!(f, "{units} BETWEEN {} AND {}", bound(&frame.start), bound(&frame.end)))
     }
 }

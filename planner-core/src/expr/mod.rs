@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use recursive::recursive;
 
-pub use aggregate::{AggregateCall, Frame, FrameBound, SortKey, WindowCall};
+pub use aggregate::{AggregateCall, Frame, FrameBound, FrameUnits, SortKey, WindowCall};
 pub use functions::{Arithmetic, Comparison, Function, TimeUnit};
 
 use crate::columns::Column;

@@ -14,10 +14,7 @@
 use std::sync::Arc;
 
 use crate::columns::Column;
-use crate::expr::Expr;
 use crate::query::Aggregation;
-use crate::types::DataType;
-use crate::value::Value;
 
 /// One node of an aggregation.
 #[derive(Clone, Debug)]
@@ -90,33 +87,6 @@ impl Aggregate {
     /// Whether this is the topmost node of its chain, which returns results rather than states.
     pub fn is_last(&self) -> bool {
         Self::stages(&self.aggregation).last() == Some(&self.stage) && self.part != Part::Partial
-    }
-
-    /// The slots of each class's tuple.
-    pub(crate) fn tuples(&self) -> Vec<Vec<Expr>> {
-        let null = |data_type| Expr::typed_literal(Value::Null, data_type);
-        let has_sets = !self.aggregation.grouping_sets.is_empty();
-        // Until it is transposed, a key that several classes share is as large as its definition.
-        let is_shared =
-            self.stage != Stage::Transpose && Self::stages(&self.aggregation).contains(&Stage::Transpose);
-        let key = |column: Column| {
-            let definition =
-                self.aggregation.keys.iter().filter(|_| is_shared).find(|key| key.column == column);
-            definition.map_or(column.into(), |key| key.value.clone())
-        };
-        let slots = |class: Class| {
-            let absent = class.absent_keys.iter().map(|key| null(key.data_type()));
-            let set_id = (self.stage == Stage::Transpose && has_sets).then(|| null(DataType::Int));
-            class
-                .keys
-                .into_iter()
-                .map(key)
-                .chain(absent)
-                .chain(set_id)
-                .chain(class.calls.into_iter().map(Expr::from))
-                .collect()
-        };
-        self.classes().into_iter().map(slots).collect()
     }
 
     /// The ways in which it groups: one for each grouping set, or for each DISTINCT list and then the other functions.

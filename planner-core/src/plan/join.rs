@@ -6,6 +6,7 @@ use crate::expr::{Comparison, Expr, Function};
 
 /// Which rows a join returns. In a plan, left is the probe input and right is the build input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum JoinKind {
     /// The pairs that match.
     Inner,
@@ -30,7 +31,7 @@ pub enum JoinKind {
 }
 
 impl JoinKind {
-    /// All ten kinds.
+    /// The ten kinds that Impala has.
     pub const ALL: [Self; 10] = {
         use JoinKind::*;
         [

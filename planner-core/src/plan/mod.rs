@@ -1,9 +1,12 @@
 //! Physical plans: operators with their algorithms and exchanges chosen.
 
 mod aggregate;
+mod decision;
 mod distributed;
+mod estimate;
 mod join;
 mod operator;
+pub(crate) mod tuples;
 mod warning;
 
 use std::sync::Arc;
@@ -11,10 +14,9 @@ use std::sync::Arc;
 use slotmap::SlotMap;
 
 pub use aggregate::{Aggregate, Class, Part, Stage};
-pub use distributed::{
-    Basis, Decision, DistributedPlan, Estimate, Fragment, HostShare, JoinCosts, JoinInput, JoinSize,
-    NodeFacts, Parallelism, Partitioning, Reason, Totals,
-};
+pub use decision::{Decision, JoinCosts, JoinInput, JoinSize, Reason};
+pub use distributed::{DistributedPlan, Fragment, HostShare, NodeFacts, Parallelism, Partitioning, Totals};
+pub use estimate::{Basis, Estimate};
 pub use join::{Join, JoinKey, JoinKind, JoinMode};
 pub use operator::{Exchange, HashKey, Operator, PartitionLimit, Scan, ScanExtent, Sort, Union};
 pub use warning::{Warning, WarningCode};
@@ -52,17 +54,6 @@ impl Node {
     /// A node that returns all rows of its operator.
     pub fn new(op: Operator, inputs: impl Into<Vec<NodeId>>) -> Self {
         Self { op, inputs: inputs.into(), computed: Vec::new(), filter: Vec::new(), offset: 0, limit: None }
-    }
-
-    /// The inputs whose tuples are part of this node's rows.
-    #[doc(hidden)]
-    pub fn inputs_in_row(&self) -> &[NodeId] {
-        match (&self.op, &self.inputs[..]) {
-            (Operator::Union(_) | Operator::Sort(_) | Operator::Aggregate(_), _) => &[],
-            (Operator::Join(join), [probe @ .., _]) if !join.kind.outputs_right() => probe,
-            (Operator::Join(join), [_, build @ ..]) if !join.kind.outputs_left() => build,
-            (_, inputs) => inputs,
-        }
     }
 }
 
@@ -115,13 +106,6 @@ impl Plan {
         let mut aliases: Vec<&str> = scans.map(|scan| &*scan.source.alias).collect();
         aliases.sort_unstable();
         aliases
-    }
-
-    /// The tuples of a node's rows, each as the slots that it stores.
-    #[doc(hidden)]
-    pub fn tuples(&self, root: NodeId) -> Vec<Vec<Expr>> {
-        let below = post_order(root, |id| self.nodes[id].inputs_in_row());
-        below.into_iter().flat_map(|id| self.nodes[id].op.own_tuples()).collect()
     }
 }
 

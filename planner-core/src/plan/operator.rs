@@ -47,21 +47,6 @@ impl Operator {
         if let Self::Join(join) = self { Some(join) } else { None }
     }
 
-    /// The tuples that it creates, each as the slots that it stores.
-    #[doc(hidden)]
-    pub fn own_tuples(&self) -> Vec<Vec<Expr>> {
-        let tuple = |columns: &[Column]| vec![columns.iter().map(|&column| column.into()).collect()];
-        match self {
-            Self::Scan(Scan { columns, .. }) | Self::Union(Union { columns, .. }) => tuple(columns),
-            Self::Custom(_, columns) if !columns.is_empty() => tuple(columns),
-            Self::Empty(_) => tuple(&[]),
-            Self::Sort(sort) => vec![sort.slots.clone()],
-            Self::Aggregate(aggregate) => aggregate.tuples(),
-            Self::Analytic(calls) => vec![calls.iter().map(|call| call.column.into()).collect()],
-            _ => Vec::new(),
-        }
-    }
-
     /// The name of the operator in a JSON plan, such as `hash_join`.
     pub fn name(&self) -> &str {
         match self {
@@ -193,6 +178,7 @@ impl Sort {
 
 /// Keeps the first rows of a sort below an analytic. The plan returns the same rows without it.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct PartitionLimit {
     /// The rows to keep.
     pub rows: u64,
@@ -200,6 +186,13 @@ pub struct PartitionLimit {
     pub per_partition: bool,
     /// Whether rows that tie with the last one stay too.
     pub with_ties: bool,
+}
+
+impl PartitionLimit {
+    /// So many rows of all partitions together, without ties.
+    pub fn new(rows: u64) -> Self {
+        Self { rows, per_partition: false, with_ties: false }
+    }
 }
 
 /// A `UNION ALL`.

@@ -4,16 +4,14 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
-use slotmap::SlotMap;
 
-use super::{
-    Aggregation, CustomOperator, InnerJoin, Join, JoinSpec, Layout, Link, Logical, Output, Query, Rel, RelId,
-};
+use super::{Aggregation, CustomOperator, JoinSpec, Output, Query};
 use crate::catalog::{Table, same_name};
 use crate::columns::{Column, Columns, Named, Origin};
 use crate::error::QueryError;
 use crate::expr::{AggregateCall, Comparison, Expr, SortKey, WindowCall};
 use crate::limits::Limit;
+use crate::logical::{InnerJoin, Join, Layout, Link, Logical, QueryTree, Rel, RelId};
 use crate::plan::{JoinKind, Warning};
 use crate::suggest::nearest;
 use crate::types::DataType;
@@ -28,21 +26,13 @@ pub struct Relation {
 }
 
 /// Builds a [`Query`] without SQL or JSON.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct QueryBuilder {
-    query: Query,
+    query: QueryTree,
     identity: Arc<()>,
     /// Whether it was handed another builder's relation.
     is_misused: bool,
     warned: FxHashSet<String>,
-}
-
-impl Default for QueryBuilder {
-    fn default() -> Self {
-        let (rels, root, columns) = (SlotMap::with_key(), RelId::default(), Columns::default());
-        let query = Query { rels, root, columns, output: Vec::new(), warnings: Vec::new() };
-        Self { query, identity: Arc::new(()), is_misused: false, warned: Default::default() }
-    }
 }
 
 impl QueryBuilder {
@@ -338,7 +328,7 @@ impl QueryBuilder {
     /// Finishes the query, which returns these columns of `root`.
     pub fn finish_with(mut self, root: Relation, output: Vec<Output>) -> Result<Query, QueryError> {
         self.check_size()?;
-        let mut query = Query { root: self.take(root), output, ..self.query };
+        let mut query = QueryTree { root: self.take(root), output, ..self.query };
         if self.is_misused {
             return Err(QueryError::invalid(
                 "a relation is from another builder",
@@ -346,7 +336,7 @@ impl QueryBuilder {
             ));
         }
         match stray_column(&mut query) {
-            None => Ok(query),
+            None => Ok(Query(query)),
             Some(column) => Err(QueryError::invalid(
                 format!(
                     "column `{}` is used by an operator that does not read it",
@@ -359,7 +349,7 @@ impl QueryBuilder {
 }
 
 /// A column that is used outside the operators above its creation, or is of another query.
-fn stray_column(query: &mut Query) -> Option<Column> {
+fn stray_column(query: &mut QueryTree) -> Option<Column> {
     let layout = Layout::new(query);
     let mut stray =
         query.output.iter().map(|output| output.column).find(|&c| !layout.contains(query.root, c));

@@ -21,14 +21,15 @@ pub use scan::{is_partition_predicate, prune_partitions};
 pub use simplify::factor_common_conjuncts;
 
 use crate::expr::Expr;
-use crate::query::{Layout, Query, RelId};
+use crate::logical::{Layout, QueryTree, RelId};
+use crate::query::Query;
 use crate::settings::{Search, Settings, Target};
 
 /// A query that is ready for join ordering.
 #[derive(Debug)]
 pub struct Rewritten {
     /// The operators. A scan's predicates are in one filter right above it.
-    pub query: Query,
+    pub query: QueryTree,
     /// For each sort, what the operators above it read.
     pub sort_outputs: SecondaryMap<RelId, Vec<Expr>>,
     /// For each column, the topmost operator that reads it; `None` for a column of the result.
@@ -38,7 +39,7 @@ pub struct Rewritten {
 /// Runs all rewrites.
 pub fn rewrite(query: &Query, settings: &Settings) -> Rewritten {
     let options = &settings.options;
-    let mut query = query.clone();
+    let mut query = query.0.clone();
     let mut layout = Layout::new(&query);
     if options.enable_expr_rewrites {
         simplify::simplify_query(&mut query, &layout, options);

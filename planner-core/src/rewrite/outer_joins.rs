@@ -3,16 +3,16 @@
 use recursive::recursive;
 
 use crate::expr::Expr;
+use crate::logical::{InnerJoin, Layout, Link, Logical, QueryTree, Rel, RelId};
 use crate::plan::JoinKind;
-use crate::query::{InnerJoin, Layout, Link, Logical, Query, Rel, RelId};
 
-pub(super) fn tighten(query: &mut Query, layout: &Layout) {
+pub(super) fn tighten(query: &mut QueryTree, layout: &Layout) {
     visit(query, layout, query.root, Vec::new());
 }
 
 /// `above` are conditions that a row of `id` must meet to count.
 #[recursive]
-fn visit(query: &mut Query, layout: &Layout, id: RelId, mut above: Vec<Expr>) {
+fn visit(query: &mut QueryTree, layout: &Layout, id: RelId, mut above: Vec<Expr>) {
     let Rel { op, inputs } = &mut query.rels[id];
     let inputs = inputs.clone();
     let conjuncts = |on: &[Expr]| on.iter().flat_map(Expr::conjuncts).collect::<Vec<_>>();
@@ -69,7 +69,7 @@ fn visit(query: &mut Query, layout: &Layout, id: RelId, mut above: Vec<Expr>) {
 }
 
 /// Makes one run of inner joins out of two that now touch.
-fn absorb_first_input(query: &mut Query, id: RelId) {
+fn absorb_first_input(query: &mut QueryTree, id: RelId) {
     let Some(&first) = query[id].inputs.first() else { return };
     let Some([upper, lower]) = query.rels.get_disjoint_mut([id, first]) else { return };
     if let (Logical::InnerJoin(run), Logical::InnerJoin(earlier)) = (&mut upper.op, &mut lower.op)

@@ -7,8 +7,8 @@ use super::scan;
 use super::transfer::same_values;
 use crate::columns::Column;
 use crate::expr::Predicate;
+use crate::logical::{Logical, QueryTree, Rel, RelId};
 use crate::plan::{Warning, WarningCode};
-use crate::query::{Logical, Query, Rel, RelId};
 
 /// The changes to make to the tree, which stays as written while predicates move.
 #[derive(Default)]
@@ -29,7 +29,7 @@ impl Placed {
         self.operators.insert(id, op);
     }
 
-    pub(super) fn apply(mut self, query: &mut Query) {
+    pub(super) fn apply(mut self, query: &mut QueryTree) {
         let order = query.post_order();
         let ordered_results = sorts_that_count(query, &order);
         let mut new_ids = SecondaryMap::<RelId, RelId>::with_capacity(order.len());
@@ -67,7 +67,7 @@ impl Placed {
 }
 
 /// The operators whose order of rows matters: the result's, and those under a limit.
-fn sorts_that_count(query: &Query, order: &[RelId]) -> FxHashSet<RelId> {
+fn sorts_that_count(query: &QueryTree, order: &[RelId]) -> FxHashSet<RelId> {
     let past_filters = |id| {
         std::iter::successors(Some(id), |&id| {
             matches!(query[id].op, Logical::Filter(_)).then(|| query[id].inputs[0])
@@ -82,7 +82,7 @@ fn sorts_that_count(query: &Query, order: &[RelId]) -> FxHashSet<RelId> {
     limited.chain([result]).flat_map(past_filters).collect()
 }
 
-fn drop_empty_operands(query: &mut Query, id: RelId) {
+fn drop_empty_operands(query: &mut QueryTree, id: RelId) {
     let Rel { op: Logical::Union { .. }, inputs } = &query[id] else { return };
     let below_views = |id| {
         std::iter::successors(Some(id), |&id| {

@@ -7,9 +7,10 @@ use slotmap::SecondaryMap;
 use super::{Rewritten, is_partition_predicate};
 use crate::columns::Column;
 use crate::expr::Expr;
-use crate::query::{CustomOperator, Logical, Need, Query, Rel, RelId};
+use crate::logical::{Logical, QueryTree, Rel, RelId};
+use crate::query::{CustomOperator, Need};
 
-pub(super) fn drop_unused_columns(mut query: Query) -> Rewritten {
+pub(super) fn drop_unused_columns(mut query: QueryTree) -> Rewritten {
     let mut used = FixedBitSet::with_capacity(query.columns.len());
     used.extend(query.output.iter().map(|output| output.column.index()));
     let (mut sort_outputs, mut last_readers) = (SecondaryMap::new(), vec![None; query.columns.len()]);
@@ -59,7 +60,7 @@ pub(super) fn drop_unused_columns(mut query: Query) -> Rewritten {
 }
 
 /// For each operator, the lowest one with the same columns, so that a stack of sorts is not walked once for each.
-fn column_sources(query: &Query, post_order: &[RelId]) -> SecondaryMap<RelId, RelId> {
+fn column_sources(query: &QueryTree, post_order: &[RelId]) -> SecondaryMap<RelId, RelId> {
     let mut sources = SecondaryMap::with_capacity(post_order.len());
     for &id in post_order {
         let source = match query[id].visible_inputs() {
@@ -77,7 +78,7 @@ pub fn columns_read_by(operator: &dyn CustomOperator) -> Vec<Column> {
     operator.reads().into_iter().chain(grouped).unique().collect()
 }
 
-fn drop_unused(query: &mut Query, id: RelId, used: &mut FixedBitSet) {
+fn drop_unused(query: &mut QueryTree, id: RelId, used: &mut FixedBitSet) {
     let is_distinct_union = |id: &RelId| matches!(query[*id].op, Logical::Union { distinct: true, .. });
     if let Rel { op: Logical::Union { columns, .. }, inputs } = &query[id]
         && inputs.iter().chain([&id]).any(is_distinct_union)

@@ -12,11 +12,11 @@ use super::placed::Placed;
 use super::transfer::{Transfer, has_window, partitions_all, same_values};
 use crate::columns::{Column, Origin};
 use crate::expr::{Expr, Function, Predicate};
+use crate::logical::{InnerJoin, Join, Layout, Logical, QueryTree, Rel, RelId};
 use crate::plan::{JoinKey, JoinKind};
-use crate::query::{InnerJoin, Join, Layout, Logical, Query, Rel, RelId};
 use crate::value::Value;
 
-pub(super) fn place_predicates(query: &mut Query, layout: &Layout) {
+pub(super) fn place_predicates(query: &mut QueryTree, layout: &Layout) {
     let transfer = Transfer::new(query, layout);
     let mut pushdown = Pushdown { query, layout, transfer, placed: Placed::default(), sources: Vec::new() };
     pushdown.push(query.root, Vec::new());
@@ -44,7 +44,7 @@ impl From<Expr> for Moving {
 }
 
 struct Pushdown<'a> {
-    query: &'a Query,
+    query: &'a QueryTree,
     layout: &'a Layout,
     transfer: Transfer<'a>,
     placed: Placed,
@@ -302,7 +302,7 @@ pub(super) fn constant_truth(expr: &Expr) -> Option<bool> {
 }
 
 /// Whether `id` is an inline view with a LIMIT or an OFFSET.
-fn has_limit(query: &Query, id: RelId) -> bool {
+fn has_limit(query: &QueryTree, id: RelId) -> bool {
     let Rel { op: Logical::Project(_), inputs } = &query[id] else { return false };
     matches!(query[inputs[0]].op, Logical::Limit { .. })
 }

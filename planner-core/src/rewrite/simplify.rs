@@ -5,14 +5,14 @@ use recursive::recursive;
 
 use crate::columns::{Column, Columns, Origin};
 use crate::expr::{Comparison, Expr, Function};
+use crate::logical::{Layout, Logical, QueryTree, RelId};
 use crate::plan::JoinKind;
-use crate::query::{Layout, Logical, Query, RelId};
 use crate::settings::QueryOptions;
 use crate::value::Value;
 
 type Rule<'a> = &'a mut dyn FnMut(&Expr) -> Option<Expr>;
 
-pub(super) fn simplify_query(query: &mut Query, layout: &Layout, options: &QueryOptions) {
+pub(super) fn simplify_query(query: &mut QueryTree, layout: &Layout, options: &QueryOptions) {
     let budget = if options.max_cnf_exprs > 0 { options.max_cnf_exprs } else { NormalForm::UNLIMITED_STEPS };
     let order = query.post_order();
     let steps_left = if options.enable_cnf_rewrites { budget.min(NormalForm::UNLIMITED_STEPS) } else { 0 };

@@ -16,8 +16,8 @@ use slotmap::SecondaryMap;
 
 use crate::columns::{Column, Named, Origin};
 use crate::expr::{Expr, Function, WindowCall};
+use crate::logical::{Layout, Logical, QueryTree, RelId};
 use crate::plan::JoinKind;
-use crate::query::{Layout, Logical, Query, RelId};
 use crate::types::DataType;
 
 /// What may cross the operators between a column's creation and a use of it.
@@ -45,7 +45,7 @@ pub(super) struct Transfer<'a> {
 }
 
 impl<'a> Transfer<'a> {
-    pub(super) fn new(query: &Query, layout: &'a Layout) -> Self {
+    pub(super) fn new(query: &QueryTree, layout: &'a Layout) -> Self {
         let mut graph = DiGraph::with_capacity(query.columns.len(), 64);
         query.columns.iter().for_each(|column| _ = graph.add_node(column));
         let classes = UnionFind::new(query.columns.len());
@@ -57,7 +57,7 @@ impl<'a> Transfer<'a> {
         transfer
     }
 
-    fn add_edges(&mut self, query: &Query, id: RelId) {
+    fn add_edges(&mut self, query: &QueryTree, id: RelId) {
         let equalities = |on: &mut dyn Iterator<Item = &Expr>| -> Vec<(Column, Column)> {
             let pairs = on.flat_map(Expr::conjuncts).filter_map(|conjunct| conjunct.as_column_equality());
             pairs.filter(|(a, b)| compares_alike(a.data_type(), b.data_type())).collect()
@@ -112,7 +112,7 @@ impl<'a> Transfer<'a> {
         }
     }
 
-    fn connect(&mut self, query: &Query, at: RelId, from: Column, to: Column) -> bool {
+    fn connect(&mut self, query: &QueryTree, at: RelId, from: Column, to: Column) -> bool {
         let allowed =
             self.passage(query, at, from) >= Passage::Upward && self.passage(query, at, to) == Passage::Open;
         if allowed {
@@ -121,7 +121,7 @@ impl<'a> Transfer<'a> {
         allowed
     }
 
-    fn passage(&self, query: &Query, at: RelId, column: Column) -> Passage {
+    fn passage(&self, query: &QueryTree, at: RelId, column: Column) -> Passage {
         let Some(owner) = self.layout.owner(column) else { return Passage::Closed };
         let (mut passage, mut barrier) = (Passage::Open, self.ancestry[owner].barrier);
         while let Some(id) = barrier.filter(|&id| id != at && barrier != self.ancestry[at].barrier) {
@@ -141,7 +141,7 @@ impl<'a> Transfer<'a> {
     }
 
     /// Whether a predicate at `at` is on one tuple, and so may be copied along the edges.
-    pub(super) fn is_copyable(&self, query: &Query, at: RelId, predicate: &Expr) -> bool {
+    pub(super) fn is_copyable(&self, query: &QueryTree, at: RelId, predicate: &Expr) -> bool {
         let mut connected = true;
         predicate.for_each_column(&mut |column| {
             connected &= self.graph.neighbors(NodeIndex::new(column.index())).next().is_some()
@@ -151,7 +151,7 @@ impl<'a> Transfer<'a> {
     }
 
     /// Whether a predicate that moves below `at` arrives whole at one scan or aggregate.
-    pub(super) fn arrives_whole(&self, query: &Query, at: RelId, predicate: &Expr) -> bool {
+    pub(super) fn arrives_whole(&self, query: &QueryTree, at: RelId, predicate: &Expr) -> bool {
         let destination = |mut column: Column| {
             let mut at = at;
             loop {
@@ -174,7 +174,7 @@ impl<'a> Transfer<'a> {
     /// The forms of a predicate that scans and aggregates, inside `within` if given, may also apply.
     pub(super) fn copies(
         &self,
-        query: &Query,
+        query: &QueryTree,
         predicate: &Expr,
         within: Option<RelId>,
     ) -> Vec<(RelId, Expr)> {
@@ -225,7 +225,7 @@ impl<'a> Transfer<'a> {
     }
 }
 
-fn ancestry(query: &Query, post_order: &[RelId]) -> SecondaryMap<RelId, Ancestry> {
+fn ancestry(query: &QueryTree, post_order: &[RelId]) -> SecondaryMap<RelId, Ancestry> {
     let mut ancestry = SecondaryMap::with_capacity(post_order.len());
     ancestry.insert(query.root, Ancestry::default());
     for &id in post_order.iter().rev() {
@@ -250,7 +250,7 @@ fn ancestry(query: &Query, post_order: &[RelId]) -> SecondaryMap<RelId, Ancestry
 }
 
 /// A plain grouping key takes none: the scan below it does.
-fn takes_copies(query: &Query, column: Column) -> bool {
+fn takes_copies(query: &QueryTree, column: Column) -> bool {
     match query.columns.origin(column) {
         Origin::Key(key) => key.as_column().is_none(),
         origin => matches!(origin, Origin::Stored(..) | Origin::SharedKey(_) | Origin::Aggregate(_)),
@@ -263,7 +263,7 @@ pub(super) fn partitions_all(calls: &[Named<WindowCall>], column: Column) -> boo
 }
 
 /// Whether the block that ends at `id` has window functions.
-pub(super) fn has_window(query: &Query, id: RelId) -> bool {
+pub(super) fn has_window(query: &QueryTree, id: RelId) -> bool {
     let below =
         |&id: &RelId| query[id].inputs.first().copied().filter(|&input| query[input].inputs.len() == 1);
     let block = std::iter::successors(below(&id), below).map(|id| &query[id].op);

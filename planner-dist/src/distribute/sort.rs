@@ -2,6 +2,7 @@
 
 use planner_core::Target;
 use planner_core::expr::Expr;
+use planner_core::internal::tuples::inputs_in_row;
 use planner_core::plan::{Exchange, HashKey, Node, NodeId, Operator, Plan};
 
 use super::spread::{Spread, Use};
@@ -65,7 +66,7 @@ fn has_padded_tuple(plan: &Plan, root: NodeId) -> bool {
         if plan[id].op.as_join().is_some_and(|join| join.kind.pads_left() || join.kind.pads_right()) {
             return true;
         }
-        pending.extend(plan[id].inputs_in_row());
+        pending.extend(inputs_in_row(&plan[id]));
     }
     false
 }

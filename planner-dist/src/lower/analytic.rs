@@ -1,9 +1,10 @@
 //! Arranges window functions so that as many as possible share a node, a sort and an exchange.
 
 use itertools::Itertools;
-use planner_core::expr::{Expr, Frame, FrameBound, SortKey, WindowCall};
+use planner_core::expr::{Expr, Frame, FrameBound, FrameUnits, SortKey, WindowCall};
+use planner_core::internal::logical::RelId;
+use planner_core::internal::tuples::tuples_of;
 use planner_core::plan::{Node, NodeId, Operator, Sort};
-use planner_core::query::RelId;
 use planner_core::{Named, Origin};
 
 use super::Lowering;
@@ -88,7 +89,7 @@ impl Lowering<'_> {
         let is_plain_key = |key: &&Expr| {
             let own = aggregate.aggregation.keys.iter().find(|own| key.as_column() == Some(own.column));
             own.is_some_and(|own| {
-                matches!(self.query.columns().origin(own.column), Origin::Key(Expr::Column(_)))
+                matches!(self.query.columns.origin(own.column), Origin::Key(Expr::Column(_)))
             })
         };
         let mut best: Option<(usize, f64)> = None;
@@ -116,9 +117,9 @@ impl Lowering<'_> {
                 .collect(),
         );
         sort.partition_keys = Some(group.partition_by.len());
-        let carried: Vec<Expr> = self.draft.plan.tuples(input).into_iter().flatten().collect();
+        let carried: Vec<Expr> = tuples_of(&self.draft.plan, input).into_iter().flatten().collect();
         let definition = |key: &Expr| {
-            key.replace_columns(|column| match self.query.columns().origin(column) {
+            key.replace_columns(|column| match self.query.columns.origin(column) {
                 Origin::View(definition) if !carried.contains(&column.into()) => Some(definition.clone()),
                 _ => None,
             })
@@ -178,15 +179,15 @@ fn sort_groups(windows: Vec<WindowGroup>) -> Vec<SortGroup> {
 
 /// The rows that a function really reads, with the defaults filled in; `None` is the whole partition.
 fn evaluated_frame(window: &WindowCall) -> Option<Frame> {
-    let up_to = |counts_rows, end| Some(Frame { counts_rows, start: FrameBound::Preceding(None), end });
+    let up_to = |units, end| Some(Frame::new(units, FrameBound::Preceding(None), end));
     let distance = || Some(window.call.args.get(1).cloned().unwrap_or_else(|| Expr::literal(1)));
     match &*window.call.name {
-        "row_number" => up_to(true, FrameBound::CurrentRow),
-        "lag" => up_to(true, FrameBound::Preceding(distance())),
-        "lead" => up_to(true, FrameBound::Following(distance())),
+        "row_number" => up_to(FrameUnits::Rows, FrameBound::CurrentRow),
+        "lag" => up_to(FrameUnits::Rows, FrameBound::Preceding(distance())),
+        "lead" => up_to(FrameUnits::Rows, FrameBound::Following(distance())),
         "ntile" | "percent_rank" | "cume_dist" => None,
         _ if window.frame.is_some() || window.order_by.is_empty() => window.frame.clone(),
-        _ => up_to(false, FrameBound::CurrentRow),
+        _ => up_to(FrameUnits::Range, FrameBound::CurrentRow),
     }
 }
 

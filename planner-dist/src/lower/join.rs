@@ -5,8 +5,9 @@ use std::sync::Arc;
 use itertools::Itertools;
 use planner_core::Named;
 use planner_core::expr::{Comparison, Expr};
+use planner_core::internal::logical::{self, RelId};
 use planner_core::plan::{Aggregate, Join, JoinKey, JoinKind, Node, NodeId, Operator, Part, Stage};
-use planner_core::query::{self, Aggregation, RelId};
+use planner_core::query::Aggregation;
 
 use super::Lowering;
 use crate::draft::Draft;
@@ -15,7 +16,7 @@ use crate::draft::Draft;
 const WORTHWHILE_SHRINK: f64 = 0.25;
 
 impl Lowering<'_> {
-    pub(super) fn join(&mut self, written: &query::Join, inputs: &[RelId]) -> NodeId {
+    pub(super) fn join(&mut self, written: &logical::Join, inputs: &[RelId]) -> NodeId {
         let (probe, build) = (self.lower(inputs[0]), self.lower(inputs[1]));
         let (join, build) = self.fixed_join(written, inputs, build);
         add_join(&mut self.draft, join, probe, build)
@@ -24,7 +25,7 @@ impl Lowering<'_> {
     /// The join and its build input, which may have been made distinct.
     pub(super) fn fixed_join(
         &mut self,
-        written: &query::Join,
+        written: &logical::Join,
         inputs: &[RelId],
         build: NodeId,
     ) -> (Join, NodeId) {

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 use planner_core::expr::{Expr, Predicate};
+use planner_core::internal::logical::{InnerJoin, Link, Logical, RelId};
 use planner_core::internal::unite_classes;
 use planner_core::plan::{Join, JoinKind, Node, NodeId, Operator};
-use planner_core::query::{InnerJoin, Link, Logical, RelId};
 use planner_core::{Column, Origin, Target};
 use recursive::recursive;
 use rustc_hash::FxHashMap;
@@ -212,7 +212,7 @@ impl<'a> Lowering<'a> {
             _ => return None,
         };
         // The views between here and there are not lowered yet, so their aliases are not known.
-        let source = |column: Column| match self.query.columns().origin(column) {
+        let source = |column: Column| match self.query.columns.origin(column) {
             Origin::View(Expr::Column(source)) => Some(*source),
             _ => None,
         };

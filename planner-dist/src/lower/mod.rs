@@ -12,9 +12,10 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use planner_core::expr::{Expr, Predicate, SortKey};
+use planner_core::internal::logical::{Layout, Logical, QueryTree, RelId};
 use planner_core::internal::{Rewritten, columns_read_by, is_partition_predicate, prune_partitions};
 use planner_core::plan::{Aggregate, Exchange, HashKey, Node, NodeId, Operator, Part, Scan, Sort};
-use planner_core::query::{Aggregation, CustomOperator, Layout, Logical, Output, Query, RelId};
+use planner_core::query::{Aggregation, CustomOperator, Output};
 use planner_core::{Column, FileFormat, Named, Origin, Search, TableRef};
 use recursive::recursive;
 
@@ -25,11 +26,11 @@ pub(crate) use union::put_pass_through_first;
 
 pub(crate) fn lower<'a>(rewritten: &'a Rewritten, draft: Draft<'a>, search: Search) -> Draft<'a> {
     let query = &rewritten.query;
-    let aliases = vec![None; query.columns().len()];
+    let aliases = vec![None; query.columns.len()];
     let mut lowering = Lowering { rewritten, query, layout: Layout::new(query), draft, aliases, search };
-    let root = lowering.lower(query.root());
+    let root = lowering.lower(query.root);
     let output = query
-        .output()
+        .output
         .iter()
         .map(|o| Output { name: o.name.clone(), column: lowering.column(o.column) })
         .collect();
@@ -40,7 +41,7 @@ pub(crate) fn lower<'a>(rewritten: &'a Rewritten, draft: Draft<'a>, search: Sear
 
 struct Lowering<'a> {
     rewritten: &'a Rewritten,
-    query: &'a Query,
+    query: &'a QueryTree,
     layout: Layout,
     draft: Draft<'a>,
     /// For a view's column that is another name for a column, that column.
@@ -123,7 +124,7 @@ impl<'a> Lowering<'a> {
         columns: &[Column],
         predicates: &[Predicate],
     ) -> NodeId {
-        let (table, all_columns) = (&source.table, self.query.columns());
+        let (table, all_columns) = (&source.table, &self.query.columns);
         let (on_partitions, mut filter): (Vec<_>, Vec<_>) = predicates
             .iter()
             .cloned()

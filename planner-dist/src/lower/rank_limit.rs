@@ -15,11 +15,9 @@ impl Lowering<'_> {
         if let Some(bound) =
             bounds.filter(|bound| threshold > 0 && bound.most <= threshold).min_by_key(|bound| bound.most)
         {
-            let per_partition = sort.partition_keys != Some(0);
-            self.cut(
-                sort_id,
-                PartitionLimit { rows: bound.most.max(1), per_partition, with_ties: bound.has_ties },
-            );
+            let mut cut = PartitionLimit::new(bound.most.max(1));
+            (cut.per_partition, cut.with_ties) = (sort.partition_keys != Some(0), bound.has_ties);
+            self.cut(sort_id, cut);
             self.draft.refresh(analytic);
         }
     }
@@ -63,7 +61,9 @@ impl Lowering<'_> {
             _ => None,
         };
         if let Some((rows, with_ties)) = cut {
-            self.cut(sort_id, PartitionLimit { rows, per_partition: false, with_ties });
+            let mut cut = PartitionLimit::new(rows);
+            cut.with_ties = with_ties;
+            self.cut(sort_id, cut);
             self.draft.refresh(analytic);
             self.draft.refresh(below);
         }
@@ -83,7 +83,7 @@ impl Lowering<'_> {
     fn rank_bound(&self, analytic: NodeId, predicate: &Predicate) -> Option<RankBound> {
         let node = &self.draft.plan[analytic];
         let Operator::Analytic(calls) = &node.op else { return None };
-        let bound = RankBound::of(&predicate.expr, self.query.columns()).filter(|_| node.limit.is_none())?;
+        let bound = RankBound::of(&predicate.expr, &self.query.columns).filter(|_| node.limit.is_none())?;
         calls.iter().any(|call| call.column == bound.column).then_some(bound)
     }
 

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use planner_core::Column;
 use planner_core::expr::Expr;
+use planner_core::internal::logical::{InnerJoin, Link, Logical, RelId};
 use planner_core::plan::{JoinKey, NodeId};
-use planner_core::query::{InnerJoin, Link, Logical, RelId};
 use rustc_hash::FxHashMap;
 
 use super::join::as_equality;

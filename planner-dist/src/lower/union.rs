@@ -4,8 +4,10 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 use planner_core::expr::Expr;
+use planner_core::internal::logical::{Logical, RelId};
+use planner_core::internal::tuples::tuples_of;
 use planner_core::plan::{Node, NodeId, Operator, Plan, Union};
-use planner_core::query::{Aggregation, Logical, RelId};
+use planner_core::query::Aggregation;
 use planner_core::{Column, Columns, Named, Origin};
 
 use super::Lowering;
@@ -79,7 +81,7 @@ fn passes_through(
     columns: &[Column],
     layout: &[(Column, bool)],
 ) -> bool {
-    let tuples = plan.tuples(input);
+    let tuples = tuples_of(plan, input);
     let [slots] = &tuples[..] else { return false };
     let is_stored =
         |slot: &Expr| slot.as_column().is_some_and(|column| plan.columns.stored(column).is_some());

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use planner_core::internal::logical::without_hints;
 use planner_core::internal::recorded::{Evidence, RecordedScan, Review, Severity};
 use planner_core::plan::{DistributedPlan, JoinMode, Plan};
 use planner_core::query::Query;
@@ -39,7 +40,7 @@ pub fn better_plan(
     let mut settings = recorded_hosts.chain(hosts).max().map_or_else(Settings::default, Settings::with_hosts);
     (settings.search, settings.options) = (Search::Global, review.options.clone());
     // The query's own hints may be what is wrong with it.
-    let plan = Planner::new(settings).plan(&planner_core::query::without_hints(query))?;
+    let plan = Planner::new(settings).plan(&without_hints(query))?;
     let Some(ours) = plan.totals.network_bytes.zip(plan.totals.build_bytes).map(|(sent, built)| sent + built)
     else {
         return Ok(None);

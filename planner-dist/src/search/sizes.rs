@@ -2,15 +2,13 @@
 
 use planner_core::Column;
 use planner_core::expr::Expr;
+use planner_core::internal::tuples::TUPLE_OVERHEAD;
 use planner_core::plan::{Join, JoinKind, Node, Operator};
 use planner_stats::internal::Region;
 
 use super::graph::JoinGraph;
 use super::problem::Size;
 use crate::draft::Draft;
-
-/// What an exchange adds to each tuple.
-const TUPLE_OVERHEAD: f64 = 4.0;
 
 pub(super) struct Sizes<'a> {
     draft: &'a Draft<'a>,

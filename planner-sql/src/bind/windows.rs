@@ -1,6 +1,6 @@
 //! Window functions.
 
-use planner_core::expr::{Expr, Frame, FrameBound, WindowCall};
+use planner_core::expr::{Expr, Frame, FrameBound, FrameUnits, WindowCall};
 use planner_core::internal::{nearest, same_name};
 use sqlparser::ast::{
     self, Ident, NamedWindowExpr, WindowFrameBound, WindowFrameUnits, WindowSpec, WindowType,
@@ -79,6 +79,7 @@ impl<'a> Context<'a, '_> {
         };
         let start = bound(&frame.start_bound)?;
         let end = frame.end_bound.as_ref().map_or(Ok(FrameBound::CurrentRow), bound)?;
-        Ok(Frame { counts_rows: frame.units == WindowFrameUnits::Rows, start, end })
+        let units = if frame.units == WindowFrameUnits::Rows { FrameUnits::Rows } else { FrameUnits::Range };
+        Ok(Frame::new(units, start, end))
     }
 }

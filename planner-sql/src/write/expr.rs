@@ -229,7 +229,7 @@ impl<'a> Printer<'a> {
             clauses.push(format!("ORDER BY {}", keys.collect::<Written<Vec<_>>>()?.join(", ")));
         }
         if let Some(frame) = &window.frame {
-            let units = if frame.counts_rows { "ROWS" } else { "RANGE" };
+            let units = frame.units.name();
             clauses.push(format!(
                 "{units} BETWEEN {} AND {}",
                 self.bound(&frame.start)?,

@@ -16,7 +16,6 @@ pub(super) fn rows(join: &Join, left: Option<f64>, right: Option<f64>, stats: &C
     };
     match join.kind {
         JoinKind::Cross => Rows::by("the product of its inputs", left.zip(right).map(|(l, r)| l * r)),
-        JoinKind::Inner => at_least(None),
         JoinKind::LeftOuter => at_least(left),
         JoinKind::RightOuter => at_least(right),
         JoinKind::FullOuter => at_least(left.zip(right).map(|(l, r)| l + r)),
@@ -25,6 +24,7 @@ pub(super) fn rows(join: &Join, left: Option<f64>, right: Option<f64>, stats: &C
             Rows::by("an anti join keeps every row", left).with_basis(Basis::Guess)
         }
         JoinKind::RightAnti => Rows::by("an anti join keeps every row", right).with_basis(Basis::Guess),
+        _ => at_least(None),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use planner_core::DataType;
+use planner_core::internal::tuples::tuples_of;
 use planner_core::plan::{Exchange, HashKey, JoinMode, NodeId, Operator, Part, Plan};
 
 use super::Choose;
@@ -52,7 +53,7 @@ impl Damage {
 
     fn apply_at(self, rng: &mut Rng, plan: &mut Plan, id: NodeId) -> Option<()> {
         let inputs = plan[id].inputs.clone();
-        let columns_below = |plan: &Plan| plan.tuples(id).concat();
+        let columns_below = |plan: &Plan| tuples_of(plan, id).concat();
         match (self, plan[id].op.clone()) {
             (Self::ExchangeRemoved, Operator::Exchange(_)) => plan[id].op = Operator::Filter,
             (Self::ModeFlipped, Operator::Join(mut join)) => {

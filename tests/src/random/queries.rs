@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use itertools::Itertools;
-use planner_core::expr::{AggregateCall, Comparison, Expr, Frame, FrameBound, SortKey, WindowCall};
+use planner_core::expr::{
+    AggregateCall, Comparison, Expr, Frame, FrameBound, FrameUnits, SortKey, WindowCall,
+};
 use planner_core::plan::{JoinKind, JoinMode};
 use planner_core::query::{JoinSpec, Output, Query, QueryBuilder, Relation};
 use planner_core::{Catalog, Column, DataType, Named};
@@ -282,7 +284,8 @@ impl Generator<'_> {
                 (FrameBound::CurrentRow, FrameBound::Following(None)),
                 (FrameBound::Preceding(None), FrameBound::Following(None)),
             ]);
-            window.frame = Some(Frame { counts_rows, start, end });
+            let units = if counts_rows { FrameUnits::Rows } else { FrameUnits::Range };
+            window.frame = Some(Frame::new(units, start, end));
         }
         window
     }

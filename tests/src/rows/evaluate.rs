@@ -2,18 +2,20 @@
 
 use itertools::{Itertools, izip};
 use planner_core::expr::{Expr, SortKey};
+use planner_core::internal::logical::{Logical, QueryTree, RelId};
 use planner_core::plan::JoinKind;
-use planner_core::query::{Aggregation, Logical, Query, RelId};
+use planner_core::query::{Aggregation, Query};
 use planner_core::{Column, Value};
 
 use super::{Answer, Data, Outcome, Row, group, local};
 
 /// The rows of a query.
 pub fn evaluate(query: &Query, data: &Data) -> Outcome<Answer> {
-    Ok(Answer::new(&rows_of(query, query.root(), data)?, query.output()))
+    let tree = QueryTree::of(query);
+    Ok(Answer::new(&rows_of(tree, tree.root, data)?, query.output()))
 }
 
-fn rows_of(query: &Query, id: RelId, data: &Data) -> Outcome<Vec<Row>> {
+fn rows_of(query: &QueryTree, id: RelId, data: &Data) -> Outcome<Vec<Row>> {
     let rel = &query[id];
     let mut inputs: Vec<_> = rel.inputs.iter().map(|&input| rows_of(query, input, data)).try_collect()?;
     let mut input = || inputs.remove(0);
@@ -68,7 +70,6 @@ fn rows_of(query: &Query, id: RelId, data: &Data) -> Outcome<Vec<Row>> {
         Logical::Exchange(_) => Ok(input()),
         Logical::CardinalityCheck => local::at_most_one(input()),
         Logical::Custom(operator, adds) => Ok(local::group_size(input(), &**operator, adds)),
-        other => panic!("the evaluator has no operator {other:?}"),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use itertools::{Itertools, izip};
-use planner_core::expr::{AggregateCall, Expr, FrameBound, SortKey, WindowCall};
+use planner_core::expr::{AggregateCall, Expr, FrameBound, FrameUnits, SortKey, WindowCall};
 use planner_core::plan::JoinKind;
 use planner_core::query::{CustomOperator, Need};
 use planner_core::{Column, Named, Value};
@@ -50,6 +50,7 @@ pub(super) fn join(kind: JoinKind, on: &[Expr], left: &[Row], right: &[Row]) -> 
         JoinKind::LeftOuter | JoinKind::LeftAnti | JoinKind::NullAwareLeftAnti => (Some(false), None),
         JoinKind::RightOuter | JoinKind::RightAnti => (None, Some(false)),
         JoinKind::FullOuter => (Some(false), Some(false)),
+        other => panic!("the executor has no {other}"),
     };
     for (side, matched, wanted) in [(left, left_matched, wanted_left), (right, right_matched, wanted_right)] {
         rows.extend(izip!(side, matched).filter(|row| Some(row.1) == wanted).map(|row| row.0.clone()));
@@ -113,7 +114,7 @@ fn window_results(partition: &[Row], window: &WindowCall) -> Outcome<Vec<Value>>
     for (earlier_ranks, peers) in order.chunk_by(|a, b| same_group(a, b)).enumerate() {
         let peers = results.len()..results.len() + peers.len();
         for position in peers.clone() {
-            let counts_rows = window.frame.as_ref().is_some_and(|frame| frame.counts_rows);
+            let counts_rows = window.frame.as_ref().is_some_and(|frame| frame.units == FrameUnits::Rows);
             let current = if counts_rows { position..position + 1 } else { peers.clone() };
             let frame = match window.frame.as_ref().map(|frame| (&frame.start, &frame.end)) {
                 None | Some((FrameBound::Preceding(None), FrameBound::CurrentRow)) => 0..current.end,

@@ -1,7 +1,7 @@
 //! SQL as people paste it means the same as clean SQL.
 
+use planner_core::internal::logical::{InnerJoin, Logical, QueryTree};
 use planner_core::plan::{JoinMode, WarningCode};
-use planner_core::query::{InnerJoin, Logical};
 
 use crate::{assert_same_query, catalog, query};
 
@@ -76,6 +76,7 @@ fn keywords_of_other_dialects_are_names() {
 
 fn inner_join(sql: &str) -> InnerJoin {
     let query = query(sql);
+    let query = QueryTree::of(&query);
     let run = |id| if let Logical::InnerJoin(run) = &query[id].op { Some(run.clone()) } else { None };
     query.post_order().into_iter().find_map(run).expect("a join")
 }

@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 use planner_core::DataType;
-use planner_core::query::{Logical, Query, RelId};
+use planner_core::internal::logical::{Logical, QueryTree, RelId};
 
 use crate::{assert_same_query, query};
 
 /// The operators as nested calls, without the views.
-fn shape(query: &Query, id: RelId) -> String {
+fn shape(query: &QueryTree, id: RelId) -> String {
     let inputs = query[id].inputs.iter().map(|&input| shape(query, input)).join(", ");
     let name = match &query[id].op {
         Logical::Scan { source, .. } => return source.table.name.clone(),
@@ -30,7 +30,8 @@ fn shape(query: &Query, id: RelId) -> String {
 #[track_caller]
 fn check(sql: &str, expected: &str) {
     let query = query(sql);
-    assert_eq!(shape(&query, query.root()), expected, "{sql}");
+    let tree = QueryTree::of(&query);
+    assert_eq!(shape(tree, tree.root), expected, "{sql}");
 }
 
 #[test]

@@ -2,13 +2,12 @@
 
 use slotmap::SecondaryMap;
 
-use super::{Query, RelId};
+use super::{QueryTree, RelId};
 use crate::columns::Column;
 use crate::expr::Expr;
 
 /// The place of each operator and column in a query's tree.
 #[derive(Debug)]
-#[doc(hidden)]
 pub struct Layout {
     /// The first and last post-order positions of each subtree.
     spans: SecondaryMap<RelId, (u32, u32)>,
@@ -18,7 +17,7 @@ pub struct Layout {
 
 impl Layout {
     /// Surveys a query.
-    pub fn new(query: &Query) -> Self {
+    pub fn new(query: &QueryTree) -> Self {
         let mut spans = SecondaryMap::<RelId, (u32, u32)>::with_capacity(query.rels.len());
         let mut parents = SecondaryMap::with_capacity(query.rels.len());
         let mut owners = vec![None; query.columns.len()];

@@ -1,0 +1,45 @@
+//! The keys and functions of a `GROUP BY`, which a query and its plan share.
+
+use crate::columns::{Column, Named};
+use crate::expr::{AggregateCall, Expr};
+
+/// What an aggregation computes.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Aggregation {
+    /// The grouping keys.
+    pub keys: Vec<Named<Expr>>,
+    /// The aggregate functions.
+    pub calls: Vec<Named<AggregateCall>>,
+    /// For `ROLLUP`, `CUBE` and `GROUPING SETS`, the positions in `keys` of each set; otherwise empty.
+    pub grouping_sets: Vec<Vec<usize>>,
+    /// Each argument list of the DISTINCT functions once, with the columns that carry it between phases.
+    pub distinct_args: Vec<Vec<Named<Expr>>>,
+}
+
+impl Aggregation {
+    /// A plain `GROUP BY`: no grouping sets and no DISTINCT functions.
+    pub fn new(keys: Vec<Named<Expr>>, calls: Vec<Named<AggregateCall>>) -> Self {
+        Self { keys, calls, ..Self::default() }
+    }
+
+    /// The keys, then the functions' results.
+    pub fn outputs(&self) -> impl Iterator<Item = Column> + '_ {
+        self.keys.iter().map(|key| key.column).chain(self.calls.iter().map(|call| call.column))
+    }
+
+    /// The position in `distinct_args` of a DISTINCT function's arguments.
+    #[doc(hidden)]
+    pub fn distinct_list_of(&self, call: &AggregateCall) -> Option<usize> {
+        let is_its_list = |list: &Vec<Named<Expr>>| list.iter().map(|arg| &arg.value).eq(&call.args);
+        if call.distinct { self.distinct_args.iter().position(is_its_list) } else { None }
+    }
+
+    /// Everything that it evaluates on an input row.
+    #[doc(hidden)]
+    pub fn exprs_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
+        let keys =
+            self.keys.iter_mut().chain(self.distinct_args.iter_mut().flatten()).map(|key| &mut key.value);
+        keys.chain(self.calls.iter_mut().flat_map(|call| &mut call.value.args))
+    }
+}

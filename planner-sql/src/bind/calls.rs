@@ -5,10 +5,11 @@ use planner_core::plan::{Warning, WarningCode};
 use planner_core::{DataType, Value};
 use sqlparser::ast::{self, FunctionArg, FunctionArgExpr, FunctionArgumentClause, FunctionArguments};
 
-use super::context::{Clause, Context};
-use super::expr::{Built, call, case, named};
+use super::clause::Clause;
+use super::context::Context;
 use super::grouping::over_keys;
 use super::literals;
+use super::operators::{self, Built, call, case, named};
 use crate::error::{At, Result, SqlError, refuse};
 
 /// A call with its syntax checked. `count(*)` has no arguments.
@@ -130,7 +131,7 @@ impl Context<'_, '_> {
                 return Err(SqlError::new(format!("{} takes only keys of GROUP BY", call.name), place));
             }
             if matches!(&grouping.sets[..], [only] if only.len() == grouping.keys.list.len()) {
-                return super::expr::call(Function::Cast(bound.data_type), vec![Expr::literal(0)]).at(place);
+                return operators::call(Function::Cast(bound.data_type), vec![Expr::literal(0)]).at(place);
             }
         }
         Ok(self.define_aggregate(bound))
@@ -195,19 +196,23 @@ impl Context<'_, '_> {
                 }
                 named(if matches!(whole, E::Ceil { .. }) { "ceil" } else { "floor" }, args)
             }
-            E::Interval(_) => {
-                return Err(SqlError::new("an interval can only be added to or taken from a date", whole));
-            }
-            E::Cast { .. } => {
-                return Err(SqlError::unsupported("CAST with FORMAT", whole).help("use to_timestamp"));
-            }
-            E::Tuple(_) => return Err(SqlError::new("expected one value, but this is a list", whole)),
-            E::CompoundFieldAccess { .. } | E::Array(_) | E::JsonAccess { .. } => {
-                return Err(SqlError::unsupported("an array, a map or a struct", whole));
-            }
-            _ => return Err(SqlError::unsupported("this kind of expression", whole)),
+            _ => return Err(refusal(whole)),
         };
         built.at(whole)
+    }
+}
+
+/// Why an expression has no binding.
+fn refusal(expr: &ast::Expr) -> SqlError {
+    use ast::Expr as E;
+    match expr {
+        E::Interval(_) => SqlError::new("an interval can only be added to or taken from a date", expr),
+        E::Cast { .. } => SqlError::unsupported("CAST with FORMAT", expr).help("use to_timestamp"),
+        E::Tuple(_) => SqlError::new("expected one value, but this is a list", expr),
+        E::CompoundFieldAccess { .. } | E::Array(_) | E::JsonAccess { .. } => {
+            SqlError::unsupported("an array, a map or a struct", expr)
+        }
+        _ => SqlError::unsupported("this kind of expression", expr),
     }
 }
 

@@ -1,14 +1,16 @@
 //! `WHERE` and `HAVING`, in which NULL counts as false and a subquery can become a semi or anti join.
 
+use planner_core::Column;
 use planner_core::expr::{Comparison, Expr, Function};
 use planner_core::plan::JoinKind;
-use planner_core::{Column, QueryError};
 use recursive::recursive;
 use sqlparser::ast::{self, BinaryOperator, UnaryOperator};
 
-use super::context::{Clause, Context, reads};
-use super::expr::{chain, is_null};
-use super::membership::Test;
+use super::context::{Context, reads};
+use super::expr::chain;
+use super::membership::{Logic, Test};
+use super::negation::pushed_down;
+use super::operators::is_not_null;
 use crate::error::{At, Result};
 
 impl Context<'_, '_> {
@@ -32,12 +34,6 @@ impl Context<'_, '_> {
             }
         }
         Ok(terms)
-    }
-
-    /// Notes that there is a NOT to push down, and says whether to do it.
-    fn may_push_not(&mut self) -> bool {
-        self.binder.progress.has_not_to_push |= self.clause == Clause::Where;
-        self.clause == Clause::Where && self.binder.progress.pushes_not
     }
 
     /// One term of the top-level `AND`.
@@ -98,7 +94,7 @@ impl Context<'_, '_> {
             _ => {}
         }
         if let Some(test) = Test::of(condition) {
-            return self.subquery_test(test, condition, true);
+            return self.subquery_test(test, condition, Logic::NullIsFalse);
         }
         let first_join = self.joins().len();
         let value = self.boolean(condition)?;
@@ -112,7 +108,7 @@ impl Context<'_, '_> {
             let join = &mut self.joins()[first_join];
             (join.kind, join.null_without_match) = (JoinKind::LeftOuter, None);
             join.on.push(equality);
-            return is_null(column.into(), true).at(condition);
+            return is_not_null(column.into()).at(condition);
         }
         Ok(value)
     }
@@ -123,38 +119,4 @@ fn is_equality_with(term: &Expr, column: Column) -> bool {
     let sides = |expr: &Expr| (reads(expr, |c| c == column), reads(expr, |c| c != column));
     let Some((a, Comparison::Eq, b)) = term.as_comparison() else { return false };
     matches!((sides(a), sides(b)), ((true, false), (false, true)) | ((false, true), (true, false)))
-}
-
-/// A condition, negated if asked, with each NOT moved as far in as it goes. `None` if that changes nothing.
-#[recursive]
-fn pushed_down(condition: &Expr, negate: bool) -> std::result::Result<Option<Expr>, QueryError> {
-    let Some((function, args)) = condition.as_call() else { return Ok(None) };
-    let or_as_it_is = |pushed: Option<Expr>, arg: &Expr, negate: bool| match pushed {
-        Some(pushed) => Ok(pushed),
-        None if negate => Expr::call(Function::Not, vec![arg.clone()]),
-        None => Ok(arg.clone()),
-    };
-    let opposite = match (function, args) {
-        (Function::Not, [arg]) if negate => {
-            return or_as_it_is(pushed_down(arg, false)?, arg, false).map(Some);
-        }
-        (Function::Not, [arg]) => return pushed_down(arg, true),
-        (Function::And | Function::Or, [a, b]) => {
-            let (pushed_a, pushed_b) = (pushed_down(a, negate)?, pushed_down(b, negate)?);
-            if !negate && pushed_a.is_none() && pushed_b.is_none() {
-                return Ok(None);
-            }
-            let args = [or_as_it_is(pushed_a, a, negate)?, or_as_it_is(pushed_b, b, negate)?];
-            return Ok(Some(if (*function == Function::And) != negate {
-                Expr::all(args)
-            } else {
-                Expr::any(args)
-            }));
-        }
-        (Function::Compare(op), _) if negate => Function::Compare(op.negated()),
-        (Function::In { negated }, _) if negate => Function::In { negated: !negated },
-        (Function::IsNull { negated }, _) if negate => Function::IsNull { negated: !negated },
-        _ => return Ok(None),
-    };
-    Expr::call(opposite, args.to_vec()).map(Some)
 }

@@ -1,88 +1,23 @@
 //! The state in which the expressions of one `SELECT` are bound, and how their names are resolved.
 
-use std::hash::Hash;
 use std::ops::Range;
 
-use planner_core::expr::{AggregateCall, Expr, SortKey, WindowCall};
+use planner_core::Column;
+use planner_core::expr::{AggregateCall, Expr, WindowCall};
 use planner_core::internal::same_name;
-use planner_core::{Column, Named};
-use rustc_hash::FxHashMap;
-use sqlparser::ast::{self, Ident, OrderBySort};
+use sqlparser::ast::{self, Ident};
 
 use super::Binder;
+use super::block::Item;
+use super::clause::Clause;
+use super::definitions::Definitions;
 use super::grouping::Grouping;
 use super::names::NameIndex;
-use super::query::{Env, Item, Role};
+use super::query::{Env, Role};
 use super::scope::{Scope, dotted};
 use super::subquery::SubqueryJoin;
 use crate::error::{Result, SqlError};
 use crate::parse::Locate;
-
-/// Where an expression stands, which decides what it may hold.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Clause {
-    Where,
-    /// The `ON` of an inner join.
-    InnerOn,
-    Having,
-    Select,
-    /// `ORDER BY` or `QUALIFY`.
-    AfterSelect,
-    AggregateArgument,
-    WindowArgument,
-    /// A place, by name, that takes no aggregate, window function or subquery.
-    Other(&'static str),
-}
-
-impl Clause {
-    pub(super) fn follows_aggregation(self) -> bool {
-        matches!(self, Self::Having | Self::Select | Self::AfterSelect | Self::WindowArgument)
-    }
-
-    pub(super) fn forbids(self, what: &str, place: &impl Locate) -> SqlError {
-        let name = match self {
-            Self::Where => "WHERE",
-            Self::InnerOn => "ON",
-            Self::Having => "HAVING",
-            Self::Select => "the select list",
-            Self::AfterSelect => "ORDER BY or QUALIFY",
-            Self::AggregateArgument => "the argument of an aggregate function",
-            Self::WindowArgument => "a window function",
-            Self::Other(name) => name,
-        };
-        SqlError::new(format!("{what} cannot stand in {name}"), place)
-    }
-}
-
-/// Definitions in order of first use, each once.
-pub(super) struct Definitions<T> {
-    pub(super) list: Vec<Named<T>>,
-    positions: FxHashMap<T, usize>,
-}
-
-impl<T> Default for Definitions<T> {
-    fn default() -> Self {
-        Self { list: Vec::new(), positions: FxHashMap::default() }
-    }
-}
-
-impl<T: Clone + Eq + Hash> Definitions<T> {
-    pub(super) fn position(&mut self, value: T, define: impl FnOnce(T) -> Named<T>) -> usize {
-        *self.positions.entry(value).or_insert_with_key(|value| {
-            self.list.push(define(value.clone()));
-            self.list.len() - 1
-        })
-    }
-
-    pub(super) fn column(&mut self, value: T, define: impl FnOnce(T) -> Named<T>) -> Column {
-        let position = self.position(value, define);
-        self.list[position].column
-    }
-
-    pub(super) fn get(&self, value: &T) -> Option<Column> {
-        Some(self.list[*self.positions.get(value)?].column)
-    }
-}
 
 /// Binds the expressions of one `SELECT`, and collects the operators that they call for.
 pub(super) struct Context<'a, 'b> {
@@ -131,6 +66,7 @@ impl<'a, 'b> Context<'a, 'b> {
         }
     }
 
+    /// Runs `bind` as in another clause.
     pub(super) fn within<T>(
         &mut self,
         clause: Clause,
@@ -148,14 +84,14 @@ impl<'a, 'b> Context<'a, 'b> {
         self.items = items;
     }
 
+    /// Whether an expression reads a column of an outer query.
     pub(super) fn is_correlated(&self, expr: &Expr) -> bool {
         self.found.outer_mention.is_some() && reads(expr, |column| column.index() < self.inputs.start)
     }
 
     /// A column of `FROM`; failing that, an alias; failing that, a column of the outer query.
     pub(super) fn column(&mut self, path: &[Ident]) -> Result<Expr> {
-        let columns = self.binder.builder.columns();
-        let found = self.scope.find(path, columns);
+        let found = self.scope.find(path, self.binder.builder.columns());
         if !matches!(found, Ok(Some(_)))
             && let [name] = path
             && let Some(value) = self.alias(name)?
@@ -165,32 +101,40 @@ impl<'a, 'b> Context<'a, 'b> {
         if let Some(value) = found? {
             return Ok(value);
         }
+        self.outer_column(path)?.ok_or_else(|| self.unknown_column(path))
+    }
+
+    fn outer_column(&mut self, path: &[Ident]) -> Result<Option<Expr>> {
+        let may_correlate = matches!(
+            (self.env.role, self.clause),
+            (Role::Subquery | Role::Exists, Clause::Where | Clause::InnerOn) | (Role::Exists, Clause::Select)
+        );
         for (level, outer) in std::iter::successors(self.env.outer, |outer| outer.outer).enumerate() {
-            let Some(value) = outer.scope.find(path, columns)? else { continue };
-            if !matches!(
-                (level, self.env.role, self.clause),
-                (0, Role::Subquery | Role::Exists, Clause::Where | Clause::InnerOn)
-                    | (0, Role::Exists, Clause::Select)
-            ) {
-                let error =
-                    SqlError::new(format!("`{}` of an outer query cannot be used here", dotted(path)), &path);
-                return Err(
-                    error.help("only a subquery's own WHERE can name columns of the query just around it")
-                );
+            let Some(value) = outer.scope.find(path, self.binder.builder.columns())? else { continue };
+            if level > 0 || !may_correlate {
+                let problem = format!("`{}` of an outer query cannot be used here", dotted(path));
+                let help = "only a subquery's own WHERE can name columns of the query just around it";
+                return Err(SqlError::new(problem, &path).help(help));
             }
             self.found.outer_mention.get_or_insert_with(|| path.locate());
-            return Ok(value);
+            return Ok(Some(value));
         }
+        Ok(None)
+    }
+
+    /// The error of this block's scope, unless the outer query's has a better guess at what was meant.
+    fn unknown_column(&self, path: &[Ident]) -> SqlError {
+        let columns = self.binder.builder.columns();
         let error = self.scope.not_found(path, columns);
         let outer = self.env.outer.filter(|_| error.help.is_none() || path.len() > 1);
         let outer_error = outer.map(|outer| outer.scope.not_found(path, columns));
-        Err(outer_error
+        outer_error
             .filter(|outer| outer.help.is_some() && outer.span.len() >= error.span.len())
-            .unwrap_or(error))
+            .unwrap_or(error)
     }
 
     /// The select item of this name.
-    fn alias(&self, name: &Ident) -> Result<Option<Expr>> {
+    pub(super) fn alias(&self, name: &Ident) -> Result<Option<Expr>> {
         let items = self.item_names.candidates(&name.value).map(|position| &self.items[position]);
         let mut values = items.filter(|item| same_name(&item.name, &name.value)).map(|item| &item.value);
         let Some(value) = values.next() else { return Ok(None) };
@@ -210,55 +154,6 @@ impl<'a, 'b> Context<'a, 'b> {
         }
         Ok(Some(value.clone()))
     }
-
-    pub(super) fn sort_keys(&mut self, keys: &[ast::OrderByExpr], clause: Clause) -> Result<Vec<SortKey>> {
-        let key = |key: &ast::OrderByExpr| {
-            let item = match Reference::of(&key.expr, self.items.len())? {
-                Some(Reference::Position(position)) => Some(self.items[position].value.clone()),
-                Some(Reference::Name(name)) => self.alias(&name)?,
-                None => None,
-            };
-            let value = item.map_or_else(|| self.within(clause, |context| context.grouped(&key.expr)), Ok)?;
-            sort_key(value, key)
-        };
-        keys.iter().map(key).collect()
-    }
-}
-
-/// A whole key of `GROUP BY` or `ORDER BY` that may stand for a select item.
-pub(super) enum Reference {
-    Position(usize),
-    Name(Ident),
-}
-
-impl Reference {
-    pub(super) fn of(key: &ast::Expr, item_count: usize) -> Result<Option<Self>> {
-        Ok(match key {
-            ast::Expr::Identifier(name) => Some(Self::Name(name.clone())),
-            ast::Expr::Value(ast::ValueWithSpan { value: ast::Value::DoubleQuotedString(name), span }) => {
-                Some(Self::Name(Ident::with_span(*span, name)))
-            }
-            ast::Expr::Value(ast::ValueWithSpan { value: ast::Value::Number(digits, _), .. }) => {
-                let position = digits.parse().ok().filter(|position| (1..=item_count).contains(position));
-                let position = position.ok_or_else(|| {
-                    SqlError::new(format!("the select list has no column number {digits}"), key)
-                        .help(format!("its columns count from 1 to {item_count}"))
-                })?;
-                Some(Self::Position(position - 1))
-            }
-            _ => None,
-        })
-    }
-}
-
-pub(super) fn sort_key(value: Expr, written: &ast::OrderByExpr) -> Result<SortKey> {
-    let mut key = match written.options.sort {
-        None | Some(OrderBySort::Asc) => SortKey::ascending(value),
-        Some(OrderBySort::Desc) => SortKey::descending(value),
-        Some(OrderBySort::Using(_)) => return Err(SqlError::unsupported("ORDER BY … USING", &written.expr)),
-    };
-    key.nulls_first = written.options.nulls_first;
-    Ok(key)
 }
 
 /// The first column of an expression that passes a test.
@@ -268,6 +163,7 @@ pub(super) fn first_column(expr: &Expr, test: impl Fn(Column) -> bool) -> Option
     found
 }
 
+/// Whether a column of an expression passes a test.
 pub(super) fn reads(expr: &Expr, test: impl Fn(Column) -> bool) -> bool {
     first_column(expr, test).is_some()
 }

@@ -15,10 +15,22 @@ use planner_core::query::QueryBuilder;
 use planner_core::{Column, Value};
 use rustc_hash::FxHashMap;
 
-use super::context::{Context, Definitions, reads};
-use super::query::{Correlation, Role, Tail};
+use super::context::{Context, reads};
+use super::definitions::Definitions;
+use super::ordering::Tail;
+use super::query::Role;
 use super::select::Clauses;
 use crate::error::{At, Result, SqlError};
+
+/// How a subquery depends on the query around it.
+pub(super) struct Correlation {
+    /// The terms taken out of its `WHERE`, over outer columns and those of [`Block::relation`].
+    pub(super) terms: Vec<Expr>,
+    /// The columns with a lower index are the outer ones.
+    pub(super) first_inner: usize,
+    /// What an aggregate without `GROUP BY` selects for an outer row that matches nothing.
+    pub(super) row_of_nothing: Option<Vec<Expr>>,
+}
 
 impl Context<'_, '_> {
     /// Removes the terms of `WHERE` that name outer columns.
@@ -41,6 +53,10 @@ impl Context<'_, '_> {
 impl Correlation {
     pub(super) fn is_inner(&self, column: Column) -> bool {
         column.index() >= self.first_inner
+    }
+
+    pub(super) fn reads_inner_columns(&self) -> bool {
+        self.terms.iter().any(|term| reads(term, |column| self.is_inner(column)))
     }
 
     /// Makes a key of the inner side of each equality, and returns the keys' columns.
@@ -78,30 +94,29 @@ impl Clauses {
         SqlError::unsupported(&format!("a correlated subquery {what}"), &place)
     }
 
-    /// Fails on what cannot be done once for all outer rows. Says whether the sort and the limit stay.
-    pub(super) fn check_correlation(&self, tail: &Tail, role: Role) -> Result<bool> {
-        if self.correlation.is_none() {
-            return Ok(true);
-        }
-        if !self.found.windows.list.is_empty()
-            || !self.qualify.is_empty()
-            || self.found.grouping.sets.len() > 1
-        {
+    /// Fails on what cannot be done once for all outer rows.
+    pub(super) fn check_correlation(&self) -> Result<()> {
+        let has_windows = !self.found.windows.list.is_empty() || !self.qualify.is_empty();
+        if self.correlation.is_some() && (has_windows || self.found.grouping.sets.len() > 1) {
             let error = self.refusal("with a window function or grouping sets");
             return Err(
                 error.help("compute them in a view, partitioned or grouped by the correlated columns")
             );
         }
-        let is_one_row = self.found.aggregates_rows() && self.found.grouping.keys.list.is_empty();
-        if tail.limit == Some(0) {
-            Ok(true)
-        } else if !tail.cuts_rows() || tail.offset == 0 && (role == Role::Exists || is_one_row) {
-            Ok(false)
-        } else {
-            Err(self
-                .refusal("with LIMIT or OFFSET")
-                .help("join to a view that ranks the rows with row_number()"))
+        Ok(())
+    }
+
+    /// Whether the sort and the limit stay. A correlated block would have to apply them for each outer row, so
+    /// it loses them where that changes nothing, and fails otherwise.
+    pub(super) fn keeps_tail(&self, tail: &Tail, role: Role) -> Result<bool> {
+        if self.correlation.is_none() || tail.limit == Some(0) {
+            return Ok(true);
         }
+        let is_one_row = self.found.aggregates_rows() && self.found.grouping.keys.list.is_empty();
+        if !tail.cuts_rows() || tail.offset == 0 && (role == Role::Exists || is_one_row) {
+            return Ok(false);
+        }
+        Err(self.refusal("with LIMIT or OFFSET").help("join to a view that ranks the rows with row_number()"))
     }
 
     /// Adds the correlated columns to the keys of an aggregation.

@@ -1,18 +1,20 @@
 //! Operators and the other expressions that have a syntax of their own.
 
-use planner_core::expr::{Arithmetic, Comparison, Expr, Function, TimeUnit};
+use planner_core::expr::{Arithmetic, Comparison, Expr, Function};
 use planner_core::plan::{Warning, WarningCode};
-use planner_core::{DataType, Limit, QueryError};
+use planner_core::{DataType, Limit};
 use recursive::recursive;
 use sqlparser::ast::{self, BinaryOperator, InTarget, UnaryOperator};
 
 use super::context::Context;
 use super::literals;
-use super::membership::Test;
+use super::membership::{Logic, Test};
+use super::operators::{
+    Built, arithmetic, between, call, compare, concat_or_or, is_not_null, is_null, named, not, not_if,
+    null_as,
+};
 use crate::error::{At, Result, SqlError};
 use crate::parse::{DIV, IREGEXP, NOT_IREGEXP};
-
-pub(super) type Built = std::result::Result<Expr, QueryError>;
 
 impl Context<'_, '_> {
     #[recursive]
@@ -42,7 +44,7 @@ impl Context<'_, '_> {
     fn dispatch(&mut self, whole: &ast::Expr) -> Result<Expr> {
         use ast::Expr as E;
         if let Some(test) = Test::of(whole) {
-            return self.subquery_test(test, whole, false);
+            return self.subquery_test(test, whole, Logic::ThreeValued);
         }
         let built = match whole {
             E::Identifier(name) => return self.column(std::slice::from_ref(name)),
@@ -54,34 +56,25 @@ impl Context<'_, '_> {
             E::Function(function) => return self.function(function),
             E::BinaryOp { left, op, right } => return self.binary(whole, left, op, right),
             E::UnaryOp { op, expr } => return self.unary(whole, op, expr),
-            E::IsNull(a) | E::IsUnknown(a) => is_null(self.expr(a)?, false),
-            E::IsNotNull(a) | E::IsNotUnknown(a) => is_null(self.expr(a)?, true),
-            E::IsTrue(a) => is_truth_value(self.boolean(a)?, true, false),
-            E::IsNotTrue(a) => is_truth_value(self.boolean(a)?, true, true),
-            E::IsFalse(a) => is_truth_value(self.boolean(a)?, false, false),
-            E::IsNotFalse(a) => is_truth_value(self.boolean(a)?, false, true),
+            E::IsNull(a) | E::IsUnknown(a) => is_null(self.expr(a)?),
+            E::IsNotNull(a) | E::IsNotUnknown(a) => is_not_null(self.expr(a)?),
+            E::IsTrue(a) => null_as(false, self.boolean(a)?),
+            E::IsNotTrue(a) => null_as(false, self.boolean(a)?).and_then(not),
+            E::IsFalse(a) => null_as(true, self.boolean(a)?).and_then(not),
+            E::IsNotFalse(a) => null_as(true, self.boolean(a)?),
             E::IsDistinctFrom(a, b) => compare(self.expr(a)?, Comparison::Distinct, self.expr(b)?),
             E::IsNotDistinctFrom(a, b) => compare(self.expr(a)?, Comparison::NotDistinct, self.expr(b)?),
             E::Between { expr, negated, low, high } => {
                 between(self.expr(expr)?, self.expr(low)?, self.expr(high)?, *negated)
             }
-            E::In { expr, target: InTarget::List(list), negated, .. } if row_of(expr).len() > 1 => {
-                let row = self.exprs(row_of(expr))?;
-                let rows =
-                    list.iter().map(|other| self.rows_equal(&row, other)).collect::<Result<Vec<_>>>()?;
-                not_if(*negated, Expr::any(rows))
-            }
             E::In { expr, target: InTarget::List(list), negated, .. } => {
-                call(Function::In { negated: *negated }, self.exprs(std::iter::once(&**expr).chain(list))?)
+                self.in_list(expr, list, *negated)?
             }
             E::Like { negated, any: false, expr, pattern, escape_char }
             | E::ILike { negated, any: false, expr, pattern, escape_char } => {
                 let function = if matches!(whole, E::Like { .. }) { Function::Like } else { Function::ILike };
-                let (text, mut pattern) = (self.expr(expr)?, self.expr(pattern)?);
-                if let Some(escape) = escape_char {
-                    pattern = literals::with_backslashes(&pattern, &self.expr(escape)?, escape)?;
-                }
-                call(function, vec![text, pattern]).and_then(|like| not_if(*negated, like))
+                let args = vec![self.expr(expr)?, self.pattern(pattern, escape_char.as_deref())?];
+                call(function, args).and_then(|like| not_if(*negated, like))
             }
             E::RLike { negated, expr, pattern, .. } => {
                 named("regexp_like", self.exprs([&**expr, pattern])?).and_then(|like| not_if(*negated, like))
@@ -94,11 +87,7 @@ impl Context<'_, '_> {
             }
             E::Cast { expr, data_type, format: None, .. } => {
                 let value = self.expr(expr)?;
-                let target = match data_type {
-                    ast::DataType::Custom(name, _) => data_type.to_string().parse().at(name),
-                    _ => data_type.to_string().parse().at(whole),
-                };
-                call(Function::Cast(target?), vec![value])
+                call(Function::Cast(cast_target(data_type, whole)?), vec![value])
             }
             _ => return self.function_with_keywords(whole),
         };
@@ -125,7 +114,7 @@ impl Context<'_, '_> {
             }
             (UnaryOperator::Plus, _) => return self.expr(operand),
             (UnaryOperator::Minus, _) => call(Function::Negate, vec![self.expr(operand)?]),
-            (UnaryOperator::Not, _) => not_if(true, self.boolean(operand)?),
+            (UnaryOperator::Not, _) => not(self.boolean(operand)?),
             (UnaryOperator::BitwiseNot, _) => named("bitnot", vec![self.expr(operand)?]),
             _ => return Err(SqlError::unsupported(&format!("the operator `{op}`"), whole)),
         };
@@ -174,6 +163,23 @@ impl Context<'_, '_> {
         built.at(whole)
     }
 
+    /// `a IN (…)` or `(a, b) IN (…)`. The outer error is an operand's, and the inner one the whole test's.
+    fn in_list(&mut self, operand: &ast::Expr, list: &[ast::Expr], negated: bool) -> Result<Built> {
+        if row_of(operand).len() <= 1 {
+            return Ok(call(Function::In { negated }, self.exprs(std::iter::once(operand).chain(list))?));
+        }
+        let row = self.exprs(row_of(operand))?;
+        let matches = list.iter().map(|other| self.rows_equal(&row, other)).collect::<Result<Vec<_>>>()?;
+        Ok(not_if(negated, Expr::any(matches)))
+    }
+
+    /// The pattern of a `LIKE`, with a backslash as its escape character.
+    fn pattern(&mut self, pattern: &ast::Expr, escape: Option<&ast::Expr>) -> Result<Expr> {
+        let pattern = self.expr(pattern)?;
+        let Some(escape) = escape else { return Ok(pattern) };
+        literals::with_backslashes(&pattern, &self.expr(escape)?, escape)
+    }
+
     /// `(a, b) = (c, d)`.
     fn rows_equal(&mut self, row: &[Expr], other: &ast::Expr) -> Result<Expr> {
         let values = self.exprs(row_of(other))?;
@@ -183,6 +189,12 @@ impl Context<'_, '_> {
         let terms = row.iter().zip(values).map(|(a, b)| compare(a.clone(), Comparison::Eq, b).at(other));
         terms.collect::<Result<Vec<_>>>().map(Expr::all)
     }
+}
+
+fn cast_target(written: &ast::DataType, cast: &ast::Expr) -> Result<DataType> {
+    let target = written.to_string().parse();
+    // Only the types that sqlparser does not know have a place of their own.
+    if let ast::DataType::Custom(name, _) = written { target.at(name) } else { target.at(cast) }
 }
 
 /// Binds `a AND b AND …` or `a OR b OR …` in a loop, since the parser's tree is as deep as the chain is long.
@@ -220,72 +232,4 @@ pub(super) fn comparison(op: &BinaryOperator) -> Option<Comparison> {
         BinaryOperator::Spaceship => Comparison::NotDistinct,
         _ => return None,
     })
-}
-
-/// A call, or its value if its arguments are literals.
-pub(super) fn call(function: Function, args: Vec<Expr>) -> Built {
-    Expr::call(function, args).map(|call| call.folded().unwrap_or(call))
-}
-
-pub(super) fn named(name: &str, args: Vec<Expr>) -> Built {
-    call(Function::named(name), args)
-}
-
-pub(super) fn case(args: Vec<Expr>) -> Built {
-    call(Function::Case { has_operand: false }, args)
-}
-
-pub(super) fn is_null(value: Expr, negated: bool) -> Built {
-    call(Function::IsNull { negated }, vec![value])
-}
-
-pub(super) fn not_if(negated: bool, condition: Expr) -> Built {
-    if negated { call(Function::Not, vec![condition]) } else { Ok(condition) }
-}
-
-fn compare(a: Expr, op: Comparison, b: Expr) -> Built {
-    call(Function::Compare(op), vec![a, b])
-}
-
-/// `condition IS [NOT] TRUE` or `FALSE`, in terms that every engine has.
-fn is_truth_value(condition: Expr, value: bool, negated: bool) -> Built {
-    not_if(value == negated, named("coalesce", vec![condition, Expr::literal(!value)])?)
-}
-
-fn between(value: Expr, low: Expr, high: Expr, negated: bool) -> Built {
-    Ok(if negated {
-        Expr::any([compare(value.clone(), Comparison::Lt, low)?, compare(value, Comparison::Gt, high)?])
-    } else {
-        Expr::all([compare(value.clone(), Comparison::GtEq, low)?, compare(value, Comparison::LtEq, high)?])
-    })
-}
-
-/// Also the standard's arithmetic on days. A string column may hold dates, as in Impala's benchmark schemas.
-fn arithmetic(a: Expr, op: Arithmetic, b: Expr) -> Built {
-    let is_day =
-        |value: &Expr| value.data_type().is_temporal() || value.data_type().is_text() && !value.is_constant();
-    let add_days = |moment, days| call(Function::AddInterval(TimeUnit::Day), vec![moment, days]);
-    match (op, a.data_type(), b.data_type()) {
-        (Arithmetic::Add, _, days) if is_day(&a) && days.is_integer() => add_days(a, b),
-        (Arithmetic::Add, days, _) if is_day(&b) && days.is_integer() => add_days(b, a),
-        (Arithmetic::Subtract, _, days) if is_day(&a) && days.is_integer() => {
-            add_days(a, call(Function::Negate, vec![b])?)
-        }
-        (Arithmetic::Subtract, DataType::Date, DataType::Date) => named("datediff", vec![a, b]),
-        _ => call(Function::Arithmetic(op), vec![a, b]),
-    }
-}
-
-/// `a || b`, which is `OR` between conditions.
-fn concat_or_or(a: Expr, b: Expr) -> Built {
-    if a.data_type() == DataType::Boolean || b.data_type() == DataType::Boolean {
-        return call(Function::Or, vec![a, b]);
-    }
-    let text = |value: Expr| match value.data_type() {
-        found if found.is_numeric() || found.is_temporal() => {
-            call(Function::Cast(DataType::String), vec![value])
-        }
-        _ => Ok(value),
-    };
-    named("concat", vec![text(a)?, text(b)?])
 }

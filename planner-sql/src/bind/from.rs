@@ -11,9 +11,11 @@ use recursive::recursive;
 use sqlparser::ast::{self, Ident, JoinConstraint, JoinOperator, TableFactor};
 
 use super::Binder;
-use super::context::{Clause, Context};
+use super::block::{Block, Rows};
+use super::clause::Clause;
+use super::context::Context;
 use super::names::shown;
-use super::query::{Block, Duplicates, Env, Item, Role, Rows};
+use super::query::{Env, Role};
 use super::scope::Scope;
 use crate::error::{At, Result, SqlError, refuse};
 
@@ -57,11 +59,12 @@ impl Binder<'_> {
             let mut left = match joined {
                 None => self.table(&item.relation, from)?,
                 Some(left) => {
-                    self.join(left, &item.relation, (JoinKind::Inner, &JoinConstraint::None), from)?
+                    self.join(left, &item.relation, JoinKind::Inner, &JoinConstraint::None, from)?
                 }
             };
             for join in &item.joins {
-                left = self.join(left, &join.relation, kind_of(join)?, from)?;
+                let (kind, constraint) = kind_of(join)?;
+                left = self.join(left, &join.relation, kind, constraint, from)?;
             }
             joined = Some(left);
         }
@@ -72,7 +75,8 @@ impl Binder<'_> {
         &mut self,
         left: Source,
         table: &TableFactor,
-        (kind, constraint): (JoinKind, &JoinConstraint),
+        kind: JoinKind,
+        constraint: &JoinConstraint,
         from: &mut FromClause,
     ) -> Result<Source> {
         if let Some(place) = from.outer_mention.as_ref().filter(|_| kind.keeps_right()) {
@@ -161,8 +165,15 @@ impl Binder<'_> {
                     scope.append(inner, self.builder.columns());
                     return Ok(source);
                 }
-                let items = inner.merged_columns().map(|(column, value)| self.item(column, value.clone()));
-                self.add_view(Block::plain(source, items.collect()), None, alias.as_ref(), scope)
+                let items = inner
+                    .merged_columns()
+                    .map(|(column, value)| self.item_named_after(column, value.clone()));
+                self.add_view(
+                    Block::plain(source.relation, source.rows, items.collect()),
+                    None,
+                    alias.as_ref(),
+                    scope,
+                )
             }
             _ => {
                 Err(SqlError::unsupported("this kind of table", table)
@@ -186,43 +197,32 @@ impl Binder<'_> {
             rename(&mut block, definition.view.columns.iter().copied(), definition.view.name)?;
             return self.add_view(block, Some(name), alias, scope);
         }
-        let catalog = self.session.catalog;
-        let table = match (database, self.session.database) {
-            (Some(database), _) => catalog.table(&format!("{database}.{}", name.value)),
-            (None, Some(used)) => {
-                catalog.table(&format!("{used}.{}", name.value)).or_else(|_| catalog.table(&name.value))
-            }
-            (None, None) => catalog.table(&name.value),
-        };
-        let table = table.map_err(|error| {
-            let tables = catalog.tables().iter().map(|table| table.short_name());
-            let near_view = match (&error, env.views) {
-                (QueryError::UnknownTable { .. }, Some(views)) => {
-                    nearest(&name.value, views.names().chain(tables))
-                }
-                _ => None,
-            };
-            SqlError::of(&error, path)
-                .suggest(near_view.filter(|near| !near.eq_ignore_ascii_case(&name.value)))
-        })?;
+        let table = self
+            .session
+            .table(database, &name.value)
+            .map_err(|error| self.unknown_table(&error, &name.value, path, env))?;
         self.spend(table.columns.len(), path)?;
         let called = alias.map_or(name, |alias| &alias.name);
-        let relation = self
-            .builder
-            .scan(table, &alias.map_or_else(|| table.short_name().to_owned(), |alias| shown(&alias.name)));
+        let label = alias.map_or_else(|| table.short_name().to_owned(), |alias| shown(&alias.name));
+        let relation = self.builder.scan(table, &label);
         let columns = self.builder.columns_of(&relation);
         let source = Source { relation, rows: Rows::Any };
         if alias.is_some_and(|alias| !alias.columns.is_empty()) {
-            let items = columns.iter().map(|&column| self.item(column, column.into())).collect();
-            return self.add_view(Block::plain(source, items), None, alias, scope);
+            let items = columns.iter().map(|&column| self.item_named_after(column, column.into())).collect();
+            return self.add_view(Block::plain(source.relation, source.rows, items), None, alias, scope);
         }
         self.add_columns(database.filter(|_| alias.is_none()), Some(called), &columns, scope)?;
         Ok(source)
     }
 
-    /// A select item with the name of a column.
-    pub(super) fn item(&self, column: Column, value: Expr) -> Item {
-        Item { name: self.builder.columns().name(column).to_owned(), value }
+    /// The catalog's error, with the views among the names that may have been meant.
+    fn unknown_table(&self, error: &QueryError, name: &str, path: &ast::ObjectName, env: Env) -> SqlError {
+        let tables = self.session.catalog.tables().iter().map(|table| table.short_name());
+        let near = match (error, env.views) {
+            (QueryError::UnknownTable { .. }, Some(views)) => nearest(name, views.names().chain(tables)),
+            _ => None,
+        };
+        SqlError::of(error, path).suggest(near.filter(|near| !near.eq_ignore_ascii_case(name)))
     }
 
     fn add_view(
@@ -254,12 +254,6 @@ impl Binder<'_> {
         }
         scope.add(database, name.map_or("", |name| &name.value), columns, self.builder.columns());
         Ok(())
-    }
-}
-
-impl Block {
-    pub(super) fn plain(Source { relation, rows }: Source, items: Vec<Item>) -> Self {
-        Self { relation, items, rows, duplicates: Duplicates::Removable, correlation: None }
     }
 }
 

@@ -9,9 +9,11 @@ use planner_core::query::{QueryBuilder, Relation};
 use planner_core::{Column, Limit};
 use sqlparser::ast::{self, GroupByExpr, GroupByWithModifier};
 
-use super::context::{Clause, Context, Definitions, Found, Reference, first_column};
+use super::clause::Clause;
+use super::context::{Context, Found, first_column};
+use super::definitions::Definitions;
 use super::names::NameIndex;
-use super::select::Written;
+use super::select_list::{Reference, UnboundItem};
 use crate::error::{At, Result, SqlError};
 use crate::parse::Locate;
 
@@ -30,12 +32,12 @@ pub(super) struct Grouping {
 
 /// The select list, as `GROUP BY` can refer to it.
 struct Items<'a> {
-    list: &'a [Written<'a>],
+    list: &'a [UnboundItem<'a>],
     names: NameIndex,
 }
 
 impl Context<'_, '_> {
-    pub(super) fn group_by(&mut self, select: &ast::Select, list: &[Written]) -> Result<()> {
+    pub(super) fn group_by(&mut self, select: &ast::Select, list: &[UnboundItem]) -> Result<()> {
         let GroupByExpr::Expressions(elements, modifiers) = &select.group_by else {
             return Err(SqlError::unsupported("GROUP BY ALL", select).help("list the keys"));
         };
@@ -82,22 +84,25 @@ impl Context<'_, '_> {
         }
     }
 
-    /// Defines a key and returns its position. As in Impala, an alias wins over a column of the same name.
+    /// Defines a key and returns its position.
     fn key(&mut self, key: &ast::Expr, items: &Items) -> Result<usize> {
-        let value =
-            self.within(Clause::Other("GROUP BY"), |context| match Reference::of(key, items.list.len())? {
-                Some(Reference::Position(position)) => context.written(&items.list[position]),
-                Some(Reference::Name(name)) => {
-                    let named = items.names.candidates(&name.value).map(|position| &items.list[position]);
-                    let column = |context: &mut Self| context.column(std::slice::from_ref(&name));
-                    match named.filter(|item| same_name(&item.name, &name.value)).exactly_one() {
-                        Ok(item) => context.written(item).or_else(|error| column(context).map_err(|_| error)),
-                        Err(_) => column(context),
-                    }
-                }
-                None => context.expr(key),
-            })?;
+        let value = self.within(Clause::Other("GROUP BY"), |context| context.key_value(key, items))?;
         Ok(self.found.grouping.keys.position(value, |value| self.binder.builder.define_key("", value)))
+    }
+
+    /// As in Impala, an alias wins over a column of the same name.
+    fn key_value(&mut self, key: &ast::Expr, items: &Items) -> Result<Expr> {
+        let name = match Reference::of(key, items.list.len())? {
+            Some(Reference::Position(position)) => return self.ungrouped_value(&items.list[position]),
+            Some(Reference::Name(name)) => name,
+            None => return self.expr(key),
+        };
+        let path = std::slice::from_ref(&name);
+        let candidates = items.names.candidates(&name.value).map(|position| &items.list[position]);
+        match candidates.filter(|item| same_name(&item.name, &name.value)).exactly_one() {
+            Ok(item) => self.ungrouped_value(item).or_else(|error| self.column(path).map_err(|_| error)),
+            Err(_) => self.column(path),
+        }
     }
 
     /// Binds an expression that is evaluated after the aggregation, if there is one.
@@ -118,6 +123,7 @@ impl Context<'_, '_> {
         value
     }
 
+    /// The first column of `FROM` that an expression reads.
     pub(super) fn first_input(&self, value: &Expr) -> Option<Column> {
         first_column(value, |column| self.inputs.contains(&column.index()))
     }

@@ -6,7 +6,7 @@ use planner_core::{DataType, Value};
 use sqlparser::ast;
 
 use super::context::Context;
-use super::expr::call;
+use super::operators::call;
 use crate::error::{At, Result, SqlError};
 
 /// A literal. `sign` goes before the digits of a number.

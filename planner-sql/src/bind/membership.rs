@@ -6,10 +6,12 @@ use planner_core::plan::JoinKind;
 use planner_core::{Column, Value};
 use sqlparser::ast::{self, InTarget};
 
-use super::context::{Context, Definitions, reads};
-use super::expr::{Built, case, comparison, is_null, not_if, row_of};
-use super::query::{Block, Correlation, Duplicates, Role, Rows};
-use super::subquery::{row_of_nothing, unnamed};
+use super::block::{Block, Duplicates, Item, Rows};
+use super::context::Context;
+use super::definitions::Definitions;
+use super::expr::{comparison, row_of};
+use super::operators::{Built, case, is_not_null, is_null, not_if};
+use super::query::Role;
 use crate::error::{At, Result, SqlError};
 
 /// `[NOT] EXISTS (query)` or `[NOT] operand op ANY (query)`, which `IN` and `ALL` are forms of.
@@ -45,6 +47,13 @@ impl<'a> Test<'a> {
     }
 }
 
+/// What the reader of a test's value can tell apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Logic {
+    NullIsFalse,
+    ThreeValued,
+}
+
 /// A test with both sides bound.
 enum Sides {
     /// The operands, none for `EXISTS`, and the subquery.
@@ -72,7 +81,7 @@ impl Context<'_, '_> {
                 let op = if test.negated { op.negated() } else { op };
                 Ok(Sides::Decided(operand.clone().compare(op, self.scalar(block, test.query)?).at(place)?))
             }
-            [_, _, ..] if op != Comparison::Eq || row_of_nothing(&block).is_some() => {
+            [_, _, ..] if op != Comparison::Eq || block.row_of_nothing().is_some() => {
                 Err(SqlError::unsupported("this comparison of several columns with a subquery", place))
             }
             _ => Ok(Sides::Open(operands, block)),
@@ -98,6 +107,7 @@ impl Context<'_, '_> {
             };
             operands.iter().zip(values).map(term).collect::<std::result::Result<Vec<_>, _>>().at(place)
         };
+        // If the answer is the same for every outer row, one row of the subquery decides it.
         let is_existence = operands.is_empty() || test.negated && operands.iter().all(Expr::is_constant);
         if is_existence && block.correlation.is_none() {
             if !operands.is_empty() {
@@ -108,24 +118,20 @@ impl Context<'_, '_> {
             block.relation = self.binder.builder.limit(block.relation, Some(1), 0);
         }
         let (mut join, columns) = self.binder.subquery_view(block, kind, place);
+        // A null-aware join takes its first condition for the `NOT IN`.
         let position = if kind == JoinKind::NullAwareLeftAnti { 0 } else { join.on.len() };
         join.on.splice(position..position, terms(columns.into_iter().map(Expr::from).collect())?);
         self.attach(join).map(|()| None)
     }
 
     /// The value of a test anywhere else: an outer join to the distinct rows of the subquery says whether
-    /// there is a match. Unless `null_is_false`, an `IN` without a match must also tell false from NULL.
-    pub(super) fn subquery_test(
-        &mut self,
-        test: Test,
-        place: &ast::Expr,
-        null_is_false: bool,
-    ) -> Result<Expr> {
+    /// there is a match. Where NULL is not false, an `IN` without a match also needs counts to tell which it is.
+    pub(super) fn subquery_test(&mut self, test: Test, place: &ast::Expr, logic: Logic) -> Result<Expr> {
         let (operands, block) = match self.sides(test, place)? {
             Sides::Open(operands, block) => (operands, block),
             Sides::Decided(value) => return Ok(value),
         };
-        let needs_nulls = !operands.is_empty() && (test.negated || !null_is_false);
+        let needs_nulls = !operands.is_empty() && (test.negated || logic == Logic::ThreeValued);
         if test.operand.is_some_and(|(_, op)| op != Comparison::Eq) || needs_nulls && operands.len() > 1 {
             let error = SqlError::unsupported("this test of a subquery, inside another expression,", place);
             return Err(error.help("make it a term of its own in WHERE, or compare with min() or max()"));
@@ -135,13 +141,13 @@ impl Context<'_, '_> {
             return not_if(test.negated, has_match).at(place);
         }
         let block = self.subquery(test.query, Role::Subquery, 1)?;
-        let counts = [Vec::new(), vec![block.items[0].value.clone()]];
-        let counts = self.counts(block, counts.into(), place)?;
-        three_valued_in(&operands[0], has_match, &counts)
-            .and_then(|value| not_if(test.negated, value))
-            .at(place)
+        let values = vec![block.items[0].value.clone()];
+        let counts = self.counts(block, vec![Vec::new(), values], place)?;
+        let value = three_valued_in(&operands[0], has_match, &counts[0], &counts[1]);
+        value.and_then(|value| not_if(test.negated, value)).at(place)
     }
 
+    /// Whether the subquery has a row that equals the operands, or any row if there are none.
     fn has_match(&mut self, operands: &[Expr], mut block: Block, place: &ast::Expr) -> Result<Expr> {
         if operands.is_empty() && block.correlation.as_ref().is_none_or(|it| !it.reads_inner_columns()) {
             block.relation = self.binder.builder.limit(block.relation, Some(1), 0);
@@ -156,9 +162,9 @@ impl Context<'_, '_> {
                 item.value = keys.column(item.value.clone(), |value| builder.define_key("", value)).into();
             }
             let correlated = self.group_correlation(&mut block, &mut keys, place)?;
-            block
-                .items
-                .extend(correlated.first().filter(|_| operands.is_empty()).map(|&key| unnamed(key.into())));
+            if operands.is_empty() {
+                block.items.extend(correlated.first().copied().map(Item::unnamed));
+            }
             block.relation = self.binder.builder.aggregate(block.relation, keys.list, Vec::new());
         }
         let (mut join, columns) = self.binder.subquery_view(block, JoinKind::LeftOuter, place);
@@ -166,7 +172,7 @@ impl Context<'_, '_> {
             join.on.push(operand.clone().equals(column).at(place)?);
         }
         self.attach(join)?;
-        is_null(columns[0].into(), true).at(place)
+        is_not_null(columns[0].into()).at(place)
     }
 
     /// `count` of each argument list over the rows of a subquery.
@@ -182,7 +188,7 @@ impl Context<'_, '_> {
         block.items.clear();
         for args in arguments {
             let call = AggregateCall::new("count", args).at(place)?;
-            block.items.push(unnamed(calls.column(call, |call| builder.define_aggregate("", call)).into()));
+            block.items.push(Item::unnamed(calls.column(call, |call| builder.define_aggregate("", call))));
         }
         block.relation = builder.aggregate(block.relation, keys.list, calls.list);
         let kind = if block.correlation.is_some() { JoinKind::LeftOuter } else { JoinKind::Cross };
@@ -210,24 +216,17 @@ impl Context<'_, '_> {
     }
 }
 
-impl Correlation {
-    fn reads_inner_columns(&self) -> bool {
-        self.terms.iter().any(|term| reads(term, |column| self.is_inner(column)))
-    }
-}
-
 /// Whether a comparison is true or NULL.
 fn may_hold(operand: &Expr, op: Comparison, value: Expr) -> Built {
     let holds = operand.clone().compare(op, value.clone())?;
-    Ok(Expr::any([is_null(operand.clone(), false)?, is_null(value, false)?, holds]))
+    Ok(Expr::any([is_null(operand.clone())?, is_null(value)?, holds]))
 }
 
 /// `operand IN (…)`, from whether it has a match and the counts of the list's rows and values.
-fn three_valued_in(operand: &Expr, has_match: Expr, counts: &[Expr]) -> Built {
-    let (rows, values) = (&counts[0], &counts[1]);
+fn three_valued_in(operand: &Expr, has_match: Expr, rows: &Expr, values: &Expr) -> Built {
     let is_empty = rows.clone().equals(Expr::literal(0))?;
     let has_null = rows.clone().compare(Comparison::Gt, values.clone())?;
-    let is_unknown = Expr::any([is_null(operand.clone(), false)?, has_null]);
+    let is_unknown = Expr::any([is_null(operand.clone())?, has_null]);
     let [yes, no, null] = [true.into(), false.into(), Value::Null].map(Expr::literal);
     case(vec![has_match, yes, is_empty, no.clone(), is_unknown, null, no])
 }

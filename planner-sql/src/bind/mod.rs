@@ -3,29 +3,41 @@
 //! [`Binder`] walks queries and `FROM` clauses. For each `SELECT` a [`context::Context`] binds the
 //! expressions and collects what they call for (aggregates, windows, subquery joins), and [`select`]
 //! then stacks the operators in SQL's order of evaluation.
+//!
+//! Columns are numbered in the order in which they are made. So one index tells a block's own columns from
+//! those of the queries around it.
 
+mod block;
 mod calls;
+mod clause;
 mod conditions;
 mod context;
 mod correlation;
+mod definitions;
 mod expr;
 mod from;
 mod grouping;
 mod literals;
 mod membership;
 mod names;
+mod negation;
+mod operators;
+mod ordering;
 mod pieces;
 mod query;
 mod scope;
 mod select;
+mod select_list;
 mod set_operations;
 mod subquery;
 mod views;
 mod windows;
 
+use std::sync::Arc;
+
 use planner_core::plan::Warning;
-use planner_core::query::{Output, Query, QueryBuilder};
-use planner_core::{Catalog, Limit};
+use planner_core::query::{Query, QueryBuilder};
+use planner_core::{Catalog, Limit, QueryError, Table};
 use sqlparser::ast;
 
 pub use pieces::{PieceError, Pieces};
@@ -34,6 +46,8 @@ pub(crate) use views::Views;
 
 use crate::error::{At, Result};
 use crate::parse::{Hints, Locate};
+use block::project_output;
+use negation::NotPushdown;
 use query::{Env, Role};
 
 /// What the statements before a query have set up.
@@ -44,12 +58,21 @@ pub(crate) struct Session<'a> {
     pub(crate) views: Views<'a>,
 }
 
-impl Session<'_> {
+impl<'a> Session<'a> {
+    /// A name without a database is looked for in that of `USE` first.
+    fn table(&self, database: Option<&str>, name: &str) -> std::result::Result<&'a Arc<Table>, QueryError> {
+        let within = |database: &str| self.catalog.table(&format!("{database}.{name}"));
+        match (database, self.database) {
+            (Some(database), _) => within(database),
+            (None, Some(used)) => within(used).or_else(|_| self.catalog.table(name)),
+            (None, None) => self.catalog.table(name),
+        }
+    }
+
     pub(crate) fn bind(&self, query: &ast::Query, warnings: &[Warning]) -> Result<Query> {
-        // Impala pushes NOT down only if there is a subquery somewhere, which is known only afterwards.
-        let (bound, progress) = self.bind_once(query, warnings, false)?;
-        if progress.has_subquery && progress.has_not_to_push {
-            return Ok(self.bind_once(query, warnings, true)?.0);
+        let (bound, pushdown) = self.bind_once(query, warnings, NotPushdown::default())?;
+        if pushdown.is_called_for() {
+            return Ok(self.bind_once(query, warnings, NotPushdown::on())?.0);
         }
         Ok(bound)
     }
@@ -58,20 +81,16 @@ impl Session<'_> {
         &self,
         query: &ast::Query,
         warnings: &[Warning],
-        pushes_not: bool,
-    ) -> Result<(Query, Progress)> {
+        not_pushdown: NotPushdown,
+    ) -> Result<(Query, NotPushdown)> {
         let (mut builder, mut progress) =
-            (QueryBuilder::new(), Progress { pushes_not, ..Progress::default() });
+            (QueryBuilder::new(), Progress { not_pushdown, ..Progress::default() });
         warnings.iter().for_each(|warning| builder.warn(warning.clone()));
         let mut binder = Binder { session: self, builder: &mut builder, progress: &mut progress };
         let env = Env { views: Some(self.views.all()), outer: None, role: Role::Result };
         let block = binder.query(query, env)?;
-        let items: Vec<_> =
-            block.items.iter().map(|item| builder.define(&item.name, item.value.clone())).collect();
-        let names = block.items.into_iter().map(|item| item.name);
-        let output = names.zip(&items).map(|(name, item)| Output { name, column: item.column }).collect();
-        let root = builder.project(block.relation, items);
-        Ok((builder.finish_with(root, output).at(query)?, progress))
+        let (root, output) = project_output(&mut builder, block.relation, block.items);
+        Ok((builder.finish_with(root, output).at(query)?, progress.not_pushdown))
     }
 }
 
@@ -89,12 +108,11 @@ struct Progress {
     work: usize,
     nesting: usize,
     expression_depth: usize,
-    has_subquery: bool,
-    has_not_to_push: bool,
-    pushes_not: bool,
+    not_pushdown: NotPushdown,
 }
 
 impl Binder<'_> {
+    /// Counts terms towards their limit.
     fn spend(&mut self, terms: usize, place: &impl Locate) -> Result<()> {
         self.progress.work += terms;
         Limit::TERMS.check(self.progress.work).at(place)

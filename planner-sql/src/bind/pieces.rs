@@ -2,12 +2,15 @@
 
 use planner_core::expr::{Expr, SortKey};
 use planner_core::query::{Output, QueryBuilder, Relation};
-use planner_core::{Catalog, Column, Named};
+use planner_core::{Catalog, Column};
 use sqlparser::ast::{self, SelectItem};
 use sqlparser::parser::Parser;
 
-use super::context::{Clause, Context, sort_key};
-use super::query::{Env, Item, Role};
+use super::block::{Item, project_output};
+use super::clause::Clause;
+use super::context::Context;
+use super::ordering::sort_key;
+use super::query::{Env, Role};
 use super::{Binder, Progress, Scope, Session, Views};
 use crate::error::SqlError;
 use crate::parse::{Hints, with_syntax};
@@ -61,9 +64,7 @@ impl Pieces {
     /// Keys as in `ORDER BY`.
     pub fn sort_keys(&mut self, texts: &[String], scope: &Scope) -> Result<Vec<SortKey>> {
         self.with_context(scope, |mut context| {
-            context.set_items(
-                scope.columns().map(|column| Item { name: String::new(), value: column.into() }).collect(),
-            );
+            context.set_items(scope.columns().map(Item::unnamed).collect());
             each(texts, 0, |text| {
                 with_syntax(text, Parser::parse_order_by_expr, |key| match &key.expr {
                     ast::Expr::Value(_) => Ok(context.sort_keys(std::slice::from_ref(key), GRAPH)?.remove(0)),
@@ -95,16 +96,7 @@ impl Pieces {
             Ok((items.concat(), context.found.windows.list))
         })?;
         let input = if windows.is_empty() { input } else { self.builder.window(input, windows) };
-        Ok(self.view(input, items))
-    }
-
-    fn view(&mut self, input: Relation, items: Vec<Item>) -> (Relation, Vec<Output>) {
-        let defined: Vec<Named<Expr>> =
-            items.iter().map(|item| self.builder.define(&item.name, item.value.clone())).collect();
-        let output =
-            items.into_iter().zip(&defined).map(|(item, it)| Output { name: item.name, column: it.column });
-        let output = output.collect();
-        (self.builder.project(input, defined), output)
+        Ok(project_output(&mut self.builder, input, items))
     }
 
     /// An aggregation called `name`. Its columns are the keys, then the aggregates.
@@ -134,7 +126,7 @@ impl Pieces {
             let relation = context.found.aggregate(context.binder.builder, input, &(0..0));
             Ok((relation.map_err(|error| PieceError { position: 0, error })?, written_keys, items))
         })?;
-        let (relation, columns) = self.named(relation, items);
+        let (relation, columns) = self.name_columns(relation, items);
         let mut output = Scope::new(name, &columns, self.builder.columns());
         let pairs = keys.iter().zip(&columns).filter_map(|(key, &new)| Some((key.value.as_column()?, new)));
         output.inherit(scope, &pairs.collect::<Vec<_>>(), self.builder.columns());
@@ -144,10 +136,10 @@ impl Pieces {
     }
 
     /// Gives an aggregation's columns the names of these items. Only arithmetic on them needs a view.
-    fn named(&mut self, aggregation: Relation, items: Vec<Item>) -> (Relation, Vec<Column>) {
+    fn name_columns(&mut self, aggregation: Relation, items: Vec<Item>) -> (Relation, Vec<Column>) {
         let columns = self.builder.columns_of(&aggregation);
         if !items.iter().map(|item| item.value.as_column()).eq(columns.iter().copied().map(Some)) {
-            let (relation, output) = self.view(aggregation, items);
+            let (relation, output) = project_output(&mut self.builder, aggregation, items);
             return (relation, output.into_iter().map(|output| output.column).collect());
         }
         items.iter().zip(&columns).for_each(|(item, &column)| self.builder.rename(column, &item.name));
@@ -162,6 +154,7 @@ fn select_items(context: &mut Context, text: &str) -> crate::error::Result<Vec<I
     })
 }
 
+/// Binds each text. The first has the position `first` in an error.
 fn each<T>(
     texts: &[String],
     first: usize,

@@ -1,31 +1,23 @@
 //! One `SELECT`: binds its clauses, then stacks their operators.
 
 use itertools::Itertools;
+use planner_core::Column;
 use planner_core::expr::{Expr, SortKey};
 use planner_core::query::Relation;
-use planner_core::{Column, Limit};
 use rustc_hash::FxHashSet;
-use sqlparser::ast::{self, SelectItem, SelectItemQualifiedWildcardKind};
+use sqlparser::ast::{self};
 
 use super::Binder;
-use super::context::{Clause, Context, Definitions, Found, first_column, reads};
+use super::block::{Block, Duplicates, Item, Rows};
+use super::clause::Clause;
+use super::context::{Context, Found, reads};
+use super::correlation::Correlation;
+use super::definitions::Definitions;
 use super::from::{FromClause, Source};
 use super::grouping::over_keys;
-use super::names::shown;
-use super::query::{Block, Correlation, Duplicates, Env, Item, Role, Rows, Tail};
-use crate::error::{At, Result, SqlError, refuse};
-use crate::parse::Locate;
-
-/// A select item before it is bound, with `*` expanded.
-pub(super) struct Written<'a> {
-    pub(super) name: String,
-    value: WrittenValue<'a>,
-}
-
-enum WrittenValue<'a> {
-    Expr(&'a ast::Expr),
-    Star(Expr, &'a ast::WildcardAdditionalOptions),
-}
+use super::ordering::Tail;
+use super::query::Env;
+use crate::error::{Result, SqlError, refuse};
 
 /// The bound clauses of a `SELECT`.
 pub(super) struct Clauses {
@@ -49,21 +41,23 @@ impl Binder<'_> {
         context.named_windows = &select.named_window;
         context.found.outer_mention = from.outer_mention;
         let mut clauses = context.clauses(select, tail, from.correlated)?;
-        let keeps_limit = clauses.check_correlation(tail, env.role)?;
+        clauses.check_correlation()?;
+        let keeps_tail = clauses.keeps_tail(tail, env.role)?;
         let mut block = self.stack(source, &mut clauses, straight, select)?;
         let has_one_row_each = block.correlation.is_some() && block.rows != Rows::Any;
         if select.distinct == Some(ast::Distinct::Distinct) && !has_one_row_each {
-            let first_key = self.builder.columns().len();
-            block = self.distinct(block, &mut clauses.order_by);
-            let is_lost = |key: &SortKey| reads(&key.expr, |column| column.index() < first_key);
-            if let Some(lost) = clauses.order_by.iter().position(is_lost) {
-                let problem = "a SELECT DISTINCT can be ordered only by what it selects";
-                return Err(
-                    SqlError::new(problem, &tail.order_by[lost].expr).help("add this to the select list")
-                );
-            }
+            block = self.select_distinct(block, &mut clauses.order_by, tail)?;
         }
-        Ok(if keeps_limit { self.sort_and_limit(block, clauses.order_by, tail) } else { block })
+        Ok(if keeps_tail { self.sort_and_limit(block, clauses.order_by, tail) } else { block })
+    }
+
+    fn select_distinct(&mut self, block: Block, order_by: &mut [SortKey], tail: &Tail) -> Result<Block> {
+        let first_key = self.builder.columns().len();
+        let block = self.distinct(block, order_by);
+        let is_lost = |key: &SortKey| reads(&key.expr, |column| column.index() < first_key);
+        let Some(lost) = order_by.iter().position(is_lost) else { return Ok(block) };
+        let problem = "a SELECT DISTINCT can be ordered only by what it selects";
+        Err(SqlError::new(problem, &tail.order_by[lost].expr).help("add this to the select list"))
     }
 
     /// Stacks the operators from `WHERE` to `QUALIFY`.
@@ -132,21 +126,6 @@ impl Binder<'_> {
         exprs.for_each(|expr| *expr = over_keys(expr, &view));
         self.builder.project(input, view.list)
     }
-
-    /// Groups a block by its select list, and by the columns that correlate it.
-    pub(super) fn distinct(&mut self, mut block: Block, order_by: &mut [SortKey]) -> Block {
-        let mut keys = Definitions::default();
-        let first_inner = block.correlation.as_ref().map_or(0, |correlation| correlation.first_inner);
-        let mut key = |value: Expr| keys.column(value, |value| self.builder.define_key("", value)).into();
-        block.items.iter_mut().for_each(|item| item.value = key(item.value.clone()));
-        for term in block.correlation.iter_mut().flat_map(|correlation| &mut correlation.terms) {
-            *term =
-                term.replace_columns(|column| (column.index() >= first_inner).then(|| key(column.into())));
-        }
-        order_by.iter_mut().for_each(|key| key.expr = over_keys(&key.expr, &keys));
-        let relation = self.builder.aggregate(block.relation, keys.list, Vec::new());
-        Block { relation, duplicates: Duplicates::Removed, ..block }
-    }
 }
 
 impl Clauses {
@@ -171,7 +150,7 @@ impl Context<'_, '_> {
         self.group_by(select, &written)?;
         let mut items: Vec<Item> = written.into_iter().map(|item| self.item(item)).try_collect()?;
         // What EXISTS selects does not matter, so it alone may select an outer column.
-        items.retain(|item| first_column(&item.value, |column| column.index() < self.inputs.start).is_none());
+        items.retain(|item| !self.is_correlated(&item.value));
         self.set_items(items);
         let joins_before = self.found.late_joins.len();
         let having = self.within(Clause::Having, |context| context.filter(select.having.as_ref()))?;
@@ -186,79 +165,6 @@ impl Context<'_, '_> {
         let order_by = self.sort_keys(tail.order_by, Clause::AfterSelect)?;
         let Self { found, items, .. } = self;
         Ok(Clauses { found, correlation, filter, having, has_subquery_in_having, qualify, items, order_by })
-    }
-
-    pub(super) fn item(&mut self, item: Written) -> Result<Item> {
-        let value = self.written(&item)?;
-        let value = match item.value {
-            WrittenValue::Expr(expr) => self.regroup(&value, expr),
-            WrittenValue::Star(_, star) => self.regroup(&value, &star.wildcard_token.0),
-        };
-        Ok(Item { name: item.name, value })
-    }
-
-    pub(super) fn written(&mut self, item: &Written) -> Result<Expr> {
-        match &item.value {
-            WrittenValue::Expr(expr) => self.expr(expr),
-            WrittenValue::Star(value, _) => Ok(value.clone()),
-        }
-    }
-
-    pub(super) fn expand<'q>(&mut self, projection: &'q [SelectItem]) -> Result<Vec<Written<'q>>> {
-        let mut list = Vec::with_capacity(projection.len());
-        for item in projection {
-            let (columns, star): (Vec<(Column, Expr)>, _) = match item {
-                SelectItem::UnnamedExpr(expr) => {
-                    list.push(Written {
-                        name: own_name(expr).map(shown).unwrap_or_default(),
-                        value: WrittenValue::Expr(expr),
-                    });
-                    continue;
-                }
-                SelectItem::ExprWithAlias { expr, alias } => {
-                    list.push(Written { name: shown(alias), value: WrittenValue::Expr(expr) });
-                    continue;
-                }
-                // Impala selects both columns of a USING, and so refuses such a view; the standard selects one.
-                SelectItem::Wildcard(star) if self.env.role == Role::View => (
-                    self.scope.merged_columns().map(|(column, value)| (column, value.clone())).collect(),
-                    star,
-                ),
-                SelectItem::Wildcard(star) => (self.scope.columns().map(|c| (c, c.into())).collect(), star),
-                SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(name), star) => {
-                    let qualifier = name.0.iter().filter_map(|part| part.as_ident().cloned()).collect_vec();
-                    (self.scope.columns_of(&qualifier)?.into_iter().map(|c| (c, c.into())).collect(), star)
-                }
-                SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::Expr(expr), _)
-                | SelectItem::ExprWithAliases { expr, .. } => {
-                    return Err(SqlError::unsupported("this kind of select item", expr));
-                }
-            };
-            let place = &star.wildcard_token.0.locate();
-            if columns.is_empty() {
-                return Err(
-                    SqlError::new("there are no columns for `*` to select", place).help("add a FROM clause")
-                );
-            }
-            Limit::COLUMNS.check(list.len() + columns.len()).at(place)?;
-            list.extend(columns.into_iter().map(|(column, value)| {
-                let Item { name, value } = self.binder.item(column, value);
-                Written { name, value: WrittenValue::Star(value, star) }
-            }));
-        }
-        Ok(list)
-    }
-}
-
-/// The name of a select item without an alias.
-fn own_name(mut expr: &ast::Expr) -> Option<&ast::Ident> {
-    while let ast::Expr::Nested(inner) = expr {
-        expr = inner;
-    }
-    match expr {
-        ast::Expr::Identifier(name) => Some(name),
-        ast::Expr::CompoundIdentifier(path) => path.last(),
-        _ => None,
     }
 }
 

@@ -11,9 +11,11 @@ use planner_core::query::{JoinSpec, Relation};
 use sqlparser::ast;
 
 use super::Binder;
-use super::context::{Clause, Context};
-use super::expr::case;
-use super::query::{Block, Env, Item, Outer, Role, Rows};
+use super::block::{Block, Item, Rows};
+use super::clause::Clause;
+use super::context::Context;
+use super::operators::case;
+use super::query::{Env, Outer, Role};
 use crate::error::{At, Result, SqlError};
 use crate::parse::Locate;
 
@@ -55,9 +57,9 @@ impl Binder<'_> {
             correlation.terms.iter().flat_map(Expr::columns).filter(|&column| correlation.is_inner(column))
         });
         let inner = inner.sorted().dedup().collect_vec();
-        items.extend(inner.iter().map(|&column| self.item(column, column.into())));
+        items.extend(inner.iter().map(|&column| self.item_named_after(column, column.into())));
         if items.is_empty() {
-            items.push(unnamed(Expr::literal(1)));
+            items.push(Item::unnamed(Expr::literal(1)));
         }
         let (view, mut columns) = self.project(relation, &items);
         let exposed = columns.split_off(selected);
@@ -95,7 +97,7 @@ impl Context<'_, '_> {
                 .forbids("a subquery", query)
                 .help("move it to WHERE, or into a view in FROM"));
         }
-        self.binder.progress.has_subquery = true;
+        self.binder.progress.not_pushdown.has_subquery = true;
         let outer = Outer { scope: self.scope, outer: self.env.outer };
         let mut block = self.binder.query(query, Env { views: self.env.views, outer: Some(&outer), role })?;
         if role == Role::Exists {
@@ -143,11 +145,11 @@ impl Context<'_, '_> {
             block.relation = self.binder.builder.at_most_one_row(block.relation);
         }
         let always_matches = block.rows == Rows::One && block.correlation.is_none();
-        let fallback = row_of_nothing(&block).and_then(|row| row.first().cloned());
+        let fallback = block.row_of_nothing().and_then(|row| row.first().cloned());
         let fallback = fallback.filter(|value| !value.is_null_when(&|_| false));
         let is_count = block.items[0].value.as_column().is_some();
         if fallback.is_some() && !is_count {
-            block.items.push(unnamed(Expr::literal(true)));
+            block.items.push(Item::unnamed(Expr::literal(true)));
         }
         let kind = if always_matches { JoinKind::Cross } else { JoinKind::LeftOuter };
         let (mut join, columns) = self.binder.subquery_view(block, kind, query);
@@ -160,12 +162,4 @@ impl Context<'_, '_> {
             (Some(fallback), Some(&has_match)) => case(vec![has_match.into(), value, fallback]).at(query),
         }
     }
-}
-
-pub(super) fn unnamed(value: Expr) -> Item {
-    Item { name: String::new(), value }
-}
-
-pub(super) fn row_of_nothing(block: &Block) -> Option<&[Expr]> {
-    block.correlation.as_ref()?.row_of_nothing.as_deref().filter(|_| block.rows != Rows::None)
 }

@@ -7,8 +7,9 @@ use planner_core::query::QueryBuilder;
 use sqlparser::ast::{self, Ident, ObjectName};
 
 use super::Binder;
+use super::block::Block;
 use super::names::NameIndex;
-use super::query::{Block, Env, Role};
+use super::query::{Env, Role};
 use crate::error::{Result, SqlError};
 
 /// The views of one `WITH`, or those that a text has created.

@@ -7,7 +7,9 @@ use sqlparser::ast::{
 };
 
 use super::calls::Call;
-use super::context::{Clause, Context, sort_key};
+use super::clause::Clause;
+use super::context::Context;
+use super::ordering::sort_key;
 use crate::error::{Result, SqlError, refuse};
 
 impl<'a> Context<'a, '_> {

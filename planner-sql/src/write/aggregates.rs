@@ -11,7 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::Dialect;
 use super::block::{Block, GroupBy, Meaning};
-use super::writer::{Writer, Written, call, invalid, null};
+use super::error::{Result, invalid};
+use super::writer::{Writer, call, null};
 
 /// What is written for the topmost node of each chain. The nodes below it need no SQL.
 pub(super) type Groupings = FxHashMap<NodeId, Arc<Aggregation>>;
@@ -51,7 +52,7 @@ impl Writer<'_> {
         id: NodeId,
         aggregation: &Aggregation,
         mut block: Block,
-    ) -> Written<Block> {
+    ) -> Result<Block> {
         let Aggregation { keys, calls, grouping_sets, .. } = aggregation;
         let operands =
             keys.iter().map(|key| &key.value).chain(calls.iter().flat_map(|call| &call.value.args));
@@ -94,7 +95,7 @@ impl Writer<'_> {
 
     /// Some keys must be columns of a view: a constant would be read as a position, `rand()` drawn twice,
     /// and two keys of the same text taken for one in grouping sets.
-    fn define_keys(&mut self, aggregation: &Aggregation, block: Block) -> Written<Block> {
+    fn define_keys(&mut self, aggregation: &Aggregation, block: Block) -> Result<Block> {
         let keys = &aggregation.keys;
         let text = |key: &Named<Expr>| key.value.replace_columns(|c| Some(self.meanings.original(c).into()));
         let needs_view = keys.iter().any(|key| key.value.is_constant() || !key.value.is_deterministic())
@@ -112,7 +113,7 @@ impl Writer<'_> {
     }
 
     /// `grouping()` and `grouping_id()`. Only the form with one key means the same on every engine.
-    fn grouping(&mut self, function: &AggregateCall, aggregation: &Aggregation) -> Written<Meaning> {
+    fn grouping(&mut self, function: &AggregateCall, aggregation: &Aggregation) -> Result<Meaning> {
         if aggregation.grouping_sets.is_empty() {
             return Ok(Meaning::Computed(Expr::literal(0)));
         }

@@ -119,6 +119,7 @@ impl Meanings {
         self.0.insert(column, meaning);
     }
 
+    /// Makes a column mean an expression, or be another name for a column.
     pub fn define(&mut self, column: Column, value: &Expr) {
         match value.as_column().map(|other| self.original(other)) {
             Some(original) if original == column => {}

@@ -7,7 +7,7 @@ use sqlparser::keywords::ALL_KEYWORDS;
 use super::names::is_plain;
 
 /// The engine whose SQL is written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Dialect {
     /// Apache Impala, with `STRAIGHT_JOIN` and a hint on each hash join.

@@ -9,16 +9,19 @@ use recursive::recursive;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::block::{Block, Meaning, Meanings, Source, SourceId};
+use super::error::{Result, invalid};
 use super::names::Names;
 use super::select::Item;
-use super::writer::{Written, invalid};
 use super::{Dialect, functions};
 
-/// How tightly an operand of a comparison must bind, on the scale of [`Function::precedence`].
+/// The precedence of a place that needs no parentheses, on the scale of [`Function::precedence`].
+pub(super) const LOOSEST: u8 = 0;
+/// How tightly an operand of a comparison must bind.
 pub(super) const COMPARED: u8 = 5;
 /// Binds as tightly as a function call.
 pub(super) const TIGHTEST: u8 = 8;
 
+/// Writes expressions as one block must spell them.
 pub(super) struct Printer<'a> {
     pub dialect: Dialect,
     pub meanings: &'a Meanings,
@@ -50,7 +53,7 @@ impl<'a> Printer<'a> {
 
     /// The text of an expression, in parentheses if it binds less tightly than `context`.
     #[recursive]
-    pub fn expr(&self, expr: &Expr, context: u8) -> Written<String> {
+    pub fn expr(&self, expr: &Expr, context: u8) -> Result<String> {
         let (function, args) = match expr {
             Expr::Column(column) => return self.column(*column, context),
             Expr::Literal(literal) => return Ok(self.literal(literal, context)),
@@ -60,7 +63,7 @@ impl<'a> Printer<'a> {
         Ok(if function.precedence() < context { format!("({text})") } else { text })
     }
 
-    fn column(&self, column: Column, context: u8) -> Written<String> {
+    fn column(&self, column: Column, context: u8) -> Result<String> {
         match self.meanings.of(column) {
             Some(Meaning::Field(source, name)) if self.sources.contains_key(source) => {
                 let field = self.dialect.identifier(name);
@@ -77,7 +80,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    /// A folded constant keeps a type that is wider than its digits say, unless it is only compared.
+    /// A folded constant keeps a type that is wider than its digits say. [`Self::compared`] needs none.
     fn literal(&self, literal: &Literal, context: u8) -> String {
         let text = self.dialect.literal(&literal.value);
         let has_own_type = match (&literal.value, literal.data_type) {
@@ -96,7 +99,7 @@ impl<'a> Printer<'a> {
     }
 
     /// An operand that is compared with `others`.
-    fn compared(&self, operand: &Expr, others: &[Expr], context: u8) -> Written<String> {
+    fn compared(&self, operand: &Expr, others: &[Expr], context: u8) -> Result<String> {
         let moment = others.iter().map(Expr::data_type).find(|other| other.is_temporal());
         match (operand.as_value(), moment) {
             (Some(value), _) => Ok(self.dialect.literal(value)),
@@ -106,19 +109,19 @@ impl<'a> Printer<'a> {
     }
 
     /// A date or a time. Only DuckDB does not read text as one by itself.
-    pub fn moment(&self, operand: &Expr, data_type: DataType, context: u8) -> Written<String> {
+    pub fn moment(&self, operand: &Expr, data_type: DataType, context: u8) -> Result<String> {
         if self.dialect == Dialect::DuckDb && operand.data_type().is_text() {
-            Ok(format!("CAST({} AS {data_type})", self.expr(operand, 0)?))
+            Ok(format!("CAST({} AS {data_type})", self.expr(operand, LOOSEST)?))
         } else {
             self.expr(operand, context)
         }
     }
 
-    pub fn list(&self, exprs: &[Expr]) -> Written<String> {
-        exprs.iter().map(|expr| self.expr(expr, 0)).process_results(|mut texts| texts.join(", "))
+    pub fn list(&self, exprs: &[Expr]) -> Result<String> {
+        exprs.iter().map(|expr| self.expr(expr, LOOSEST)).process_results(|mut texts| texts.join(", "))
     }
 
-    fn call(&self, function: &Function, args: &[Expr]) -> Written<String> {
+    fn call(&self, function: &Function, args: &[Expr]) -> Result<String> {
         let own = function.precedence();
         let not = |negated: &bool| if *negated { "NOT " } else { "" };
         let infix = |a, symbol: &str, b, left: u8, right: u8| {
@@ -145,7 +148,7 @@ impl<'a> Printer<'a> {
                 format!("{} IS {}NULL", self.expr(a, COMPARED)?, not(negated))
             }
             (Function::In { negated }, [needle, list @ ..]) => {
-                let items = list.iter().map(|item| self.compared(item, &args[..1], 0));
+                let items = list.iter().map(|item| self.compared(item, &args[..1], LOOSEST));
                 let items = items.process_results(|mut texts| texts.join(", "))?;
                 format!("{} {}IN ({items})", self.compared(needle, list, COMPARED)?, not(negated))
             }
@@ -154,11 +157,11 @@ impl<'a> Printer<'a> {
             (&Function::Case { has_operand }, [_, ..]) => self.case(has_operand, args)?,
             (Function::Cast(DataType::Null | DataType::Unknown), [a]) => self.expr(a, TIGHTEST)?,
             (Function::Cast(target), [a]) => {
-                format!("CAST({} AS {})", self.expr(a, 0)?, self.dialect.data_type(*target))
+                format!("CAST({} AS {})", self.expr(a, LOOSEST)?, self.dialect.data_type(*target))
             }
             (Function::AddInterval(unit), [moment, count]) => self.add_interval(moment, count, *unit)?,
             (Function::Extract(unit), [a]) => {
-                format!("EXTRACT({} FROM {})", unit.name(), self.moment(a, DataType::Timestamp, 0)?)
+                format!("EXTRACT({} FROM {})", unit.name(), self.moment(a, DataType::Timestamp, LOOSEST)?)
             }
             (Function::Named(name), _) => functions::scalar(self, name, args)?,
             _ => return Err(invalid(format!("{function:?} cannot take {} arguments", args.len()))),
@@ -166,9 +169,9 @@ impl<'a> Printer<'a> {
     }
 
     /// An `AND` inside an `OR` gets parentheses for the reader's sake.
-    fn disjunct(&self, operand: &Expr) -> Written<String> {
+    fn disjunct(&self, operand: &Expr) -> Result<String> {
         let is_or = matches!(operand.as_call(), Some((Function::Or, _)));
-        self.expr(operand, if is_or { 0 } else { Function::Not.precedence() })
+        self.expr(operand, if is_or { LOOSEST } else { Function::Not.precedence() })
     }
 
     /// In DuckDB a backslash escapes nothing unless the query says so.
@@ -177,22 +180,24 @@ impl<'a> Printer<'a> {
         if self.dialect == Dialect::DuckDb && !has_no_backslash { " ESCAPE '\\'" } else { "" }
     }
 
-    fn case(&self, has_operand: bool, args: &[Expr]) -> Written<String> {
+    fn case(&self, has_operand: bool, args: &[Expr]) -> Result<String> {
         let (operand, branches) = args.split_at(has_operand.into());
         let mut text = String::from("CASE");
         for operand in operand {
-            text += &format!(" {}", self.expr(operand, 0)?);
+            text += &format!(" {}", self.expr(operand, LOOSEST)?);
         }
         for branch in branches.chunks(2) {
             text += &match branch {
-                [test, outcome] => format!(" WHEN {} THEN {}", self.expr(test, 0)?, self.expr(outcome, 0)?),
+                [test, outcome] => {
+                    format!(" WHEN {} THEN {}", self.expr(test, LOOSEST)?, self.expr(outcome, LOOSEST)?)
+                }
                 otherwise => format!(" ELSE {}", self.list(otherwise)?),
             };
         }
         Ok(text + " END")
     }
 
-    fn add_interval(&self, moment: &Expr, count: &Expr, unit: TimeUnit) -> Written<String> {
+    fn add_interval(&self, moment: &Expr, count: &Expr, unit: TimeUnit) -> Result<String> {
         let moment = self.moment(moment, DataType::Timestamp, COMPARED)?;
         // Only DuckDB has intervals of quarters.
         let (unit, factor) = if unit == TimeUnit::Quarter { ("MONTH", 3) } else { (unit.name(), 1) };
@@ -209,12 +214,12 @@ impl<'a> Printer<'a> {
     }
 
     /// A call with `modifier` before its closing parenthesis.
-    fn aggregate(&self, call: &AggregateCall, modifier: &str) -> Written<String> {
+    fn aggregate(&self, call: &AggregateCall, modifier: &str) -> Result<String> {
         let (name, args) = functions::aggregate(self, call)?;
         Ok(format!("{name}({}{args}{modifier})", if call.distinct { "DISTINCT " } else { "" }))
     }
 
-    fn window(&self, window: &WindowCall) -> Written<String> {
+    fn window(&self, window: &WindowCall) -> Result<String> {
         let ignore_nulls = if window.ignore_nulls { " IGNORE NULLS" } else { "" };
         let call = match self.dialect {
             Dialect::Spark => self.aggregate(&window.call, "")? + ignore_nulls,
@@ -225,8 +230,9 @@ impl<'a> Printer<'a> {
             clauses.push(format!("PARTITION BY {}", self.list(&window.partition_by)?));
         }
         if !window.order_by.is_empty() {
-            let keys = window.order_by.iter().map(|key| Ok(self.expr(&key.expr, 0)? + &Self::direction(key)));
-            clauses.push(format!("ORDER BY {}", keys.collect::<Written<Vec<_>>>()?.join(", ")));
+            let keys =
+                window.order_by.iter().map(|key| Ok(self.expr(&key.expr, LOOSEST)? + &Self::direction(key)));
+            clauses.push(format!("ORDER BY {}", keys.collect::<Result<Vec<_>>>()?.join(", ")));
         }
         if let Some(frame) = &window.frame {
             let units = frame.units.name();
@@ -239,7 +245,7 @@ impl<'a> Printer<'a> {
         Ok(format!("{call} OVER ({})", clauses.join(" ")))
     }
 
-    fn bound(&self, bound: &FrameBound) -> Written<String> {
+    fn bound(&self, bound: &FrameBound) -> Result<String> {
         let (distance, side) = match bound {
             FrameBound::CurrentRow => return Ok("CURRENT ROW".to_owned()),
             FrameBound::Preceding(distance) => (distance, "PRECEDING"),

@@ -32,7 +32,7 @@ pub(super) fn factored(conditions: impl IntoIterator<Item = Expr>) -> Vec<Expr> 
     let terms: Vec<&Expr> = clauses.iter().flatten().unique().collect();
     let positions = |clause: &Vec<Expr>| terms.iter().positions(|term| clause.contains(term)).collect();
     let shorter = factor(clauses.iter().map(positions).collect(), &terms);
-    let mentions = |exprs: &[Expr]| exprs.iter().map(leaves).sum::<usize>();
+    let mentions = |exprs: &[Expr]| exprs.iter().map(column_mentions).sum::<usize>();
     if mentions(&shorter) >= mentions(&ors) {
         return conditions;
     }
@@ -76,7 +76,7 @@ pub(super) fn operands<'a>(expr: &'a Expr, operator: &Function) -> Vec<&'a Expr>
     found
 }
 
-fn leaves(expr: &Expr) -> usize {
+fn column_mentions(expr: &Expr) -> usize {
     let mut count = 0;
     expr.for_each_column(&mut |_| count += 1);
     count

@@ -8,10 +8,10 @@ use planner_core::DataType;
 use planner_core::expr::{AggregateCall, Expr, TimeUnit};
 
 use super::Dialect;
-use super::expr::{COMPARED, Printer, TIGHTEST};
-use super::writer::Written;
+use super::error::Result;
+use super::expr::{COMPARED, LOOSEST, Printer, TIGHTEST};
 
-pub(super) fn scalar(printer: &Printer, name: &str, args: &[Expr]) -> Written<String> {
+pub(super) fn scalar(printer: &Printer, name: &str, args: &[Expr]) -> Result<String> {
     let dialect = printer.dialect;
     // DuckDB's `concat` skips NULLs. Impala's and `||`, which is bound to the same function, do not.
     if dialect == Dialect::DuckDb && name == "concat" && !args.is_empty() {
@@ -90,14 +90,14 @@ fn template(dialect: Dialect, name: &str, arguments: usize) -> Option<&'static s
     })
 }
 
-fn fill(printer: &Printer, template: &str, args: &[Expr]) -> Written<String> {
+fn fill(printer: &Printer, template: &str, args: &[Expr]) -> Result<String> {
     let (mut text, mut characters) = (String::new(), template.chars());
     while let Some(character) = characters.next() {
         let position = "$#@".contains(character).then(|| characters.next()?.to_digit(10)).flatten();
         match (character, position.and_then(|position| args.get(position as usize - 1))) {
-            ('$', Some(arg)) => text += &printer.expr(arg, 0)?,
+            ('$', Some(arg)) => text += &printer.expr(arg, LOOSEST)?,
             ('#', Some(arg)) => text += &printer.expr(arg, TIGHTEST)?,
-            (_, Some(arg)) => text += &printer.moment(arg, DataType::Timestamp, 0)?,
+            (_, Some(arg)) => text += &printer.moment(arg, DataType::Timestamp, LOOSEST)?,
             (_, None) => text.push(character),
         }
     }
@@ -105,7 +105,7 @@ fn fill(printer: &Printer, template: &str, args: &[Expr]) -> Written<String> {
 }
 
 /// The name and the arguments of an aggregate or window function.
-pub(super) fn aggregate(printer: &Printer, call: &AggregateCall) -> Written<(String, String)> {
+pub(super) fn aggregate(printer: &Printer, call: &AggregateCall) -> Result<(String, String)> {
     use Dialect::{DuckDb, Impala, Spark};
     let args = printer.list(&call.args)?;
     let (name, args) = match (printer.dialect, &*call.name, call.args.len()) {
@@ -117,7 +117,7 @@ pub(super) fn aggregate(printer: &Printer, call: &AggregateCall) -> Written<(Str
             let tests = call.args.iter().map(|arg| Ok(printer.expr(arg, COMPARED)? + " IS NOT NULL"));
             (
                 "count",
-                format!("CASE WHEN {} THEN ({args}) END", tests.collect::<Written<Vec<_>>>()?.join(" AND ")),
+                format!("CASE WHEN {} THEN ({args}) END", tests.collect::<Result<Vec<_>>>()?.join(" AND ")),
             )
         }
         (_, "ndv" | "distinctpc" | "distinctpcsa", 1) => ("approx_count_distinct", args),

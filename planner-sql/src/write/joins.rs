@@ -4,12 +4,13 @@ use planner_core::expr::{Comparison, Expr, Function};
 use planner_core::plan::{Join, JoinKey, JoinKind, JoinMode, NodeId, Operator};
 
 use super::block::{Block, Joined, Meaning, NotIn, Source};
+use super::error::{Result, invalid};
 use super::factor::factored;
-use super::writer::{Writer, Written, call, invalid};
+use super::writer::{Writer, call};
 use super::{Dialect, steering};
 
 impl Writer<'_> {
-    pub(super) fn join(&mut self, id: NodeId, join: &Join, probe: Block, build: Block) -> Written<Block> {
+    pub(super) fn join(&mut self, id: NodeId, join: &Join, probe: Block, build: Block) -> Result<Block> {
         let keys = join.keys.iter().map(JoinKey::condition);
         let mut on: Vec<Expr> = keys.chain(factored(join.residual.clone())).collect();
         let hint = self.hint(join);
@@ -49,6 +50,7 @@ impl Writer<'_> {
         }
     }
 
+    /// Adds `right` to the `FROM` clause of `left`. Either becomes a view first if it must.
     fn append(
         &mut self,
         mut left: Block,
@@ -56,7 +58,7 @@ impl Writer<'_> {
         hint: Option<JoinMode>,
         mut right: Block,
         mut on: Vec<Expr>,
-    ) -> Written<Block> {
+    ) -> Result<Block> {
         // A `WHERE` runs after all the joins, which is too late if this one keeps right rows without a match.
         if !self.can_join(&left)
             || !left.subqueries.is_empty()
@@ -94,7 +96,7 @@ impl Writer<'_> {
     }
 
     /// Makes `build` a view that a subquery in the `WHERE` of `probe` can read.
-    fn with_subquery(&mut self, mut probe: Block, mut build: Block) -> Written<(Block, Source)> {
+    fn with_subquery(&mut self, mut probe: Block, mut build: Block) -> Result<(Block, Source)> {
         if !self.can_join(&probe) {
             probe = self.wrap(probe)?;
         }
@@ -105,13 +107,7 @@ impl Writer<'_> {
         Ok((probe, source_of(build)?))
     }
 
-    fn not_in(
-        &mut self,
-        probe: Block,
-        build: Block,
-        key: &JoinKey,
-        correlation: Vec<Expr>,
-    ) -> Written<Block> {
+    fn not_in(&mut self, probe: Block, build: Block, key: &JoinKey, correlation: Vec<Expr>) -> Result<Block> {
         let (mut block, source) = self.with_subquery(probe, build)?;
         let (needle, value) = (key.probe.clone(), key.build.clone());
         block.not_in.push(NotIn { needle, value, source: source.id, correlation });
@@ -155,7 +151,7 @@ impl Writer<'_> {
             && !node.computed.iter().any(|computed| computed.value == *mention)
     }
 
-    fn scalar_subquery(&mut self, probe: Block, build: Block, on: Vec<Expr>) -> Written<Block> {
+    fn scalar_subquery(&mut self, probe: Block, build: Block, on: Vec<Expr>) -> Result<Block> {
         let values = self.needed(&build);
         let (mut block, source) = self.with_subquery(probe, build)?;
         for value in values {
@@ -170,6 +166,6 @@ impl Writer<'_> {
     }
 }
 
-fn source_of(block: Block) -> Written<Source> {
+fn source_of(block: Block) -> Result<Source> {
     block.from.ok_or_else(|| invalid("a join's input reads nothing"))
 }

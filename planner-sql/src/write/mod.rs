@@ -7,6 +7,7 @@
 mod aggregates;
 mod block;
 mod dialect;
+mod error;
 mod expr;
 mod factor;
 mod functions;
@@ -15,6 +16,8 @@ mod liveness;
 mod names;
 mod select;
 mod steering;
+mod unions;
+mod views;
 mod writer;
 
 use std::fmt;
@@ -22,6 +25,7 @@ use std::fmt;
 use planner_core::plan::{DistributedPlan, NodeId, Warning};
 
 pub use dialect::Dialect;
+pub use error::WriteError;
 
 /// A plan as SQL. It prints as a script: the settings, then the query.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,25 +45,14 @@ impl fmt::Display for WrittenSql {
     }
 }
 
-/// Why a plan cannot be written as SQL.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum WriteError {
-    /// The node is not of this plan.
-    #[error("the plan has no such node")]
-    NoSuchNode,
-    /// The plan has an operator, such as a library user's own, that SQL has no words for.
-    #[error("the operator `{0}` cannot be written as SQL")]
-    Operator(String),
-    /// A node lacks an input, or reads a column that its inputs do not return.
-    #[error("the plan is not valid: {0}")]
-    InvalidPlan(String),
-}
-
 /// Writes a plan as a query with the original's rows and columns, and the plan's joins.
 ///
 /// With `node`, the query returns that node's rows instead: those of all its instances together. A
 /// broadcast exchange returns each row once, and a pre-aggregation each group once.
+///
+/// # Errors
+///
+/// If `node` is not of this plan, or the plan has an operator that SQL cannot express or is not valid.
 pub fn write_sql(
     plan: &DistributedPlan,
     dialect: Dialect,

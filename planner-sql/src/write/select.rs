@@ -8,9 +8,9 @@ use planner_core::plan::{JoinKind, JoinMode};
 
 use super::Dialect;
 use super::block::{Block, GroupBy, Joined, Meaning, Meanings, NotIn};
-use super::expr::{COMPARED, Printer};
+use super::error::Result;
+use super::expr::{COMPARED, LOOSEST, Printer};
 use super::factor::operands;
-use super::writer::Written;
 
 /// A clause that is longer than this is broken into lines.
 const WIDTH: usize = 100;
@@ -42,21 +42,21 @@ pub(super) fn select(
     meanings: &Meanings,
     block: &Block,
     items: &[Item],
-) -> Written<Vec<String>> {
+) -> Result<Vec<String>> {
     let mut layout = Layout { printer: Printer::new(dialect, meanings, block, items), lines: Vec::new() };
     layout.select_list(block, items)?;
     if let Some(from) = &block.from {
         layout.lines.push(format!("FROM {}", layout.printer.table(from.id)));
     }
     block.joins.iter().try_for_each(|joined| layout.join(joined))?;
-    let not_in = block.not_in.iter().map(|not_in| layout.not_in(not_in)).collect::<Written<Vec<_>>>()?;
+    let not_in = block.not_in.iter().map(|not_in| layout.not_in(not_in)).collect::<Result<Vec<_>>>()?;
     layout.conditions("WHERE", &block.filter)?;
     for (position, text) in (block.filter.len()..).zip(not_in) {
         layout.lines.push(format!("{} {text}", if position == 0 { "WHERE" } else { "  AND" }));
     }
     block.group_by.iter().try_for_each(|group_by| layout.group_by(group_by))?;
     layout.conditions("HAVING", &block.having)?;
-    let order = block.order_by.iter().map(|key| layout.sort_key(key, items)).collect::<Written<_>>()?;
+    let order = block.order_by.iter().map(|key| layout.sort_key(key, items)).collect::<Result<_>>()?;
     layout.list("ORDER BY", order);
     // Spark's limit is a 32-bit number, and no engine's is unsigned.
     let most = if dialect == Dialect::Spark { i32::MAX as u64 } else { i64::MAX as u64 };
@@ -71,7 +71,7 @@ struct Layout<'a> {
 }
 
 impl Layout<'_> {
-    fn select_list(&mut self, block: &Block, items: &[Item]) -> Written<()> {
+    fn select_list(&mut self, block: &Block, items: &[Item]) -> Result<()> {
         let printer = &self.printer;
         let hint = |joined: &Joined| {
             let method = if joined.hint? == JoinMode::Broadcast { "BROADCAST" } else { "SHUFFLE_HASH" };
@@ -85,7 +85,7 @@ impl Layout<'_> {
             _ => "SELECT".to_owned(),
         };
         let text = |item: &Item| {
-            let value = printer.expr(&item.value, 0)?;
+            let value = printer.expr(&item.value, LOOSEST)?;
             let needs_no_alias = item.name.is_empty() || item.is_field(printer.meanings);
             Ok(if needs_no_alias {
                 value
@@ -95,13 +95,13 @@ impl Layout<'_> {
         };
         let texts = match items {
             [] => vec!["1 AS present".to_owned()],
-            _ => items.iter().map(text).collect::<Written<_>>()?,
+            _ => items.iter().map(text).collect::<Result<_>>()?,
         };
         self.list(&head, texts);
         Ok(())
     }
 
-    fn join(&mut self, joined: &Joined) -> Written<()> {
+    fn join(&mut self, joined: &Joined) -> Result<()> {
         let dialect = self.printer.dialect;
         let words = match (joined.kind, dialect) {
             (JoinKind::Inner, _) => "JOIN".to_owned(),
@@ -123,19 +123,20 @@ impl Layout<'_> {
         Ok(())
     }
 
-    fn not_in(&self, not_in: &NotIn) -> Written<String> {
+    fn not_in(&self, not_in: &NotIn) -> Result<String> {
         let printer = &self.printer;
-        let (needle, value) = (printer.expr(&not_in.needle, COMPARED)?, printer.expr(&not_in.value, 0)?);
+        let (needle, value) =
+            (printer.expr(&not_in.needle, COMPARED)?, printer.expr(&not_in.value, LOOSEST)?);
         let filter = match &not_in.correlation[..] {
             [] => String::new(),
-            terms => format!(" WHERE {}", printer.expr(&Expr::all(terms.to_vec()), 0)?),
+            terms => format!(" WHERE {}", printer.expr(&Expr::all(terms.to_vec()), LOOSEST)?),
         };
         Ok(format!("{needle} NOT IN (SELECT {value} FROM {}{filter})", printer.table(not_in.source)))
     }
 
-    fn group_by(&mut self, group_by: &GroupBy) -> Written<()> {
+    fn group_by(&mut self, group_by: &GroupBy) -> Result<()> {
         let keys: Vec<String> =
-            group_by.keys.iter().map(|&key| self.printer.expr(&key.into(), 0)).try_collect()?;
+            group_by.keys.iter().map(|&key| self.printer.expr(&key.into(), LOOSEST)).try_collect()?;
         let prefixes = (0..=keys.len()).rev().map(|length| (0..length).collect_vec());
         if group_by.sets.is_empty() {
             self.list("GROUP BY", keys.into_iter().unique().collect());
@@ -150,7 +151,7 @@ impl Layout<'_> {
     }
 
     /// A key that the select list has goes by its name there.
-    fn sort_key(&self, key: &SortKey, items: &[Item]) -> Written<String> {
+    fn sort_key(&self, key: &SortKey, items: &[Item]) -> Result<String> {
         let original = |expr: &Expr| expr.as_column().map(|column| self.printer.meanings.original(column));
         let is_key =
             |item: &&Item| original(&item.value).is_some_and(|column| Some(column) == original(&key.expr));
@@ -161,12 +162,12 @@ impl Layout<'_> {
             .find(|item| !item.name.is_empty() && namesakes(&item.name) == 1)
         {
             Some(item) => self.printer.dialect.identifier(&item.name),
-            None => self.printer.expr(&key.expr, 0)?,
+            None => self.printer.expr(&key.expr, LOOSEST)?,
         };
         Ok(text + &Printer::direction(key))
     }
 
-    fn conditions(&mut self, head: &str, conditions: &[Expr]) -> Written<()> {
+    fn conditions(&mut self, head: &str, conditions: &[Expr]) -> Result<()> {
         if conditions.is_empty() {
             return Ok(());
         }
@@ -174,9 +175,9 @@ impl Layout<'_> {
     }
 
     /// A condition after `head`. If it is too long, each operand of its `AND` or `OR` starts a line.
-    fn condition(&mut self, head: String, condition: &Expr, depth: usize) -> Written<()> {
+    fn condition(&mut self, head: String, condition: &Expr, depth: usize) -> Result<()> {
         let is_bare = depth == 1 && !matches!(condition.as_call(), Some((Function::Or, _)));
-        let context = if is_bare { 0 } else { Function::Not.precedence() };
+        let context = if is_bare { LOOSEST } else { Function::Not.precedence() };
         let line = format!("{head}{}", self.printer.expr(condition, context)?);
         let (operator, word) = match condition.as_call() {
             Some((and @ Function::And, _)) if line.len() > WIDTH && depth < DEEPEST => (and, "AND"),

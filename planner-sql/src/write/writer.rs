@@ -1,23 +1,21 @@
-//! Turns each node of a plan into clauses of a block, and closes blocks as views.
+//! Walks a plan, and turns each node into clauses of a block.
 
-use itertools::Itertools;
 use planner_core::expr::{AggregateCall, Comparison, Expr, Function, SortKey, WindowCall};
-use planner_core::plan::{DistributedPlan, NodeId, Operator, Scan, Union, Warning};
+use planner_core::plan::{DistributedPlan, NodeId, Operator, Scan, Warning};
 use planner_core::query::Output;
 use planner_core::{Column, Columns, DataType, Named, Origin, Value};
-use rustc_hash::FxHashMap;
 
 use super::aggregates::{Groupings, groupings};
-use super::block::{Block, Meaning, Meanings, Source};
+use super::block::{Block, Meaning, Meanings};
+use super::error::{Result, invalid};
 use super::factor::factored;
 use super::liveness::Liveness;
-use super::names::{Names, is_plain};
 use super::select::{Item, select};
 use super::steering::below_exchanges;
+use super::views::Views;
 use super::{Dialect, WriteError};
 
-pub(super) type Written<T> = Result<T, WriteError>;
-
+/// The state of the walk.
 pub(super) struct Writer<'a> {
     pub plan: &'a DistributedPlan,
     pub dialect: Dialect,
@@ -28,12 +26,11 @@ pub(super) struct Writer<'a> {
     /// The position in `order` of the node that is being written.
     pub position: usize,
     pub liveness: Liveness,
+    pub views: Views,
+    /// The nodes to write, inputs first.
     order: Vec<NodeId>,
     output: Option<&'a [Output]>,
     groupings: Groupings,
-    views: Vec<String>,
-    view_names: Names,
-    sources: usize,
 }
 
 impl<'a> Writer<'a> {
@@ -45,12 +42,6 @@ impl<'a> Writer<'a> {
     ) -> Self {
         let order = plan.plan.post_order(root);
         let groupings = groupings(&plan.plan, &order);
-        // A view would hide a table of its name.
-        let mut view_names = Names::default();
-        let scans = order.iter().filter_map(|&id| plan.plan[id].op.as_scan());
-        for table in scans.map(|scan| scan.source.table.short_name()).unique() {
-            view_names.take(table);
-        }
         Self {
             plan,
             dialect,
@@ -59,16 +50,14 @@ impl<'a> Writer<'a> {
             columns: plan.plan.columns.clone(),
             position: 0,
             liveness: Liveness::new(&plan.plan, &order, &groupings, output),
+            views: Views::new(&plan.plan, &order),
             order,
             output,
             groupings,
-            views: Vec::new(),
-            view_names,
-            sources: 0,
         }
     }
 
-    pub fn write(mut self) -> Written<(String, Vec<Warning>)> {
+    pub fn write(mut self) -> Result<(String, Vec<Warning>)> {
         let mut blocks = Vec::new();
         for (position, id) in self.order.clone().into_iter().enumerate() {
             self.position = position;
@@ -82,11 +71,10 @@ impl<'a> Writer<'a> {
             None => self.exports(&self.needed(&block)),
         };
         let body = select(self.dialect, &self.meanings, &block, &items)?.join("\n");
-        let views = self.views.join(",\n");
-        Ok((if views.is_empty() { body } else { format!("WITH {views}\n{body}") }, self.warnings))
+        Ok((self.views.before(body), self.warnings))
     }
 
-    fn node(&mut self, id: NodeId, mut inputs: Vec<Block>) -> Written<Block> {
+    fn node(&mut self, id: NodeId, mut inputs: Vec<Block>) -> Result<Block> {
         let node = &self.plan.plan[id];
         let mut input =
             || inputs.pop().ok_or_else(|| invalid(format!("a {} lacks an input", node.op.name())));
@@ -113,7 +101,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Adds what any node may do after its operator.
-    fn finish(&mut self, id: NodeId, mut block: Block) -> Written<Block> {
+    fn finish(&mut self, id: NodeId, mut block: Block) -> Result<Block> {
         let node = &self.plan.plan[id];
         for computed in &node.computed {
             if self.liveness.is_needed(computed.column, self.position) {
@@ -134,15 +122,8 @@ impl<'a> Writer<'a> {
         format!("{what}_{}", self.plan.facts.get(id).map_or(self.position, |facts| facts.number))
     }
 
-    fn source(&mut self, name: &str, alias: &str) -> Source {
-        self.sources += 1;
-        // An alias also stands in hints, where quotes would not protect it.
-        let alias = if is_plain(alias) { alias } else { "t" };
-        Source { id: self.sources, name: name.to_owned(), alias: alias.to_owned() }
-    }
-
     fn scan(&mut self, id: NodeId, scan: &Scan) -> Block {
-        let source = self.source(&scan.source.table.name, &scan.source.alias);
+        let source = self.views.source(&scan.source.table.name, &scan.source.alias);
         for column in scan.partition_filter.iter().flat_map(Expr::columns).chain(scan.columns.iter().copied())
         {
             let stored = self.columns.stored(column).map_or(self.columns.name(column), |(_, c)| &c.name);
@@ -152,7 +133,7 @@ impl<'a> Writer<'a> {
         Block { filter: scan.partition_filter.clone(), ..block }
     }
 
-    fn empty(&mut self, id: NodeId, columns: &[Column]) -> Written<Block> {
+    pub fn empty(&mut self, id: NodeId, columns: &[Column]) -> Result<Block> {
         for &column in columns {
             self.meanings.define(column, &null(column)?);
         }
@@ -164,7 +145,7 @@ impl<'a> Writer<'a> {
         })
     }
 
-    fn compute(&mut self, mut block: Block, computed: &Named<Expr>) -> Written<Block> {
+    fn compute(&mut self, mut block: Block, computed: &Named<Expr>) -> Result<Block> {
         let Named { column, value } = computed;
         if value.as_column().is_none() && self.meanings.reads_computed([value]) {
             block = self.wrap_in_order(block)?;
@@ -175,7 +156,7 @@ impl<'a> Writer<'a> {
         if value.is_deterministic() { Ok(block) } else { self.wrap_in_order(block) }
     }
 
-    fn filter(&mut self, mut block: Block, conditions: Vec<Expr>) -> Written<Block> {
+    fn filter(&mut self, mut block: Block, conditions: Vec<Expr>) -> Result<Block> {
         if conditions.is_empty() {
             return Ok(block);
         }
@@ -188,7 +169,7 @@ impl<'a> Writer<'a> {
         Ok(block)
     }
 
-    fn sort(&mut self, id: NodeId, keys: &[SortKey], mut block: Block) -> Written<Block> {
+    fn sort(&mut self, id: NodeId, keys: &[SortKey], mut block: Block) -> Result<Block> {
         // A constant orders nothing, and a whole number would be read as a position.
         let keys: Vec<SortKey> =
             keys.iter().filter(|key| !self.meanings.is_constant(&key.expr)).cloned().collect();
@@ -200,7 +181,7 @@ impl<'a> Writer<'a> {
         Ok(Block { label: self.label("sort", id), order_by: keys, ..block })
     }
 
-    fn windows(&mut self, id: NodeId, calls: &[Named<WindowCall>], mut block: Block) -> Written<Block> {
+    fn windows(&mut self, id: NodeId, calls: &[Named<WindowCall>], mut block: Block) -> Result<Block> {
         let operands = || calls.iter().flat_map(|call| call.value.exprs());
         if !block.is_open()
             || self.meanings.reads_computed(operands())
@@ -216,7 +197,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Raises an error on a second row. Impala has no function for that; its joins use a scalar subquery.
-    fn check_single_row(&mut self, id: NodeId, block: Block) -> Written<Block> {
+    fn check_single_row(&mut self, id: NodeId, block: Block) -> Result<Block> {
         let raise = match self.dialect {
             Dialect::Impala => return Ok(block),
             Dialect::Spark => "raise_error",
@@ -234,129 +215,13 @@ impl<'a> Writer<'a> {
             .push(call(Function::Case { has_operand: false }, [too_many, error, Expr::literal(true)])?);
         Ok(Block { label: self.label("single_row", id), ..self.wrap(block)? })
     }
-
-    fn union(&mut self, id: NodeId, union: &Union, inputs: Vec<Block>) -> Written<Block> {
-        let mut names = Names::default();
-        let needed =
-            union.columns.iter().enumerate().filter(|(_, c)| self.liveness.is_needed(**c, self.position));
-        let needed: Vec<_> =
-            needed.map(|(at, &column)| (at, column, names.take(&self.name(column)))).collect();
-        let constants = union.constants.iter().map(|row| (Block::default(), row));
-        let mut lines = Vec::new();
-        for (mut block, values) in inputs.into_iter().zip(&union.operands).chain(constants) {
-            let formulas = values.iter().filter(|value| value.as_column().is_none());
-            if block.is_limited() || self.meanings.reads_computed(formulas) {
-                block = self.wrap(block)?;
-            }
-            block.order_by.clear();
-            let item = |(at, _, name): &(usize, Column, String)| {
-                let value = values.get(*at).ok_or_else(|| invalid("an operand of a union lacks a column"))?;
-                Ok(Item::new(value.clone(), name))
-            };
-            let items: Vec<Item> = needed.iter().map(item).collect::<Written<_>>()?;
-            lines.extend((!lines.is_empty()).then(|| "UNION ALL".to_owned()));
-            lines.extend(select(self.dialect, &self.meanings, &block, &items)?);
-        }
-        if lines.is_empty() {
-            return self.empty(id, &union.columns);
-        }
-        let label = self.label("union", id);
-        let source = self.add_view(&label, &lines);
-        for (_, column, name) in &needed {
-            self.meanings.set(*column, Meaning::Field(source.id, name.as_str().into()));
-        }
-        Ok(Block::reading(source, label, needed.iter().map(|&(_, column, _)| column).collect()))
-    }
-
-    /// Closes a block as a view, and returns a block that reads it.
-    pub fn wrap(&mut self, block: Block) -> Written<Block> {
-        self.wrap_with(block, &[])
-    }
-
-    /// The same for a step that must not lose the order of the result.
-    fn wrap_in_order(&mut self, block: Block) -> Written<Block> {
-        let order_by = block.order_by.clone();
-        let keys: Vec<Column> = order_by.iter().flat_map(|key| key.expr.columns()).collect();
-        Ok(Block { order_by, ..self.wrap_with(block, &keys)? })
-    }
-
-    /// The same with `extra` columns, which the plan itself does not read any more.
-    pub fn wrap_with(&mut self, mut block: Block, extra: &[Column]) -> Written<Block> {
-        if !block.is_limited() {
-            block.order_by.clear();
-        }
-        let columns: Vec<Column> =
-            self.needed(&block).into_iter().chain(extra.iter().copied()).unique().collect();
-        let items = self.exports(&columns);
-        let lines = select(self.dialect, &self.meanings, &block, &items)?;
-        let source = self.add_view(&block.label, &lines);
-        let originals: Vec<Column> = columns.iter().map(|&column| self.meanings.original(column)).collect();
-        let (mut names, mut exported) = (items.iter().map(|item| item.name.as_str()), FxHashMap::default());
-        for (&column, original) in columns.iter().zip(originals) {
-            let meaning = match *exported.entry(original).or_insert(column) {
-                first if first == column => {
-                    Meaning::Field(source.id, names.next().unwrap_or_default().into())
-                }
-                first => Meaning::Same(first),
-            };
-            self.meanings.set(column, meaning);
-        }
-        Ok(Block::reading(source, block.label, columns))
-    }
-
-    pub fn needed(&self, block: &Block) -> Vec<Column> {
-        block
-            .columns
-            .iter()
-            .copied()
-            .filter(|&column| self.liveness.is_needed(column, self.position))
-            .collect()
-    }
-
-    /// A select list with each value once, under names that differ.
-    fn exports(&self, columns: &[Column]) -> Vec<Item> {
-        let distinct = columns.iter().unique_by(|&&column| self.meanings.original(column));
-        let named: Vec<(Column, String)> = distinct.map(|&column| (column, self.name(column))).collect();
-        let namesakes = named.iter().counts_by(|(_, name)| name.as_str());
-        let mut names = Names::default();
-        let item = |(column, name): &(Column, String)| match self.columns.stored(*column) {
-            Some((source, _)) if namesakes[name.as_str()] > 1 => {
-                Item::new(*column, &names.take(&format!("{}_{name}", source.alias)))
-            }
-            _ => Item::new(*column, &names.take(name)),
-        };
-        named.iter().map(item).collect()
-    }
-
-    fn name(&self, column: Column) -> String {
-        let given = [column, self.meanings.original(column)].map(|column| self.columns.name(column));
-        match (given.into_iter().find(|name| !name.is_empty()), self.meanings.of(column)) {
-            (Some(name), _) => name.to_owned(),
-            (_, Some(Meaning::Field(_, name))) => name.to_string(),
-            (_, Some(Meaning::Aggregate(call) | Meaning::Window(WindowCall { call, .. }))) => {
-                let argument = call.args.first().and_then(Expr::as_column).map(|c| self.columns.name(c));
-                format!("{}_{}", call.name, argument.filter(|name| !name.is_empty()).unwrap_or("value"))
-            }
-            _ => "expr".to_owned(),
-        }
-    }
-
-    fn add_view(&mut self, label: &str, lines: &[String]) -> Source {
-        let name = self.view_names.take(label);
-        self.views.push(format!("{name} AS (\n  {}\n)", lines.join("\n  ")));
-        self.source(&name, &name)
-    }
 }
 
-pub(super) fn call<const N: usize>(function: Function, args: [Expr; N]) -> Written<Expr> {
+pub(super) fn call<const N: usize>(function: Function, args: [Expr; N]) -> Result<Expr> {
     Expr::call(function, args.into()).map_err(invalid)
 }
 
 /// A NULL of a column's type.
-pub(super) fn null(column: Column) -> Written<Expr> {
+pub(super) fn null(column: Column) -> Result<Expr> {
     call(Function::Cast(column.data_type()), [Expr::literal(Value::Null)])
-}
-
-pub(super) fn invalid(cause: impl ToString) -> WriteError {
-    WriteError::InvalidPlan(cause.to_string())
 }

@@ -26,6 +26,10 @@ pub struct Statement {
 ///
 /// `USE`, `SET` and `CREATE VIEW` apply to what follows them. Of an `EXPLAIN`, an `INSERT` or a
 /// `CREATE TABLE … AS`, the query is taken.
+///
+/// # Errors
+///
+/// The first thing in the text that cannot be read or planned, with its place. Syntax errors come before others.
 pub fn parse(sql: &str, catalog: &Catalog) -> Result<Vec<Statement>, SqlError> {
     with_script(sql, |script| statements(sql, script, catalog))
 }
@@ -38,21 +42,14 @@ fn statements(sql: &str, script: &Script, catalog: &Catalog) -> Result<Vec<State
     for (position, (command, place)) in script.commands.iter().enumerate() {
         match command {
             Command::Plan(query) => {
+                // A warning goes to the next query, or to the last one if none follows.
                 if Some(position) == last_query {
-                    warnings.extend(script.commands[position..].iter().filter_map(
-                        |(later, _)| match later {
-                            Command::Warn(warning) => Some(warning.clone()),
-                            _ => None,
-                        },
-                    ));
+                    warnings.extend(
+                        script.commands[position..].iter().filter_map(|(later, _)| later.warning()).cloned(),
+                    );
                 }
-                let query = session.bind(query, &std::mem::take(&mut warnings)).map_err(|error| {
-                    if error.span.is_empty() {
-                        SqlError { span: place.clone(), ..error }
-                    } else {
-                        widened(sql, error)
-                    }
-                })?;
+                let bound = session.bind(query, &std::mem::take(&mut warnings));
+                let query = bound.map_err(|error| placed(error, sql, place))?;
                 statements.push(Statement { query, options: options.clone(), span: place.clone() });
             }
             Command::CreateView { name, columns, query } => session.views.create(name, columns, query),
@@ -67,6 +64,11 @@ fn statements(sql: &str, script: &Script, catalog: &Catalog) -> Result<Vec<State
         return Err(SqlError::new("there is no query to plan", &place).help("add a SELECT statement"));
     }
     Ok(statements)
+}
+
+/// An error with its whole construct as its place, or else its whole statement.
+fn placed(error: SqlError, sql: &str, statement: &Range<usize>) -> SqlError {
+    if error.span.is_empty() { SqlError { span: statement.clone(), ..error } } else { widened(sql, error) }
 }
 
 /// Records an option. Impala has many that change no plan, so only a near miss of a name is an error.

@@ -1,5 +1,6 @@
 //! Takes Impala's hints out of a statement's tokens, since sqlparser's tree has no place for them.
 
+use itertools::Itertools;
 use planner_core::internal::nearest;
 use planner_core::plan::{JoinMode, Warning, WarningCode};
 use rustc_hash::FxHashMap;
@@ -35,16 +36,11 @@ impl Hints {
             let after_select = matches!(after, Keyword::SELECT | Keyword::DISTINCT | Keyword::ALL);
             let text = match &token.token {
                 Token::Whitespace(Whitespace::MultiLineComment(text)) => text.clone(),
-                Token::LBracket if after == Keyword::JOIN || after_select => tokens
-                    .by_ref()
-                    .take_while(|t| t.token != Token::RBracket)
-                    .map(|t| t.to_string())
-                    .collect(),
+                Token::LBracket if after == Keyword::JOIN || after_select => {
+                    tokens.by_ref().take_while(|token| token.token != Token::RBracket).join("")
+                }
                 _ => {
-                    if token.token != Token::LParen
-                        && keyword(&token) != Keyword::VALUES
-                        && let Some(mode) = pending.take()
-                    {
+                    if let Some(mode) = pending.take_if(|_| has_place(&token)) {
                         self.0.insert(token.locate().start, mode);
                     }
                     output.push(token);
@@ -52,15 +48,14 @@ impl Hints {
                 }
             };
             for name in names(&text) {
-                match (mode_named(name), name.eq_ignore_ascii_case("straight_join")) {
-                    (Some(mode), _) if after == Keyword::JOIN => {
+                match mode_named(name) {
+                    Some(mode) if after == Keyword::JOIN => {
                         if pending.replace(mode).is_some_and(|earlier| earlier != mode) {
-                            let error =
-                                SqlError::new("this join has both a BROADCAST and a SHUFFLE hint", &token);
-                            return Err(error.help("remove one of them"));
+                            let problem = "this join has both a BROADCAST and a SHUFFLE hint";
+                            return Err(SqlError::new(problem, &token).help("remove one of them"));
                         }
                     }
-                    (_, true) if after_select => {
+                    _ if after_select && name.eq_ignore_ascii_case("straight_join") => {
                         output.push(TokenWithSpan::new(Token::make_keyword("STRAIGHT_JOIN"), token.span));
                     }
                     _ => warnings.push(unused(name, in_insert)),
@@ -69,6 +64,11 @@ impl Hints {
         }
         Ok(output)
     }
+}
+
+/// Whether a token that starts a table is where [`Locate`] finds that table.
+fn has_place(token: &TokenWithSpan) -> bool {
+    token.token != Token::LParen && keyword(token) != Keyword::VALUES
 }
 
 /// The hints of one comment. Arguments stay with their name; a ruler such as `-- +----+` has none.

@@ -33,6 +33,11 @@ pub(super) fn is_word(token: &TokenWithSpan, wanted: &str) -> bool {
     matches!(&token.token, Token::Word(w) if w.quote_style.is_none() && w.value.eq_ignore_ascii_case(wanted))
 }
 
+/// 1 for `(`, -1 for `)`, and 0 for any other token.
+pub(super) fn depth_change(token: &TokenWithSpan) -> i32 {
+    i32::from(token.token == Token::LParen) - i32::from(token.token == Token::RParen)
+}
+
 struct Lexer<'a> {
     text: &'a str,
     start: usize,

@@ -6,10 +6,7 @@
 use std::ops::Range;
 
 use sqlparser::ast::{self, Expr, InTarget, SetExpr, TableFactor};
-use sqlparser::keywords::Keyword;
-use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan};
-
-use super::lexer::{keyword, tokenize};
+use sqlparser::tokenizer::{Location, Span, TokenWithSpan};
 
 /// Something with a place in the text.
 pub(crate) trait Locate {
@@ -110,12 +107,19 @@ impl Locate for TableFactor {
 
 impl Locate for Expr {
     fn locate(&self) -> Range<usize> {
-        cover(edge(self, false), edge(self, true))
+        cover(edge(self, Edge::First), edge(self, Edge::Last))
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Edge {
+    First,
+    Last,
+}
+
 /// The first or the last token of an expression that has a span.
-fn edge(mut expr: &Expr, last: bool) -> Range<usize> {
+fn edge(mut expr: &Expr, edge: Edge) -> Range<usize> {
+    let last = edge == Edge::Last;
     loop {
         expr = match expr {
             Expr::BinaryOp { right, .. }
@@ -200,40 +204,4 @@ fn cover(a: Range<usize>, b: Range<usize>) -> Range<usize> {
         (_, true) => a,
         _ => a.start.min(b.start)..a.end.max(b.end),
     }
-}
-
-/// Extends a place to the whole construct: the arguments of a call, the rest of a subquery, and the
-/// partners of the parentheses in it. The syntax tree has no spans for these.
-pub(crate) fn widen(text: &str, place: Range<usize>) -> Range<usize> {
-    let tokens = tokenize(text).unwrap_or_default();
-    let mut start = tokens.partition_point(|token| token.locate().start < place.start);
-    let mut end = tokens.partition_point(|token| token.locate().end <= place.end);
-    if start >= end {
-        return place;
-    }
-    let is = |position: usize, wanted: &Token| tokens.get(position).is_some_and(|token| token == wanted);
-    let starts_query = matches!(keyword(&tokens[start]), Keyword::SELECT | Keyword::WITH);
-    start -= usize::from(starts_query && is(start.wrapping_sub(1), &Token::LParen));
-    let ends_in_name =
-        matches!(tokens[end - 1].token, Token::Word(_)) && keyword(&tokens[end - 1]) != Keyword::SELECT;
-    end += usize::from(ends_in_name && is(end, &Token::LParen));
-
-    let step =
-        |position: usize| i64::from(is(position, &Token::LParen)) - i64::from(is(position, &Token::RParen));
-    let (mut depth, mut lowest) = (start..end).fold((0, 0), |(depth, lowest), position| {
-        (depth + step(position), (depth + step(position)).min(lowest))
-    });
-    depth -= lowest;
-    while lowest < 0 && start > 0 {
-        start -= 1;
-        lowest += step(start);
-    }
-    while depth > 0 && end < tokens.len() {
-        depth += step(end);
-        end += 1;
-    }
-    let opener = tokens.get(start.wrapping_sub(1)).map(keyword);
-    start -=
-        usize::from(is(start, &Token::LParen) && matches!(opener, Some(Keyword::EXISTS | Keyword::CAST)));
-    tokens[start..end].locate()
 }

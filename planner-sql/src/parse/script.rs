@@ -6,16 +6,18 @@ use planner_core::internal::nearest;
 use planner_core::plan::{Warning, WarningCode};
 use sqlparser::ast::{self, Ident, ObjectName};
 use sqlparser::keywords::Keyword;
-use sqlparser::parser::{IsOptional, Parser, ParserError};
+use sqlparser::parser::{IsOptional, Parser};
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::lexer::{is_word, keyword, tokenize};
-use super::{Hints, Locate, parse_tokens, with_stack_for};
+use super::lexer::{depth_change, is_word, keyword, tokenize};
+use super::syntax::{Parsed, parse_tokens, with_stack_for};
+use super::{Hints, Locate};
 use crate::error::{Result, SqlError};
 
 /// The statements of one text.
 #[derive(Default)]
 pub(crate) struct Script {
+    /// Each with the bytes of its statement.
     pub(crate) commands: Vec<(Command, Range<usize>)>,
     pub(crate) hints: Hints,
 }
@@ -30,32 +32,15 @@ pub(crate) enum Command {
     Warn(Warning),
 }
 
+impl Command {
+    pub(crate) fn warning(&self) -> Option<&Warning> {
+        if let Self::Warn(warning) = self { Some(warning) } else { None }
+    }
+}
+
 /// The first words of the statements that change no plan.
-const PASSED_OVER: &[&str] = &[
-    "ALTER",
-    "ANALYZE",
-    "BEGIN",
-    "COMMIT",
-    "COMMENT",
-    "COMPUTE",
-    "CONNECT",
-    "CREATE",
-    "DESC",
-    "DESCRIBE",
-    "DROP",
-    "EXIT",
-    "GRANT",
-    "INVALIDATE",
-    "LOAD",
-    "PROFILE",
-    "QUIT",
-    "REFRESH",
-    "REVOKE",
-    "SET",
-    "SHOW",
-    "SUMMARY",
-    "TRUNCATE",
-];
+const PASSED_OVER: &str = "ALTER ANALYZE BEGIN COMMENT COMMIT COMPUTE CONNECT CREATE DESC DESCRIBE DROP EXIT GRANT \
+    INVALIDATE LOAD PROFILE QUIT REFRESH REVOKE SET SHOW SUMMARY TRUNCATE";
 
 /// Parses a text and lends its statements to `read`.
 pub(crate) fn with_script<R>(text: &str, read: impl FnOnce(&Script) -> Result<R>) -> Result<R> {
@@ -84,65 +69,105 @@ impl Script {
     }
 }
 
+/// What a statement of at least one token asks for.
 fn command(text: &str, mut tokens: Vec<TokenWithSpan>) -> Result<Command> {
     use Keyword::*;
-    if tokens.len() > 1 && keyword(&tokens[0]) == EXPLAIN {
-        let is_option = |token: &&_| matches!(keyword(token), ANALYZE | VERBOSE | EXTENDED | FORMATTED);
-        tokens.drain(..1 + tokens[1..tokens.len() - 1].iter().take_while(is_option).count());
-    }
-    let source = |tokens: &[TokenWithSpan]| &text[tokens.locate()];
-    let plan = |tokens| parse_tokens(tokens, Parser::parse_query).map(Command::Plan);
+    tokens.drain(..explain_length(&tokens));
+    // `CREATE OR REPLACE TEMPORARY VIEW` is the longest way to start.
     let view = tokens.iter().take(5).position(|token| keyword(token) == VIEW);
-    let equals = tokens.iter().position(|token| token.token == Token::Eq);
-    let insert =
-        outermost(&tokens).find(|&at| keyword(&tokens[at]) == INSERT || is_word(&tokens[at], "UPSERT"));
-    let as_query =
-        || outermost(&tokens).find(|&at| keyword(&tokens[at]) == AS && starts_query(&tokens[at + 1..]));
-    match (keyword(&tokens[0]), view, equals, insert) {
-        (USE, ..) => parse_tokens(tokens, |parser| parser.expect_keyword(USE).and(parser.parse_identifier()))
-            .map(|name| Command::Use(name.value)),
-        (SET, _, Some(equals), _) => Ok(Command::Set {
-            name: source(&tokens[1..equals]).to_lowercase(),
-            value: source(&tokens[equals + 1..]).to_owned(),
-        }),
-        (UNSET, ..) if tokens.len() == 2 => {
-            Ok(Command::Set { name: source(&tokens[1..]).to_lowercase(), value: String::new() })
+    match keyword(&tokens[0]) {
+        USE => parse_tokens(tokens, use_database),
+        SET if let Some(equals) = tokens.iter().position(|token| token.token == Token::Eq) => {
+            Ok(set(source(text, &tokens[1..equals]), source(text, &tokens[equals + 1..])))
         }
-        (SET, ..) if tokens.len() > 2 => {
+        SET if tokens.len() > 2 => {
             Err(SqlError::new("this SET has no `=`", &&tokens[..]).help("write `SET option=value`"))
         }
-        (CREATE | ALTER, Some(view), ..) if as_query().is_some() => {
+        UNSET if tokens.len() == 2 => Ok(set(source(text, &tokens[1..]), "")),
+        CREATE | ALTER if let Some(view) = view.filter(|_| query_after_as(&tokens).is_some()) => {
             parse_tokens(tokens.split_off(view + 1), create_view)
         }
-        (DROP, Some(view), ..) => parse_tokens(tokens.split_off(view + 1), |parser| {
-            let _ = parser.parse_keywords(&[IF, EXISTS]);
-            parser.parse_object_name(false).map(Command::DropView)
-        }),
-        (CREATE, ..) if let Some(position) = as_query() => plan(tokens.split_off(position + 1)),
-        (first, _, _, Some(insert)) if insert == 0 || first == WITH => {
-            let query = outermost(&tokens).find(|&at| at > insert && starts_query(&tokens[at..]));
-            let query = query.ok_or_else(|| SqlError::new("this INSERT has no query", &tokens[insert]))?;
-            tokens.drain(insert..query);
+        DROP if let Some(view) = view => parse_tokens(tokens.split_off(view + 1), drop_view),
+        CREATE if let Some(query) = query_after_as(&tokens) => plan(tokens.split_off(query)),
+        _ if let Some(clause) = insert_clause(&tokens)? => {
+            tokens.drain(clause);
             plan(tokens)
         }
         _ if starts_query(&tokens) => plan(tokens),
-        _ if PASSED_OVER.iter().any(|word| is_word(&tokens[0], word)) => {
-            let start = source(&tokens[..tokens.len().min(3)]);
-            let message = format!("the statement that starts `{start}` is no query, and was passed over");
-            Ok(Command::Warn(Warning::new(WarningCode::Ignored, message)))
-        }
-        _ => {
-            let word = source(&tokens[..1]);
-            let meant = nearest(word, ["SELECT", "WITH", "EXPLAIN", "INSERT"]);
-            Err(SqlError::new(format!("cannot plan a statement that starts with `{word}`"), &tokens[0])
-                .help("give a SELECT, or an EXPLAIN, INSERT or CREATE TABLE that holds one")
-                .suggest(meant.filter(|_| keyword(&tokens[0]) == NoKeyword)))
-        }
+        _ => pass_over(text, &tokens),
     }
 }
 
+fn source<'a>(text: &'a str, tokens: &[TokenWithSpan]) -> &'a str {
+    &text[tokens.locate()]
+}
+
+fn plan(query: Vec<TokenWithSpan>) -> Result<Command> {
+    parse_tokens(query, Parser::parse_query).map(Command::Plan)
+}
+
+fn set(name: &str, value: &str) -> Command {
+    Command::Set { name: name.to_lowercase(), value: value.to_owned() }
+}
+
+/// A warning for a statement that changes no plan, and an error for any other.
+fn pass_over(text: &str, tokens: &[TokenWithSpan]) -> Result<Command> {
+    let first = &tokens[0];
+    if PASSED_OVER.split(' ').any(|word| is_word(first, word)) {
+        let start = source(text, &tokens[..tokens.len().min(3)]);
+        let message = format!("the statement that starts `{start}` is no query, and was passed over");
+        return Ok(Command::Warn(Warning::new(WarningCode::Ignored, message)));
+    }
+    let word = &text[first.locate()];
+    let meant = nearest(word, ["SELECT", "WITH", "EXPLAIN", "INSERT"]);
+    Err(SqlError::new(format!("cannot plan a statement that starts with `{word}`"), first)
+        .help("give a SELECT, or an EXPLAIN, INSERT or CREATE TABLE that holds one")
+        .suggest(meant.filter(|_| keyword(first) == Keyword::NoKeyword)))
+}
+
+/// The tokens of a leading `EXPLAIN` and its options. At least one token follows them.
+fn explain_length(tokens: &[TokenWithSpan]) -> usize {
+    use Keyword::*;
+    let is_option = |token: &&_| matches!(keyword(token), ANALYZE | VERBOSE | EXTENDED | FORMATTED);
+    match tokens {
+        [first, middle @ .., _] if keyword(first) == EXPLAIN => {
+            1 + middle.iter().take_while(is_option).count()
+        }
+        _ => 0,
+    }
+}
+
+/// Where the query of `CREATE … AS query` starts.
+fn query_after_as(tokens: &[TokenWithSpan]) -> Option<usize> {
+    let after_as = outermost(tokens).filter(|&at| keyword(&tokens[at]) == Keyword::AS);
+    after_as.map(|at| at + 1).find(|&at| starts_query(&tokens[at..]))
+}
+
+/// The tokens from `INSERT` or `UPSERT` up to its query. Only a `WITH` can come before them.
+fn insert_clause(tokens: &[TokenWithSpan]) -> Result<Option<Range<usize>>> {
+    let is_insert = |&at: &usize| keyword(&tokens[at]) == Keyword::INSERT || is_word(&tokens[at], "UPSERT");
+    let insert =
+        outermost(tokens).find(is_insert).filter(|&at| at == 0 || keyword(&tokens[0]) == Keyword::WITH);
+    let Some(insert) = insert else { return Ok(None) };
+    match outermost(tokens).find(|&at| at > insert && starts_query(&tokens[at..])) {
+        Some(query) => Ok(Some(insert..query)),
+        None => Err(SqlError::new("this INSERT has no query", &tokens[insert])),
+    }
+}
+
+fn use_database(parser: &mut Parser) -> Parsed<Command> {
+    parser.expect_keyword(Keyword::USE)?;
+    Ok(Command::Use(parser.parse_identifier()?.value))
+}
+
+/// What follows `DROP VIEW`.
+fn drop_view(parser: &mut Parser) -> Parsed<Command> {
+    let _ = parser.parse_keywords(&[Keyword::IF, Keyword::EXISTS]);
+    parser.parse_object_name(false).map(Command::DropView)
+}
+
 /// What follows `CREATE VIEW`.
-fn create_view(parser: &mut Parser) -> std::result::Result<Command, ParserError> {
+fn create_view(parser: &mut Parser) -> Parsed<Command> {
     let _ = parser.parse_keywords(&[Keyword::IF, Keyword::NOT, Keyword::EXISTS]);
     let name = parser.parse_object_name(false)?;
     let columns = parser.parse_parenthesized_column_list(IsOptional::Optional, false)?;
@@ -163,8 +188,7 @@ fn outermost(tokens: &[TokenWithSpan]) -> impl Iterator<Item = usize> {
     let mut depth = 0;
     (0..tokens.len()).filter(move |&position| {
         let is_outermost = depth == 0;
-        depth += i32::from(tokens[position].token == Token::LParen);
-        depth -= i32::from(tokens[position].token == Token::RParen);
+        depth += depth_change(&tokens[position]);
         is_outermost
     })
 }

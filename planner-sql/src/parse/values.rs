@@ -9,7 +9,7 @@ use itertools::Itertools;
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::lexer::keyword;
+use super::lexer::{depth_change, keyword};
 
 pub(super) fn respell(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
     if !tokens.iter().any(|token| keyword(token) == Keyword::VALUES) {
@@ -36,7 +36,7 @@ fn group(tokens: Tokens) -> Option<(Tokens, Tokens)> {
     tokens.first().filter(|first| first.token == Token::LParen)?;
     let mut depth = 0;
     let last = tokens.iter().position(|token| {
-        depth += i32::from(token.token == Token::LParen) - i32::from(token.token == Token::RParen);
+        depth += depth_change(token);
         depth == 0
     })?;
     Some(tokens.split_at(last + 1))
@@ -82,7 +82,7 @@ fn write(values: &TokenWithSpan, rows: Tokens, output: &mut Vec<TokenWithSpan>) 
 fn has_alias(row: Tokens) -> bool {
     let mut depth = 0;
     row.iter().tuple_windows().any(|(before, name, after)| {
-        depth += i32::from(before.token == Token::LParen) - i32::from(before.token == Token::RParen);
+        depth += depth_change(before);
         let follows_value = matches!(
             before.token,
             Token::Number(..) | Token::SingleQuotedString(_) | Token::DoubleQuotedString(_) | Token::RParen

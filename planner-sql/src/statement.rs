@@ -6,7 +6,7 @@ use planner_core::plan::{Warning, WarningCode};
 use planner_core::query::Query;
 use planner_core::{Catalog, QueryOptions, SettingError};
 
-use crate::bind::{Session, Views};
+use crate::bind::{Session, StoredViews};
 use crate::error::SqlError;
 use crate::parse::{Command, Script, widened, with_script};
 
@@ -35,7 +35,8 @@ pub fn parse(sql: &str, catalog: &Catalog) -> Result<Vec<Statement>, SqlError> {
 }
 
 fn statements(sql: &str, script: &Script, catalog: &Catalog) -> Result<Vec<Statement>, SqlError> {
-    let mut session = Session { catalog, hints: &script.hints, database: None, views: Views::default() };
+    let mut session =
+        Session { catalog, hints: &script.hints, database: None, views: StoredViews::default() };
     let (mut statements, mut options) = (Vec::new(), Vec::new());
     let last_query = script.commands.iter().rposition(|(command, _)| matches!(command, Command::Plan(_)));
     let mut warnings = Vec::new();
@@ -52,10 +53,11 @@ fn statements(sql: &str, script: &Script, catalog: &Catalog) -> Result<Vec<State
                 let query = bound.map_err(|error| placed(error, sql, place))?;
                 statements.push(Statement { query, options: options.clone(), span: place.clone() });
             }
-            Command::CreateView { name, columns, query } => session.views.create(name, columns, query),
-            Command::DropView(name) => session.views.remove(name),
+            Command::CreateView(view) => session.views.create(view, session.database)?,
+            Command::DropView(name) => session.views.remove(name, session.database)?,
             Command::Use(name) => session.database = Some(name),
             Command::Set { name, value } => warnings.extend(set(&mut options, name, value, place)?),
+            Command::UnsetAll => options.clear(),
             Command::Warn(warning) => warnings.push(warning.clone()),
         }
     }

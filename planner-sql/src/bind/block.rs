@@ -4,11 +4,14 @@ use itertools::Itertools;
 use planner_core::expr::{Expr, SortKey};
 use planner_core::query::{Output, QueryBuilder, Relation};
 use planner_core::{Column, Origin, Value};
+use sqlparser::ast::Ident;
 
 use super::Binder;
 use super::correlation::Correlation;
 use super::definitions::Definitions;
 use super::grouping::over_keys;
+use super::names::shown;
+use crate::error::{Result, SqlError};
 
 /// A bound query whose select list is not projected yet, so that its consumer can add to it.
 pub(super) struct Block {
@@ -23,6 +26,23 @@ impl Block {
     /// A select list over rows that nothing has grouped or cut.
     pub(super) fn plain(relation: Relation, rows: Rows, items: Vec<Item>) -> Self {
         Self { relation, items, rows, duplicates: Duplicates::Removable, correlation: None }
+    }
+
+    /// Applies the column list of `view (a, b)`.
+    pub(super) fn renamed<'a>(
+        mut self,
+        names: impl ExactSizeIterator<Item = &'a Ident>,
+        view: &Ident,
+    ) -> Result<Self> {
+        let (named, selected) = (names.len(), self.items.len());
+        if named > selected {
+            return Err(SqlError::new(
+                format!("`{}` names {named} columns but has {selected}", view.value),
+                view,
+            ));
+        }
+        self.items.iter_mut().zip(names).for_each(|(item, name)| item.name = shown(name));
+        Ok(self)
     }
 
     /// The select list for an outer row that matches nothing, if the block still returns a row then.

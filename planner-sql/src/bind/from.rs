@@ -1,22 +1,24 @@
 //! The `FROM` clause: tables and views, joined from left to right.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use planner_core::expr::{Expr, Function};
 use planner_core::internal::nearest;
 use planner_core::plan::JoinKind;
 use planner_core::query::{JoinSpec, Relation};
-use planner_core::{Column, Limit, QueryError};
+use planner_core::{Catalog, Column, Limit, QueryError, Table};
 use recursive::recursive;
 use sqlparser::ast::{self, Ident, JoinConstraint, JoinOperator, TableFactor};
 
-use super::Binder;
 use super::block::{Block, Rows};
 use super::clause::Clause;
 use super::context::Context;
-use super::names::shown;
+use super::names::{TableName, shown};
 use super::query::{Env, Role};
 use super::scope::Scope;
+use super::views::Visible;
+use super::{Binder, Session};
 use crate::error::{At, Result, SqlError, refuse};
 
 /// What a `FROM` clause yields.
@@ -189,20 +191,14 @@ impl Binder<'_> {
         scope: &mut Scope,
         env: Env,
     ) -> Result<Source> {
-        let mut parts = path.0.iter().rev().filter_map(|part| part.as_ident());
-        let name = parts.next().ok_or_else(|| SqlError::new("expected the name of a table", path))?;
-        let database = parts.next().map(|database| &*database.value);
-        if let Some(definition) = env.views.and_then(|views| views.find(&name.value, database.is_some())) {
-            let mut block = self.view(&definition)?;
-            rename(&mut block, definition.view.columns.iter().copied(), definition.view.name)?;
-            return self.add_view(block, Some(name), alias, scope);
+        let name = TableName::of(path)?;
+        if let Some(block) = self.view_called(name, env)? {
+            return self.add_view(block, Some(name.table), alias, scope);
         }
-        let table = self
-            .session
-            .table(database, &name.value)
-            .map_err(|error| self.unknown_table(&error, &name.value, path, env))?;
+        let table = find_table(self.session.catalog, name, env.database)
+            .map_err(|error| self.unknown_table(&error, &name.table.value, path, env))?;
         self.spend(table.columns.len(), path)?;
-        let called = alias.map_or(name, |alias| &alias.name);
+        let called = alias.map_or(name.table, |alias| &alias.name);
         let label = alias.map_or_else(|| table.short_name().to_owned(), |alias| shown(&alias.name));
         let relation = self.builder.scan(table, &label);
         let columns = self.builder.columns_of(&relation);
@@ -211,17 +207,32 @@ impl Binder<'_> {
             let items = columns.iter().map(|&column| self.item_named_after(column, column.into())).collect();
             return self.add_view(Block::plain(source.relation, source.rows, items), None, alias, scope);
         }
-        self.add_columns(database.filter(|_| alias.is_none()), Some(called), &columns, scope)?;
+        self.add_columns(name.database.filter(|_| alias.is_none()), Some(called), &columns, scope)?;
         Ok(source)
+    }
+
+    /// The view of a `WITH` that has this name, or else the stored one.
+    fn view_called(&mut self, name: TableName, env: Env) -> Result<Option<Block>> {
+        let with = env.views.filter(|_| name.database.is_none());
+        if let Some(view) = with.and_then(|views| views.find(&name.table.value)) {
+            return self.view(view).map(Some);
+        }
+        let Session { views, catalog, .. } = self.session;
+        let name = name.or_in(env.database);
+        let mut stored = views.find(name);
+        // Without `USE`, a bare name means a table of the catalog before a view of some other database.
+        if stored.is_some() && name.database.is_none() && catalog.table(&name.table.value).is_ok() {
+            stored = views.find(name.or_in(Some("default")));
+        }
+        stored.map(|view| self.stored_view(view)).transpose()
     }
 
     /// The catalog's error, with the views among the names that may have been meant.
     fn unknown_table(&self, error: &QueryError, name: &str, path: &ast::ObjectName, env: Env) -> SqlError {
         let tables = self.session.catalog.tables().iter().map(|table| table.short_name());
-        let near = match (error, env.views) {
-            (QueryError::UnknownTable { .. }, Some(views)) => nearest(name, views.names().chain(tables)),
-            _ => None,
-        };
+        let views = env.views.into_iter().flat_map(Visible::names).chain(self.session.views.names());
+        let is_unknown = matches!(error, QueryError::UnknownTable { .. });
+        let near = nearest(name, views.chain(tables)).filter(|_| is_unknown);
         SqlError::of(error, path).suggest(near.filter(|near| !near.eq_ignore_ascii_case(name)))
     }
 
@@ -233,7 +244,7 @@ impl Binder<'_> {
         scope: &mut Scope,
     ) -> Result<Source> {
         if let Some(alias) = alias {
-            rename(&mut block, alias.columns.iter().map(|column| &column.name), &alias.name)?;
+            block = block.renamed(alias.columns.iter().map(|column| &column.name), &alias.name)?;
         }
         let (relation, columns) = self.project(block.relation, &block.items);
         self.add_columns(None, alias.map(|alias| &alias.name).or(name), &columns, scope)?;
@@ -257,21 +268,18 @@ impl Binder<'_> {
     }
 }
 
-/// Applies the column list of `view (a, b)`.
-fn rename<'a>(
-    block: &mut Block,
-    names: impl ExactSizeIterator<Item = &'a Ident>,
-    view: &Ident,
-) -> Result<()> {
-    let (named, selected) = (names.len(), block.items.len());
-    if named > selected {
-        return Err(SqlError::new(
-            format!("`{}` names {named} columns but has {selected}", view.value),
-            view,
-        ));
+/// A name without a database is looked for in that of `USE` first.
+fn find_table<'a>(
+    catalog: &'a Catalog,
+    name: TableName,
+    used_database: Option<&str>,
+) -> std::result::Result<&'a Arc<Table>, QueryError> {
+    let within = |database: &str| catalog.table(&format!("{database}.{}", name.table.value));
+    match (name.database, used_database) {
+        (Some(database), _) => within(database),
+        (None, Some(used)) => within(used).or_else(|_| catalog.table(&name.table.value)),
+        (None, None) => catalog.table(&name.table.value),
     }
-    block.items.iter_mut().zip(names).for_each(|(item, name)| item.name = shown(name));
-    Ok(())
 }
 
 fn kind_of(join: &ast::Join) -> Result<(JoinKind, &JoinConstraint)> {

@@ -29,20 +29,19 @@ mod scope;
 mod select;
 mod select_list;
 mod set_operations;
+mod stored_views;
 mod subquery;
 mod views;
 mod windows;
 
-use std::sync::Arc;
-
 use planner_core::plan::Warning;
 use planner_core::query::{Query, QueryBuilder};
-use planner_core::{Catalog, Limit, QueryError, Table};
+use planner_core::{Catalog, Limit};
 use sqlparser::ast;
 
 pub use pieces::{PieceError, Pieces};
 pub use scope::Scope;
-pub(crate) use views::Views;
+pub(crate) use stored_views::StoredViews;
 
 use crate::error::{At, Result};
 use crate::parse::{Hints, Locate};
@@ -55,20 +54,10 @@ pub(crate) struct Session<'a> {
     pub(crate) catalog: &'a Catalog,
     pub(crate) hints: &'a Hints,
     pub(crate) database: Option<&'a str>,
-    pub(crate) views: Views<'a>,
+    pub(crate) views: StoredViews<'a>,
 }
 
-impl<'a> Session<'a> {
-    /// A name without a database is looked for in that of `USE` first.
-    fn table(&self, database: Option<&str>, name: &str) -> std::result::Result<&'a Arc<Table>, QueryError> {
-        let within = |database: &str| self.catalog.table(&format!("{database}.{name}"));
-        match (database, self.database) {
-            (Some(database), _) => within(database),
-            (None, Some(used)) => within(used).or_else(|_| self.catalog.table(name)),
-            (None, None) => self.catalog.table(name),
-        }
-    }
-
+impl Session<'_> {
     pub(crate) fn bind(&self, query: &ast::Query, warnings: &[Warning]) -> Result<Query> {
         let (bound, pushdown) = self.bind_once(query, warnings, NotPushdown::default())?;
         if pushdown.is_called_for() {
@@ -87,7 +76,7 @@ impl<'a> Session<'a> {
             (QueryBuilder::new(), Progress { not_pushdown, ..Progress::default() });
         warnings.iter().for_each(|warning| builder.warn(warning.clone()));
         let mut binder = Binder { session: self, builder: &mut builder, progress: &mut progress };
-        let env = Env { views: Some(self.views.all()), outer: None, role: Role::Result };
+        let env = Env { database: self.database, ..Env::new(Role::Result) };
         let block = binder.query(query, env)?;
         let (root, output) = project_output(&mut builder, block.relation, block.items);
         Ok((builder.finish_with(root, output).at(query)?, progress.not_pushdown))

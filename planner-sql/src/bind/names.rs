@@ -1,9 +1,31 @@
-//! Finds names in any letter case without copying them.
+//! Names as they are written and shown, and an index that finds them in any letter case without copying them.
 
 use std::hash::Hasher;
 
 use rustc_hash::{FxHashMap, FxHasher};
-use sqlparser::ast::Ident;
+use sqlparser::ast::{Ident, ObjectName};
+
+use crate::error::{Result, SqlError};
+
+/// The last two parts of the name of a table or a view.
+#[derive(Clone, Copy)]
+pub(super) struct TableName<'a> {
+    pub(super) database: Option<&'a str>,
+    pub(super) table: &'a Ident,
+}
+
+impl<'a> TableName<'a> {
+    pub(super) fn of(path: &'a ObjectName) -> Result<Self> {
+        let mut parts = path.0.iter().rev().filter_map(|part| part.as_ident());
+        let table = parts.next().ok_or_else(|| SqlError::new("expected the name of a table", path))?;
+        Ok(Self { database: parts.next().map(|database| &*database.value), table })
+    }
+
+    /// The name with the database of `USE`, unless it has its own.
+    pub(super) fn or_in(self, used_database: Option<&'a str>) -> Self {
+        Self { database: self.database.or(used_database), ..self }
+    }
+}
 
 /// An index over a list of names that is kept elsewhere.
 #[derive(Clone, Debug, Default)]

@@ -11,7 +11,7 @@ use super::clause::Clause;
 use super::context::Context;
 use super::ordering::sort_key;
 use super::query::{Env, Role};
-use super::{Binder, Progress, Scope, Session, Views};
+use super::{Binder, Progress, Scope, Session, StoredViews};
 use crate::error::SqlError;
 use crate::parse::{Hints, with_syntax};
 
@@ -39,10 +39,9 @@ const GRAPH: Clause = Clause::Other("this field of a query graph");
 impl Pieces {
     fn with_context<T>(&mut self, scope: &Scope, bind: impl FnOnce(Context) -> T) -> T {
         let (catalog, hints) = (&Catalog::default(), &Hints::default());
-        let session = &Session { catalog, hints, database: None, views: Views::default() };
+        let session = &Session { catalog, hints, database: None, views: StoredViews::default() };
         let mut binder = Binder { session, builder: &mut self.builder, progress: &mut self.progress };
-        let mut context =
-            Context::new(&mut binder, scope, Env { views: None, outer: None, role: Role::Piece }, 0);
+        let mut context = Context::new(&mut binder, scope, Env::new(Role::Piece), 0);
         context.clause = GRAPH;
         bind(context)
     }

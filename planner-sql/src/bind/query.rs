@@ -21,6 +21,15 @@ pub(super) struct Env<'a> {
     pub(super) views: Option<Visible<'a>>,
     pub(super) outer: Option<&'a Outer<'a>>,
     pub(super) role: Role,
+    /// The database of `USE`.
+    pub(super) database: Option<&'a str>,
+}
+
+impl Env<'_> {
+    /// Nothing but the catalog and the stored views.
+    pub(super) fn new(role: Role) -> Self {
+        Self { views: None, outer: None, role, database: None }
+    }
 }
 
 /// The columns of the queries around a subquery, from the inside out.
@@ -49,7 +58,7 @@ impl Binder<'_> {
         let block = match &query.with {
             None => self.query_without_with(query, env)?,
             Some(with) => {
-                let views = Views::of_with(with, env.views)?;
+                let views = Views::new(with, env)?;
                 let block = self.query_without_with(query, Env { views: Some(views.all()), ..env })?;
                 self.check_unused(&views)?;
                 block
@@ -91,7 +100,7 @@ impl Binder<'_> {
 
     /// An expression that can name no column.
     pub(super) fn constant(&mut self, expr: &ast::Expr, clause: &'static str) -> Result<Expr> {
-        let (scope, env) = (Scope::default(), Env { views: None, outer: None, role: Role::View });
+        let (scope, env) = (Scope::default(), Env::new(Role::View));
         Context::new(self, &scope, env, 0).within(Clause::Other(clause), |context| context.expr(expr))
     }
 }

@@ -99,7 +99,7 @@ impl Context<'_, '_> {
         }
         self.binder.progress.not_pushdown.has_subquery = true;
         let outer = Outer { scope: self.scope, outer: self.env.outer };
-        let mut block = self.binder.query(query, Env { views: self.env.views, outer: Some(&outer), role })?;
+        let mut block = self.binder.query(query, Env { outer: Some(&outer), role, ..self.env })?;
         if role == Role::Exists {
             block.items.clear();
         } else if block.items.len() != width {

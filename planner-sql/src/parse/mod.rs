@@ -15,6 +15,6 @@ mod widen;
 pub(crate) use dialect::{DIV, IREGEXP, NOT_IREGEXP};
 pub(crate) use hints::Hints;
 pub(crate) use locate::Locate;
-pub(crate) use script::{Command, Script, with_script};
+pub(crate) use script::{Command, CreateView, Script, with_script};
 pub(crate) use syntax::with_syntax;
 pub(crate) use widen::widened;

@@ -6,7 +6,7 @@ use planner_core::internal::nearest;
 use planner_core::plan::{Warning, WarningCode};
 use sqlparser::ast::{self, Ident, ObjectName};
 use sqlparser::keywords::Keyword;
-use sqlparser::parser::{IsOptional, Parser};
+use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::lexer::{depth_change, is_word, keyword, tokenize};
@@ -25,11 +25,20 @@ pub(crate) struct Script {
 /// What a statement asks for.
 pub(crate) enum Command {
     Plan(Box<ast::Query>),
-    CreateView { name: ObjectName, columns: Vec<Ident>, query: Box<ast::Query> },
+    CreateView(CreateView),
     DropView(ObjectName),
     Use(String),
     Set { name: String, value: String },
+    UnsetAll,
     Warn(Warning),
+}
+
+/// A `CREATE VIEW` or an `ALTER VIEW … AS`.
+pub(crate) struct CreateView {
+    pub(crate) name: ObjectName,
+    pub(crate) columns: Vec<Ident>,
+    pub(crate) query: Box<ast::Query>,
+    pub(crate) if_not_exists: bool,
 }
 
 impl Command {
@@ -74,7 +83,8 @@ fn command(text: &str, mut tokens: Vec<TokenWithSpan>) -> Result<Command> {
     use Keyword::*;
     tokens.drain(..explain_length(&tokens));
     // `CREATE OR REPLACE TEMPORARY VIEW` is the longest way to start.
-    let view = tokens.iter().take(5).position(|token| keyword(token) == VIEW);
+    let view =
+        tokens.iter().take(5).map(keyword).take_while(|&word| word != TABLE).position(|word| word == VIEW);
     match keyword(&tokens[0]) {
         USE => parse_tokens(tokens, use_database),
         SET if let Some(equals) = tokens.iter().position(|token| token.token == Token::Eq) => {
@@ -83,6 +93,7 @@ fn command(text: &str, mut tokens: Vec<TokenWithSpan>) -> Result<Command> {
         SET if tokens.len() > 2 => {
             Err(SqlError::new("this SET has no `=`", &&tokens[..]).help("write `SET option=value`"))
         }
+        UNSET if matches!(&tokens[1..], [all] if keyword(all) == ALL) => Ok(Command::UnsetAll),
         UNSET if tokens.len() == 2 => Ok(set(source(text, &tokens[1..]), "")),
         CREATE | ALTER if let Some(view) = view.filter(|_| query_after_as(&tokens).is_some()) => {
             parse_tokens(tokens.split_off(view + 1), create_view)
@@ -168,14 +179,30 @@ fn drop_view(parser: &mut Parser) -> Parsed<Command> {
 
 /// What follows `CREATE VIEW`.
 fn create_view(parser: &mut Parser) -> Parsed<Command> {
-    let _ = parser.parse_keywords(&[Keyword::IF, Keyword::NOT, Keyword::EXISTS]);
+    let if_not_exists = parser.parse_keywords(&[Keyword::IF, Keyword::NOT, Keyword::EXISTS]);
     let name = parser.parse_object_name(false)?;
-    let columns = parser.parse_parenthesized_column_list(IsOptional::Optional, false)?;
+    let mut columns = Vec::new();
+    if parser.consume_token(&Token::LParen) {
+        columns = parser.parse_comma_separated(|parser| {
+            let column = parser.parse_identifier()?;
+            skip_comment(parser).map(|()| column)
+        })?;
+        parser.expect_token(&Token::RParen)?;
+    }
+    skip_comment(parser)?;
+    if parser.parse_keyword(Keyword::TBLPROPERTIES) {
+        // The pairs read as a row of equalities.
+        parser.parse_prefix()?;
+    }
+    parser.expect_keyword(Keyword::AS)?;
+    Ok(Command::CreateView(CreateView { name, columns, query: parser.parse_query()?, if_not_exists }))
+}
+
+fn skip_comment(parser: &mut Parser) -> Parsed<()> {
     if parser.parse_keyword(Keyword::COMMENT) {
         parser.parse_literal_string()?;
     }
-    parser.expect_keyword(Keyword::AS)?;
-    Ok(Command::CreateView { name, columns, query: parser.parse_query()? })
+    Ok(())
 }
 
 fn starts_query(tokens: &[TokenWithSpan]) -> bool {

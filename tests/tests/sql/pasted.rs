@@ -2,6 +2,8 @@
 
 use planner_core::internal::logical::{InnerJoin, Logical, QueryTree};
 use planner_core::plan::{JoinMode, WarningCode};
+use planner_core::query::Query;
+use planner_tests::fixtures::{bind, table};
 
 use crate::{assert_same_query, catalog, query};
 
@@ -13,6 +15,7 @@ fn the_statement_around_a_query_is_passed_over() {
         "INSERT OVERWRITE TABLE x.y (k) PARTITION (day = '1') SELECT k FROM a",
         "INSERT INTO y (SELECT k FROM a)",
         "```sql\n\u{1b}[1;34mSELECT\u{1b}[0m k FROM a\n```",
+        "CREATE TABLE view AS SELECT k FROM a",
         "UPSERT INTO y SELECT k FROM a",
         "[h-1.x:21000] > USE shop;\n[h:21050] shop> SELECT k\n              > FROM a;",
         "CREATE TABLE IF NOT EXISTS y PARTITIONED BY (k) STORED AS PARQUET AS SELECT k FROM a",
@@ -142,4 +145,51 @@ fn impalas_forms_of_values() {
     }
     assert_same_query("VALUES ((1), (2))", "VALUES (1), (2)");
     assert_same_query("VALUES ((1) + 1, (2))", "VALUES (2, 2)");
+}
+
+#[test]
+fn a_stored_view_is_found_as_an_engine_would_find_it() {
+    for (script, table) in [
+        ("CREATE VIEW report.a AS SELECT k FROM b; SELECT k FROM shop.a", "a"),
+        ("CREATE VIEW report.a AS SELECT k FROM b; SELECT k FROM a", "a"),
+        ("USE report; CREATE VIEW a AS SELECT k FROM b; USE shop; SELECT k FROM a", "a"),
+        ("USE report; CREATE VIEW a AS SELECT k FROM b; USE shop; SELECT k FROM report.a", "b"),
+        (
+            "CREATE VIEW t AS SELECT k FROM a; CREATE VIEW IF NOT EXISTS t AS SELECT k FROM b; SELECT k FROM t",
+            "a",
+        ),
+        (
+            "CREATE VIEW t AS SELECT k FROM a; CREATE VIEW u AS SELECT k FROM t; ALTER VIEW t AS SELECT k FROM b; SELECT k FROM u",
+            "b",
+        ),
+        ("CREATE VIEW a AS SELECT k FROM a; SELECT k FROM a", "a"),
+        ("CREATE VIEW a AS SELECT k FROM b; DROP VIEW a; SELECT k FROM a", "a"),
+        ("CREATE VIEW t AS SELECT k FROM a; WITH a AS (SELECT k FROM b) SELECT k FROM t", "a"),
+        (
+            "CREATE VIEW t (n COMMENT 'x') COMMENT 'y' TBLPROPERTIES ('p'='q', 'r'='s') AS SELECT k FROM c; SELECT n FROM t",
+            "c",
+        ),
+    ] {
+        assert_eq!(scanned(&query(script)), [table], "{script}");
+    }
+}
+
+#[test]
+fn a_stored_view_keeps_the_database_that_it_was_created_in() {
+    let catalog = ["old.a", "new.a"].map(|name| table(name, None, "k INT")).into_iter().collect();
+    let query = bind("USE old; CREATE VIEW t AS SELECT k FROM a; USE new; SELECT k FROM old.t", &catalog);
+    assert_eq!(scanned(&query), ["old.a"]);
+}
+
+fn scanned(query: &Query) -> Vec<&str> {
+    let query = QueryTree::of(query);
+    let table =
+        |id| if let Logical::Scan { source, .. } = &query[id].op { Some(&*source.table.name) } else { None };
+    query.post_order().into_iter().filter_map(table).collect()
+}
+
+#[test]
+fn unset_all_forgets_the_options() {
+    let statements = planner_sql::parse("SET mt_dop=4; UNSET ALL; SELECT 1", &catalog()).unwrap();
+    assert_eq!((&statements[0].options[..], statements[0].query.warnings()), (&[][..], &[][..]));
 }

@@ -94,6 +94,18 @@ WHERE `a "b" ``c``` > 'it\'s \\ ${x}';
 }
 
 #[test]
+fn a_control_character_is_written_as_its_escape() {
+    for dialect in [Dialect::Impala, Dialect::Spark] {
+        assert_has(r"select split_part(s, '\001\0\t', 2) from big", dialect, r"'\001\000\t'");
+    }
+}
+
+#[test]
+fn spark_is_told_to_ignore_case_in_the_pattern() {
+    assert_has("select s iregexp 'a' from big", Dialect::Spark, "regexp_like(s, concat('(?i)', 'a'))");
+}
+
+#[test]
 fn a_view_does_not_hide_a_table() {
     let sql =
         "select straight_join 1 from (select b.k from big b, small s where b.x = s.k limit 9) v, join_2";

@@ -1,7 +1,7 @@
 //! Calls of scalar and aggregate functions.
 
 use planner_core::expr::{AggregateCall, Expr, Function, TimeUnit};
-use planner_core::plan::{Warning, WarningCode};
+use planner_core::plan::WarningCode;
 use planner_core::{DataType, Value};
 use sqlparser::ast::{self, FunctionArg, FunctionArgExpr, FunctionArgumentClause, FunctionArguments};
 
@@ -11,6 +11,11 @@ use super::grouping::over_keys;
 use super::literals;
 use super::operators::{self, Built, call, case, named};
 use crate::error::{At, Result, SqlError, refuse};
+
+/// Aggregate functions of Spark and DuckDB. The planner knows no more of them than that they aggregate.
+const FOREIGN_AGGREGATES: &str = "approx_percentile approx_quantile arg_max arg_min array_agg bit_and bit_or bit_xor \
+    collect_list collect_set count_if first kurtosis last listagg max_by min_by mode percentile percentile_approx \
+    quantile_cont quantile_disc skewness";
 
 /// A call with its syntax checked. `count(*)` has no arguments.
 pub(super) struct Call<'a> {
@@ -46,7 +51,10 @@ impl<'a> Call<'a> {
             }
             for clause in &list.clauses {
                 let FunctionArgumentClause::IgnoreOrRespectNulls(treatment) = clause else {
-                    return Err(SqlError::unsupported("a clause among the arguments of a function", place));
+                    return Err(SqlError::unsupported(
+                        "ORDER BY or another clause among the arguments of a function",
+                        place,
+                    ));
                 };
                 nulls = Some(*treatment);
             }
@@ -87,31 +95,47 @@ impl Context<'_, '_> {
                 Err(SqlError::new(format!("{} needs a window", call.name), place)
                     .help("add OVER (ORDER BY …)"))
             }
-            _ => {
-                let args = self.exprs(call.args.iter().copied())?;
-                let value = named(&call.name, args).at(place)?;
-                if is_unknown(&call.name, &value) { self.unknown_function(&call, value) } else { Ok(value) }
+            ("rollup" | "cube", _) => {
+                Err(SqlError::unsupported("ROLLUP or CUBE anywhere but directly in GROUP BY", place)
+                    .help("list the sets in GROUPING SETS"))
             }
+            _ => self.plain_function(&call),
         }
     }
 
-    /// An unknown function is taken for an aggregate where nothing else would make the query valid.
-    fn unknown_function(&mut self, call: &Call, value: Expr) -> Result<Expr> {
+    /// A scalar function. An unknown one is an aggregate if its name or its arguments say so.
+    fn plain_function(&mut self, call: &Call) -> Result<Expr> {
+        let dropped_before = self.found.dropped_columns_named;
+        let args = self.exprs(call.args.iter().copied())?;
+        let value = named(&call.name, args).at(&call.written.name)?;
+        if !is_unknown(&call.name, &value) {
+            return Ok(value);
+        }
         self.warn_of_unknown(&call.name);
+        let is_aggregate = self.found.dropped_columns_named > dropped_before
+            || FOREIGN_AGGREGATES.split(' ').any(|name| name == call.name)
+            || self.is_ungrouped(&value);
+        if is_aggregate && self.clause.follows_aggregation() {
+            self.aggregate_function(call)
+        } else {
+            Ok(value)
+        }
+    }
+
+    /// Whether a call of an unknown function is valid under `GROUP BY` only as an aggregate.
+    fn is_ungrouped(&self, value: &Expr) -> bool {
         let keys = &self.found.grouping.keys;
         let is_in =
-            |key: &Expr| key.replace(&mut |part| (*part == value).then(|| Expr::literal(true))) != *key;
-        let is_aggregate = self.clause.follows_aggregation()
-            && !keys.list.is_empty()
-            && self.first_input(&over_keys(&value, keys)).is_some()
-            && !keys.list.iter().any(|key| is_in(&key.value));
-        if is_aggregate { self.aggregate_function(call) } else { Ok(value) }
+            |key: &Expr| key.replace(&mut |part| (part == value).then(|| Expr::literal(true))) != *key;
+        !keys.list.is_empty()
+            && self.first_input(&over_keys(value, keys)).is_some()
+            && !keys.list.iter().any(|key| is_in(&key.value))
     }
 
     fn warn_of_unknown(&mut self, name: &str) {
         let message =
             format!("unknown function `{name}`: its result type and its effect on rows are guesses");
-        self.binder.builder.warn(Warning::new(WarningCode::UnknownFunction, message));
+        self.binder.warn(WarningCode::UnknownFunction, message);
     }
 
     fn aggregate_function(&mut self, call: &Call) -> Result<Expr> {
@@ -208,6 +232,11 @@ fn refusal(expr: &ast::Expr) -> SqlError {
     match expr {
         E::Interval(_) => SqlError::new("an interval can only be added to or taken from a date", expr),
         E::Cast { .. } => SqlError::unsupported("CAST with FORMAT", expr).help("use to_timestamp"),
+        E::SimilarTo { .. } => SqlError::unsupported("SIMILAR TO", expr).help("use REGEXP"),
+        E::Like { .. } | E::ILike { .. } => {
+            SqlError::unsupported("LIKE ANY", expr).help("join the tests with OR")
+        }
+        E::AtTimeZone { .. } => SqlError::unsupported("AT TIME ZONE", expr).help("use from_utc_timestamp"),
         E::Tuple(_) => SqlError::new("expected one value, but this is a list", expr),
         E::CompoundFieldAccess { .. } | E::Array(_) | E::JsonAccess { .. } => {
             SqlError::unsupported("an array, a map or a struct", expr)

@@ -42,6 +42,8 @@ pub(super) struct Found {
     /// The subqueries that are joined before the aggregation, and after it.
     pub(super) early_joins: Vec<SubqueryJoin>,
     pub(super) late_joins: Vec<SubqueryJoin>,
+    /// How often an alias was taken for a column of its name that the aggregation has dropped.
+    pub(super) dropped_columns_named: usize,
     /// The first mention of an outer query's column.
     pub(super) outer_mention: Option<Range<usize>>,
 }
@@ -89,13 +91,15 @@ impl<'a, 'b> Context<'a, 'b> {
         self.found.outer_mention.is_some() && reads(expr, |column| column.index() < self.inputs.start)
     }
 
-    /// A column of `FROM`; failing that, an alias; failing that, a column of the outer query.
+    /// A column of `FROM`; failing that, an alias; failing that, a column of the outer query. A column that the
+    /// aggregation has dropped gives way to an alias, as in `SELECT sum(n) AS n … HAVING n > 1`.
     pub(super) fn column(&mut self, path: &[Ident]) -> Result<Expr> {
         let found = self.scope.find(path, self.binder.builder.columns());
-        if !matches!(found, Ok(Some(_)))
+        if !matches!(&found, Ok(Some(value)) if !self.is_aggregated_away(value))
             && let [name] = path
             && let Some(value) = self.alias(name)?
         {
+            self.found.dropped_columns_named += usize::from(matches!(found, Ok(Some(_))));
             return Ok(value);
         }
         if let Some(value) = found? {
@@ -113,7 +117,12 @@ impl<'a, 'b> Context<'a, 'b> {
             let Some(value) = outer.scope.find(path, self.binder.builder.columns())? else { continue };
             if level > 0 || !may_correlate {
                 let problem = format!("`{}` of an outer query cannot be used here", dotted(path));
-                let help = "only a subquery's own WHERE can name columns of the query just around it";
+                let help = match self.env.role {
+                    _ if level > 0 => "a subquery can name columns only of the query just around it",
+                    Role::Operand => "put the set operation in a view, and the condition in a WHERE above it",
+                    Role::View => "move the condition out of the view, into the subquery's own WHERE",
+                    _ => "a subquery can name them only in its WHERE and in the ON of its inner joins",
+                };
                 return Err(SqlError::new(problem, &path).help(help));
             }
             self.found.outer_mention.get_or_insert_with(|| path.locate());

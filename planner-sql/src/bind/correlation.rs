@@ -150,8 +150,9 @@ impl Clauses {
             return Ok(None);
         }
         if !self.having.is_empty() || !self.found.late_joins.is_empty() {
-            let error =
-                self.refusal("with a subquery above its aggregate, or a HAVING that accepts no rows,");
+            let error = self.refusal(
+                "with a subquery above its aggregate, or a HAVING that may hold when no row matches,",
+            );
             return Err(error.help("select the aggregate alone, and test it in the outer query"));
         }
         let mut constants = FxHashMap::default();

@@ -1,7 +1,7 @@
 //! Operators and the other expressions that have a syntax of their own.
 
 use planner_core::expr::{Arithmetic, Comparison, Expr, Function};
-use planner_core::plan::{Warning, WarningCode};
+use planner_core::plan::WarningCode;
 use planner_core::{DataType, Limit};
 use recursive::recursive;
 use sqlparser::ast::{self, BinaryOperator, InTarget, UnaryOperator};
@@ -15,6 +15,9 @@ use super::operators::{
 };
 use crate::error::{At, Result, SqlError};
 use crate::parse::{DIV, IREGEXP, NOT_IREGEXP};
+
+const TRY_CAST: &str =
+    "TRY_CAST is read as CAST, which gives NULL for bad text in Impala and may fail on other engines";
 
 impl Context<'_, '_> {
     #[recursive]
@@ -85,7 +88,10 @@ impl Context<'_, '_> {
                     self.exprs(operand.as_deref().into_iter().chain(branches).chain(else_result.as_deref()))?;
                 call(Function::Case { has_operand: operand.is_some() }, args)
             }
-            E::Cast { expr, data_type, format: None, .. } => {
+            E::Cast { kind, expr, data_type, format: None, .. } => {
+                if matches!(kind, ast::CastKind::TryCast | ast::CastKind::SafeCast) {
+                    self.binder.warn(WarningCode::Ignored, TRY_CAST);
+                }
                 let value = self.expr(expr)?;
                 call(Function::Cast(cast_target(data_type, whole)?), vec![value])
             }
@@ -100,7 +106,7 @@ impl Context<'_, '_> {
         {
             let message =
                 format!("\"{text}\" is read as a string, as in Impala; for the column write `{text}`");
-            self.binder.builder.warn(Warning::new(WarningCode::Ignored, message));
+            self.binder.warn(WarningCode::Ignored, message);
         }
         literals::plain(written, "")
     }
@@ -139,10 +145,20 @@ impl Context<'_, '_> {
                 let row = self.exprs(row)?;
                 return not_if(*op == Op::NotEq, self.rows_equal(&row, right)?).at(whole);
             }
+            _ if is_or_as_bars(left, op) => {
+                let error = SqlError::new("`||` joins text here, before the comparisons apply", whole);
+                return Err(error.help("write OR, or put each comparison in parentheses"));
+            }
             _ => {}
         }
         let (a, b) = (self.expr(left)?, self.expr(right)?);
         let built = match op {
+            Op::Minus if is_time_difference(a.data_type(), b.data_type()) => {
+                let error = SqlError::unsupported("the difference of two times", whole);
+                return Err(
+                    error.help("use datediff for days, or subtract the unix_timestamp of each for seconds")
+                );
+            }
             _ if let Some(op) = comparison(op) => compare(a, op, b),
             Op::Plus => arithmetic(a, Arithmetic::Add, b),
             Op::Minus => arithmetic(a, Arithmetic::Subtract, b),
@@ -189,6 +205,17 @@ impl Context<'_, '_> {
         let terms = row.iter().zip(values).map(|(a, b)| compare(a.clone(), Comparison::Eq, b).at(other));
         terms.collect::<Result<Vec<_>>>().map(Expr::all)
     }
+}
+
+/// Whether `left op …` is `a = b || c = …`, which sqlparser reads as `(a = (b || c)) = …`.
+fn is_or_as_bars(left: &ast::Expr, op: &BinaryOperator) -> bool {
+    let ast::Expr::BinaryOp { op: first, right: middle, .. } = left else { return false };
+    comparison(first).and(comparison(op)).is_some()
+        && matches!(**middle, ast::Expr::BinaryOp { op: BinaryOperator::StringConcat, .. })
+}
+
+fn is_time_difference(a: DataType, b: DataType) -> bool {
+    a.is_temporal() && b.is_temporal() && [a, b].contains(&DataType::Timestamp)
 }
 
 fn cast_target(written: &ast::DataType, cast: &ast::Expr) -> Result<DataType> {

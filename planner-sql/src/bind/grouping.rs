@@ -5,12 +5,13 @@ use std::ops::Range;
 use itertools::Itertools;
 use planner_core::expr::Expr;
 use planner_core::internal::same_name;
+use planner_core::plan::WarningCode;
 use planner_core::query::{QueryBuilder, Relation};
-use planner_core::{Column, Limit};
+use planner_core::{Column, Limit, Named};
 use sqlparser::ast::{self, GroupByExpr, GroupByWithModifier};
 
 use super::clause::Clause;
-use super::context::{Context, Found, first_column};
+use super::context::{Context, Found, first_column, reads};
 use super::definitions::Definitions;
 use super::names::NameIndex;
 use super::select_list::{Reference, UnboundItem};
@@ -99,10 +100,21 @@ impl Context<'_, '_> {
         };
         let path = std::slice::from_ref(&name);
         let candidates = items.names.candidates(&name.value).map(|position| &items.list[position]);
-        match candidates.filter(|item| same_name(&item.name, &name.value)).exactly_one() {
-            Ok(item) => self.ungrouped_value(item).or_else(|error| self.column(path).map_err(|_| error)),
-            Err(_) => self.column(path),
+        let Ok(item) = candidates.filter(|item| same_name(&item.name, &name.value)).exactly_one() else {
+            return self.column(path);
+        };
+        let value = match self.ungrouped_value(item) {
+            Ok(value) => value,
+            Err(error) => return self.column(path).map_err(|_| error),
+        };
+        if matches!(self.scope.find(path, self.binder.builder.columns()), Ok(Some(column)) if column != value)
+        {
+            self.binder.warn(WarningCode::Ignored, format!(
+                "`GROUP BY {0}` is read as the select item, as in Impala; for the column `{0}`, put its table before it",
+                name.value
+            ));
         }
+        Ok(value)
     }
 
     /// Binds an expression that is evaluated after the aggregation, if there is one.
@@ -121,6 +133,16 @@ impl Context<'_, '_> {
             self.found.grouping.stray = self.first_input(&value).map(|column| (column, place.locate()));
         }
         value
+    }
+
+    /// Whether the current clause stands above an aggregation, none of whose keys reads this value of `FROM`.
+    pub(super) fn is_aggregated_away(&self, value: &Expr) -> bool {
+        let is_read_by = |key: &Named<Expr>| reads(value, |ours| reads(&key.value, |theirs| theirs == ours));
+        self.clause.follows_aggregation()
+            && !self.items.is_empty()
+            && self.found.aggregates_rows()
+            && self.found.grouping.keys.get(value).is_none()
+            && !self.found.grouping.keys.list.iter().any(is_read_by)
     }
 
     /// The first column of `FROM` that an expression reads.

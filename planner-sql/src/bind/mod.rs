@@ -34,7 +34,7 @@ mod subquery;
 mod views;
 mod windows;
 
-use planner_core::plan::Warning;
+use planner_core::plan::{Warning, WarningCode};
 use planner_core::query::{Query, QueryBuilder};
 use planner_core::{Catalog, Limit};
 use sqlparser::ast;
@@ -101,6 +101,10 @@ struct Progress {
 }
 
 impl Binder<'_> {
+    fn warn(&mut self, code: WarningCode, message: impl Into<String>) {
+        self.builder.warn(Warning::new(code, message));
+    }
+
     /// Counts terms towards their limit.
     fn spend(&mut self, terms: usize, place: &impl Locate) -> Result<()> {
         self.progress.work += terms;

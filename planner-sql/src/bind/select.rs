@@ -151,6 +151,10 @@ impl Context<'_, '_> {
         let mut items: Vec<Item> = written.into_iter().map(|item| self.item(item)).try_collect()?;
         // What EXISTS selects does not matter, so it alone may select an outer column.
         items.retain(|item| !self.is_correlated(&item.value));
+        if items.is_empty() {
+            // A DISTINCT without keys would make a row of no rows.
+            items.push(Item::unnamed(Expr::literal(1)));
+        }
         self.set_items(items);
         let joins_before = self.found.late_joins.len();
         let having = self.within(Clause::Having, |context| context.filter(select.having.as_ref()))?;

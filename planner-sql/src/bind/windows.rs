@@ -70,8 +70,14 @@ impl<'a> Context<'a, '_> {
 
     fn frame(&mut self, frame: &ast::WindowFrame) -> Result<Frame> {
         let mut bound = |bound: &WindowFrameBound| {
-            let mut distance = |distance: &Option<Box<ast::Expr>>| {
-                distance.as_ref().map(|distance| self.binder.constant(distance, "a window frame")).transpose()
+            let mut distance = |distance: &Option<Box<ast::Expr>>| match distance.as_deref() {
+                None => Ok(None),
+                Some(interval @ ast::Expr::Interval(_)) => {
+                    let error = SqlError::unsupported("an interval in a window frame", interval);
+                    Err(error
+                        .help("order by a number, such as unix_timestamp(…), and give the distance as one"))
+                }
+                Some(distance) => self.binder.constant(distance, "a window frame").map(Some),
             };
             Ok::<_, SqlError>(match bound {
                 WindowFrameBound::CurrentRow => FrameBound::CurrentRow,

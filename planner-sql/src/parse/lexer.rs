@@ -175,15 +175,7 @@ impl<'a> Lexer<'a> {
         loop {
             value.push_str(self.take_while(|c| c != quote && (c != '\\' || quote == '`')));
             match self.take_char() {
-                Some('\\') => match self.take_char() {
-                    Some('n') => value.push('\n'),
-                    Some('r') => value.push('\r'),
-                    Some('t') => value.push('\t'),
-                    Some('b') => value.push('\u{8}'),
-                    Some('0') => value.push('\0'),
-                    Some(wildcard @ ('%' | '_')) => value.extend(['\\', wildcard]),
-                    other => value.extend(other),
-                },
+                Some('\\') => self.escape(&mut value),
                 Some(_) if self.rest().starts_with(quote) => value.extend(self.take_char()),
                 Some(_) => return Ok(value),
                 None => {
@@ -191,6 +183,32 @@ impl<'a> Lexer<'a> {
                     return Err(error.help(format!("end it with {quote}; a backslash is written \\\\")));
                 }
             }
+        }
+    }
+
+    /// Adds what follows a backslash, as Impala reads it. `\%` and `\_` stay as they are, for `LIKE`.
+    fn escape(&mut self, value: &mut String) {
+        let code = |digits: Option<&str>, radix| {
+            let digits = digits.filter(|digits| digits.chars().all(|c| c.is_digit(radix)))?;
+            char::from_u32(u32::from_str_radix(digits, radix).ok()?)
+        };
+        let rest = self.rest();
+        let octal = code(rest.get(..3), 8).filter(char::is_ascii).map(|found| (found, "000".len()));
+        let unicode =
+            code(rest.strip_prefix('u').and_then(|hex| hex.get(..4)), 16).map(|found| (found, "u0000".len()));
+        if let Some((found, length)) = octal.or(unicode) {
+            self.end += length;
+            return value.push(found);
+        }
+        match self.take_char() {
+            Some('n') => value.push('\n'),
+            Some('r') => value.push('\r'),
+            Some('t') => value.push('\t'),
+            Some('b') => value.push('\u{8}'),
+            Some('Z') => value.push('\u{1a}'),
+            Some('0') => value.push('\0'),
+            Some(wildcard @ ('%' | '_')) => value.extend(['\\', wildcard]),
+            other => value.extend(other),
         }
     }
 

@@ -97,7 +97,10 @@ impl Dialect {
                 '\'' | '\\' => quoted.extend(['\\', character]),
                 '\n' => quoted.push_str("\\n"),
                 '\r' => quoted.push_str("\\r"),
-                '\0' => quoted.push_str("\\000"),
+                '\t' => quoted.push_str("\\t"),
+                _ if character.is_ascii_control() => {
+                    quoted.push_str(&format!("\\{:03o}", u32::from(character)))
+                }
                 _ => quoted.push(character),
             }
         }

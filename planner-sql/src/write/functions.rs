@@ -23,6 +23,12 @@ pub(super) fn scalar(printer: &Printer, name: &str, args: &[Expr]) -> Result<Str
             (printer.moment(moment, DataType::Timestamp, COMPARED)?, printer.expr(count, TIGHTEST)?);
         return Ok(format!("({moment} {sign} {count} * INTERVAL 1 {})", unit.name()));
     }
+    // Spark takes no flags as an argument. This form is what `IREGEXP` is bound to.
+    if let (Dialect::Spark, "regexp_like", [_, _, flags]) = (dialect, name, args)
+        && *flags == Expr::literal("i")
+    {
+        return fill(printer, "regexp_like($1, concat('(?i)', $2))", args);
+    }
     match template(dialect, name, args.len()) {
         Some(template) => fill(printer, template, args),
         None => Ok(format!("{}({})", dialect.function_name(name), printer.list(args)?)),

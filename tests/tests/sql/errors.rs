@@ -38,6 +38,18 @@ const CASES: &[(&str, &str)] = &[
     ("SELECT 1 FROM a WHERE v = 1 OR «EXISTS (SELECT 1 FROM b WHERE b.k < a.k)»", "split the OR"),
     ("SELECT 1 FROM a WHERE EXISTS (SELECT 1 FROM (SELECT 1 FROM b WHERE k = «a.k») t)", "outer query"),
     ("SELECT 1 FROM a WHERE EXISTS (SELECT 1 FROM events WHERE «a.kk» = 1)", "did you mean `k`?"),
+    (
+        "SELECT 1 FROM a WHERE EXISTS (SELECT 1 FROM b WHERE k = «a.k» UNION SELECT 2)",
+        "the set operation in a view",
+    ),
+    ("SELECT 1 FROM a WHERE «k = 1 || v = 2»", "write OR"),
+    ("SELECT «now() - day» FROM events", "use datediff"),
+    ("SELECT 1 FROM events WHERE «name SIMILAR TO 'x'»", "use REGEXP"),
+    ("SELECT k FROM a GROUP BY GROUPING SETS («ROLLUP (k)», (v))", "directly in GROUP BY"),
+    (
+        "SELECT count(*) OVER (ORDER BY day RANGE INTERVAL «7» days PRECEDING) FROM events",
+        "in a window frame",
+    ),
     ("SELECT k, «FROM» a", "remove the comma"),
     ("SELECT 1 FROM (SELECT 1 FROM (SELECT k FROM a WHERE «GROUP» BY k) t) u", "expected an expression"),
     ("SELECT CASE WHEN k = 1 THEN 2 «FROM» a", "expected END"),

@@ -40,6 +40,7 @@ fn spellings_of_an_expression() {
         ("k::bigint", "cast(k AS bigint)"),
         ("\"a\".\"k\"", "shop.a.k"),
         ("name || \"it's\"", r"concat(name, 'it\'s')"),
+        (r"concat(name, '\101\u00e9\200\u+123\q')", "concat(name, 'Aé200u+123q')"),
         ("name NOT IREGEXP 'x'", "NOT regexp_like(name, 'x', 'i')"),
         ("substring(name FROM 2 FOR 3)", "substring(name, 2, 3)"),
         ("extract(day, 'year')", "EXTRACT(YEAR FROM day)"),
@@ -67,6 +68,12 @@ fn aliases_and_positions() {
         query("SELECT a.k, v + 1, id 7day FROM a").output().iter().map(|it| &*it.name).collect::<Vec<_>>(),
         ["k", "", "7day"]
     );
+}
+
+#[test]
+fn an_unknown_aggregate_reads_a_column_before_an_alias() {
+    let having = |argument| format!("SELECT k, sum(v) AS v FROM a GROUP BY k HAVING sketch({argument}) > 1");
+    assert_same_query(&having("v"), &having("a.v"));
 }
 
 #[test]
@@ -119,6 +126,10 @@ fn what_is_passed_over_gets_a_warning() {
         ("SELECT 1 FROM a JOIN /* +brodcast */ b USING (k)", &[WarningCode::UnusedHint]),
         ("SET request_pool=root.etl; SELECT 1; REFRESH a", &[WarningCode::Ignored; 2]),
         ("SELECT \"k\" FROM a", &[WarningCode::Ignored]),
+        ("SELECT try_cast(name AS int) FROM events", &[WarningCode::Ignored]),
+        ("SELECT abs(k) AS k FROM a GROUP BY k", &[WarningCode::Ignored]),
+        ("SELECT abs(k) AS n, v FROM a GROUP BY n, v", &[]),
+        ("SELECT count_if(k > 1), count(*) FROM a", &[WarningCode::UnknownFunction]),
         ("-- +-----+\nSELECT 1", &[]),
     ] {
         let codes: Vec<_> = query(sql).warnings().iter().map(|warning| warning.code).collect();

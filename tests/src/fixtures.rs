@@ -19,7 +19,7 @@ pub fn table(name: &str, rows: impl Into<Option<f64>>, columns: &str) -> Table {
     table
 }
 
-/// The query of one SQL statement.
+/// The first query of a SQL text.
 #[track_caller]
 pub fn bind(sql: &str, catalog: &Catalog) -> Query {
     match planner_sql::parse(sql, catalog) {

@@ -16,8 +16,8 @@ trait Choose {
     /// True so many times in a hundred.
     fn percent(&mut self, chance: u32) -> bool;
     fn pick<T: Clone>(&mut self, items: &[T]) -> T;
-    /// A position, with the chance that its weight gives it.
-    fn weighted(&mut self, weights: &[u32]) -> usize;
+    /// An item, with the chance that its weight gives it.
+    fn weighted<T: Copy>(&mut self, items: &[T], weights: &[u32]) -> T;
 }
 
 impl Choose for fastrand::Rng {
@@ -29,14 +29,10 @@ impl Choose for fastrand::Rng {
         items[self.usize(..items.len())].clone()
     }
 
-    fn weighted(&mut self, weights: &[u32]) -> usize {
-        let (drawn, mut sum) = (self.u32(..weights.iter().sum::<u32>()), 0);
-        weights
-            .iter()
-            .take_while(|&weight| {
-                sum += weight;
-                sum <= drawn
-            })
-            .count()
+    fn weighted<T: Copy>(&mut self, items: &[T], weights: &[u32]) -> T {
+        let lots =
+            items.iter().zip(weights).flat_map(|(&item, &weight)| std::iter::repeat_n(item, weight as usize));
+        let lots: Vec<T> = lots.collect();
+        lots[self.u32(..lots.len() as u32) as usize]
     }
 }

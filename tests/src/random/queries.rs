@@ -34,10 +34,34 @@ pub fn query(rng: &mut Rng, catalog: &Catalog) -> Query {
     builder.finish_with(relation, output).expect("a valid query")
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Join,
+    Union,
+    Filter,
+    View,
+    Aggregate,
+    Window,
+    Limit,
+    /// An exchange, an operator of a user's own, or a cardinality check.
+    Rare,
+}
+
+const KINDS: [Kind; 8] = [
+    Kind::Join,
+    Kind::Union,
+    Kind::Filter,
+    Kind::View,
+    Kind::Aggregate,
+    Kind::Window,
+    Kind::Limit,
+    Kind::Rare,
+];
+
 /// What a query is rich in. A fault mostly needs several things at once, which an even mix seldom gives.
 #[derive(Clone, Copy)]
 struct Mix {
-    /// The weights of joins, unions, filters, views, aggregates, windows, limits and the rare operators.
+    /// The weight of each of [`KINDS`].
     operators: [u32; 8],
     /// How many joins in a hundred have a shuffle hint.
     shuffles: u32,
@@ -81,19 +105,23 @@ impl Generator<'_> {
 
     fn rows(&mut self, operators: u32) -> Rows {
         let Some(below) = operators.checked_sub(1) else { return self.leaf() };
-        let choice = self.rng.weighted(&self.mix.operators);
-        if choice < 2 {
+        let kind = self.rng.weighted(&KINDS, &self.mix.operators);
+        if matches!(kind, Kind::Join | Kind::Union) {
             let second = if self.rng.bool() { 0 } else { self.rng.u32(..=below) };
             let (first, second) = (self.rows(below - second), self.rows(second));
-            return if choice == 0 { self.join(first, second) } else { self.union(vec![first, second]) };
+            return if kind == Kind::Join {
+                self.join(first, second)
+            } else {
+                self.union(vec![first, second])
+            };
         }
         let input = self.rows(below);
-        match (choice, self.rng.u32(..8)) {
-            (2, _) => self.filter(input),
-            (3, _) => self.view(input),
-            (4, _) => self.aggregate(input),
-            (5, _) => self.window(input),
-            (6, _) => self.limit(input),
+        match (kind, self.rng.u32(..8)) {
+            (Kind::Filter, _) => self.filter(input),
+            (Kind::View, _) => self.view(input),
+            (Kind::Aggregate, _) => self.aggregate(input),
+            (Kind::Window, _) => self.window(input),
+            (Kind::Limit, _) => self.limit(input),
             (_, 0..5) => self.exchange(input),
             (_, 5..7) => self.custom(input),
             _ => Rows { relation: self.builder.at_most_one_row(input.relation), ..input },

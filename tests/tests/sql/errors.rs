@@ -1,6 +1,7 @@
 //! Bad SQL gets the cause, the place and the likely fix.
 
-/// Each case is SQL with the place between `«` and `»`, and a part of the message or of the help.
+use crate::{Complaint, assert_errors, catalog};
+
 const CASES: &[(&str, &str)] = &[
     ("SELECT k FROM «evnts»", "did you mean `events`?"),
     ("WITH totals AS (SELECT 1) SELECT * FROM «total»", "did you mean `totals`?"),
@@ -68,16 +69,8 @@ const CASES: &[(&str, &str)] = &[
 
 #[test]
 fn errors_underline_the_construct() {
-    let mut wrong = Vec::new();
-    for (marked, expected) in CASES {
-        let sql = marked.replace(['«', '»'], "");
-        let error = planner_sql::parse(&sql, &crate::catalog()).expect_err(marked);
-        let found =
-            format!("{}«{}»{}", &sql[..error.span.start], &sql[error.span.clone()], &sql[error.span.end..]);
-        let said = format!("{error} ({})", error.help.as_deref().unwrap_or(""));
-        if found != *marked || !said.contains(expected) {
-            wrong.push(format!("{marked}: {expected}\n{found}: {said}"));
-        }
-    }
-    assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
+    assert_errors(CASES, |sql| {
+        let error = planner_sql::parse(sql, &catalog()).err()?;
+        Some(Complaint { span: error.span, message: error.message, help: error.help })
+    });
 }

@@ -6,7 +6,7 @@ use planner_dist::Planner;
 use planner_io::{GraphCatalog, QueryGraph, ReadError};
 use planner_tests::outline;
 
-use crate::{catalog, query};
+use crate::{Complaint, assert_errors, catalog, query};
 
 /// A graph from its nodes, with `'` for `"`, after the scans `a` and `b`.
 fn graph(nodes: &str) -> String {
@@ -123,16 +123,8 @@ fn errors_point_into_the_file() {
             "`INT`",
         ),
     ];
-    let mut wrong = Vec::new();
-    for (marked, expected) in cases {
-        let text = marked.replace(['«', '»'], "");
-        let error = bind(&text).expect_err(&marked);
-        let span = error.span.clone().unwrap_or_default();
-        let found = format!("{}«{}»{}", &text[..span.start], &text[span.clone()], &text[span.end..]);
-        let said = format!("{error} ({})", error.help.as_deref().unwrap_or(""));
-        if found != marked || !said.contains(expected) {
-            wrong.push(format!("{marked}: {expected}\n{found}: {said}"));
-        }
-    }
-    assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
+    assert_errors(&cases, |text| {
+        let error = bind(text).err()?;
+        Some(Complaint { span: error.span.unwrap_or_default(), message: error.message, help: error.help })
+    });
 }

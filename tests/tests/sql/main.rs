@@ -8,9 +8,11 @@ mod pasted;
 mod rows;
 mod shapes;
 
+use std::ops::Range;
+
 use planner_core::query::Query;
 use planner_core::{Catalog, DataType, Table, TableColumn};
-use planner_tests::outline;
+use planner_tests::{fixtures, outline};
 
 /// `a`, `b` and `c`, each with the INT columns `id`, `k` and `v`; and `events (day DATE, name STRING)`.
 fn catalog() -> Catalog {
@@ -22,14 +24,36 @@ fn catalog() -> Catalog {
     ["a", "b", "c"].map(numbers).into_iter().chain([Table::new("events", events)]).collect()
 }
 
+#[track_caller]
 fn query(sql: &str) -> Query {
-    match planner_sql::parse(sql, &catalog()) {
-        Ok(mut statements) => statements.pop().unwrap().query,
-        Err(error) => panic!("{sql}: {error:?}"),
-    }
+    fixtures::bind(sql, &catalog())
 }
 
 #[track_caller]
 fn assert_same_query(sql: &str, plain: &str) {
     assert_eq!(outline::of_query(&query(sql)), outline::of_query(&query(plain)), "{sql}");
+}
+
+/// An error as a user meets it.
+struct Complaint {
+    span: Range<usize>,
+    message: String,
+    help: Option<String>,
+}
+
+/// Each case is a text with the error's place between `«` and `»`, and a part of its message or its help.
+#[track_caller]
+fn assert_errors(cases: &[(impl AsRef<str>, &str)], read: impl Fn(&str) -> Option<Complaint>) {
+    let mut wrong = Vec::new();
+    for (marked, expected) in cases {
+        let marked = marked.as_ref();
+        let text = marked.replace(['«', '»'], "");
+        let Complaint { span, message, help } = read(&text).unwrap_or_else(|| panic!("no error: {marked}"));
+        let found = format!("{}«{}»{}", &text[..span.start], &text[span.clone()], &text[span.end..]);
+        let said = format!("{message} ({})", help.unwrap_or_default());
+        if found != marked || !said.contains(expected) {
+            wrong.push(format!("{marked}: {expected}\n{found}: {said}"));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
 }

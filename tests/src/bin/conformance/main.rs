@@ -12,6 +12,7 @@ use std::error::Error;
 use std::path::Path;
 use std::process::ExitCode;
 
+use itertools::Itertools;
 use planner_core::internal::recorded::RecordedPlan;
 use planner_core::plan::DistributedPlan;
 use planner_core::{Catalog, Settings};
@@ -80,28 +81,19 @@ fn run(catalog_folder: &Path, paths: &[String], prefix: &str) -> Outcome<Tally> 
             let Some(text) = case.sections.get(section) else { continue };
             let label = format!("{} mt_dop={mt_dop}", case.name);
             let recorded =
-                match <[_; 1]>::try_from(planner_io::internal::read_recorded_plans(text).unwrap_or_default())
-                {
-                    Ok([recorded]) if !recorded.is_cut_off => recorded,
-                    _ => return Err(format!("{label}: the section is not one whole plan").into()),
-                };
+                recorded_plan(text).ok_or(format!("{label}: the section is not one whole plan"))?;
             let mut settings = Settings::with_hosts(HOSTS);
             settings.options.mt_dop = mt_dop;
-            let grade = match plan(&case.sql, &catalogs[benchmark], settings.clone()) {
-                Ok(planned) => {
-                    match round_trip(&planned, &catalogs[benchmark]) {
-                        Ok(()) => tally.round_trips += 1,
-                        Err(error) => println!("{label} round trip: {error}"),
-                    }
-                    grade::grade(&recorded, &planned)
-                }
-                Err(error) => Grade::Differs(error.to_string()),
-            };
-            tally.count(&label, grade);
+            tally.compare(&label, &case.sql, &catalogs[benchmark], &recorded, settings.clone());
             tally.review(&label, recorded, settings);
         }
     }
     Ok(tally)
+}
+
+fn recorded_plan(section: &str) -> Option<RecordedPlan> {
+    let plans = planner_io::internal::read_recorded_plans(section).ok()?;
+    plans.into_iter().exactly_one().ok().filter(|plan| !plan.is_cut_off)
 }
 
 fn plan(sql: &str, catalog: &Catalog, settings: Settings) -> Outcome<DistributedPlan> {
@@ -120,7 +112,24 @@ fn round_trip(planned: &DistributedPlan, catalog: &Catalog) -> Outcome<()> {
 }
 
 impl Tally {
-    fn count(&mut self, label: &str, grade: Grade) {
+    fn compare(
+        &mut self,
+        label: &str,
+        sql: &str,
+        catalog: &Catalog,
+        recorded: &RecordedPlan,
+        settings: Settings,
+    ) {
+        let grade = match plan(sql, catalog, settings) {
+            Ok(planned) => {
+                match round_trip(&planned, catalog) {
+                    Ok(()) => self.round_trips += 1,
+                    Err(error) => println!("{label} round trip: {error}"),
+                }
+                grade::grade(recorded, &planned)
+            }
+            Err(error) => Grade::Differs(error.to_string()),
+        };
         self.plans += 1;
         self.same_shape += usize::from(!matches!(grade, Grade::Differs(_)));
         match grade {

@@ -78,3 +78,18 @@ fn refuses_what_cannot_be_varied() {
     on_shop("whatif --vary mt_dop=0..99", JOIN).fails(1, &["cannot be `99`"]);
     on_shop("whatif --vary sales.custmer.ndv=1..9", JOIN).fails(1, &["did you mean `customer`?"]);
 }
+
+#[test]
+fn a_comma_in_a_range_separates_thousands_or_is_refused() {
+    assert_eq!(vary("customers.rows=1,000..2,500,000", JOIN)["to"], 2_500_000);
+    for end in ["0,5", "1,25", "0,125"] {
+        let flags = format!("whatif --vary broadcast_to_partition_factor={end}..800");
+        on_shop(&flags, JOIN).fails(2, &[&format!("`{end}` cannot be an end")]);
+    }
+}
+
+#[test]
+fn says_when_the_varied_table_is_not_in_the_plan() {
+    assert_eq!(vary("stores.rows=1..9", JOIN)["notes"], json!(["The plan does not read `stores`."]));
+    assert_eq!(vary("SALES.customer.ndv=1..9", JOIN)["notes"], json!([]));
+}

@@ -60,6 +60,6 @@ pub use planner_stats::{Estimator, Question};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::baseline::impalas_plan;
-    pub use crate::review::{Candidate, better_plan, recommend, recorded_options, replay_on, review};
+    pub use crate::review::{Candidate, better_plan, recommend, recorded_options, review};
     pub use crate::whatif::{Variation, WhatIfError, changes, what_if, what_if_recorded};
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use planner_core::internal::recorded::{Layout, RecordedOp, Review};
 use planner_core::plan::JoinMode;
 
-use super::structure::sides;
+use super::structure::{names_match, sides};
 
 /// What the text says about one input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,7 +58,7 @@ fn by_name(review: &Review, input: usize, keys: &[[String; 2]], side: usize) -> 
 /// Whether each partition key equals a join key and the other way round: a subset or a superset does not count.
 fn covers(partition: &[String], keys: &[&str], equalities: &[&[String; 2]]) -> bool {
     let classes = Vec::from_iter(partition.iter().map(|key| equals_of(key, equalities)));
-    let holds = |class: &BTreeSet<&str>, key: &str| class.iter().any(|name| same_name(name, key));
+    let holds = |class: &BTreeSet<&str>, key: &str| class.iter().any(|name| names_match(name, key));
     keys.iter().all(|key| classes.iter().any(|class| holds(class, key)))
         && classes.iter().all(|class| keys.iter().any(|key| holds(class, key)))
 }
@@ -68,13 +68,8 @@ fn equals_of<'a>(name: &'a str, equalities: &[&'a [String; 2]]) -> BTreeSet<&'a 
     while let Some(name) = pending.pop() {
         if class.insert(name) {
             let pairs = equalities.iter().flat_map(|[a, b]| [(a, b), (b, a)]);
-            pending.extend(pairs.filter(|(from, _)| same_name(from, name)).map(|(_, to)| &**to));
+            pending.extend(pairs.filter(|(from, _)| names_match(from, name)).map(|(_, to)| &**to));
         }
     }
     class
-}
-
-/// Impala prints a name as the query spelled it, so with or without its qualifiers.
-pub(super) fn same_name(a: &str, b: &str) -> bool {
-    a.rsplit('.').zip(b.rsplit('.')).all(|(a, b)| a.eq_ignore_ascii_case(b))
 }

@@ -2,10 +2,12 @@
 
 use planner_core::internal::recorded::{Evidence, Outcome, RecordedOp, RecordedPlan, RecordedScan, Review};
 
-use super::compatibility::same_name;
+use super::structure::{names_match, upward};
 
 /// Stands in for a row size, which a summary does not show.
 pub(super) const ASSUMED_ROW_BYTES: f64 = 64.0;
+/// What an exchange adds to a row for each of its tuples.
+pub(super) const TUPLE_OVERHEAD: f64 = 4.0;
 
 /// A size and where it comes from.
 #[derive(Clone, Copy)]
@@ -30,6 +32,7 @@ pub(super) struct Known {
     file_bytes: Option<f64>,
 }
 
+/// What is known of each node, by its position.
 pub(super) struct Hindsight(Vec<Known>);
 
 impl std::ops::Index<usize> for Hindsight {
@@ -58,10 +61,16 @@ impl Hindsight {
     }
 }
 
-pub(super) fn lacks_stats(plan: &RecordedPlan, scan: &RecordedScan) -> bool {
-    scan.lacks_stats || plan.tables_without_stats.iter().any(|table| same_name(table, &scan.table))
+/// A node's row size, or the one that is assumed.
+pub(super) fn row_size(review: &Review, at: usize) -> f64 {
+    review.nodes[at].row_size.map_or(ASSUMED_ROW_BYTES, |size| size.value)
 }
 
+pub(super) fn lacks_stats(plan: &RecordedPlan, scan: &RecordedScan) -> bool {
+    scan.lacks_stats || plan.tables_without_stats.iter().any(|table| names_match(table, &scan.table))
+}
+
+/// Marks the nodes that may have stopped early, and those that a subplan repeats.
 fn mark_from_above(review: &Review, known: &mut [Known]) {
     let nodes = &review.plan.nodes;
     let is_unfinished = review.plan.outcome.as_ref().is_some_and(|outcome| *outcome != Outcome::Finished);
@@ -80,11 +89,12 @@ fn mark_from_above(review: &Review, known: &mut [Known]) {
     }
 }
 
+/// Marks the nodes from each scan up to the joins that make its runtime filters.
 fn mark_thinned(review: &Review, known: &mut [Known]) {
     let nodes = &review.plan.nodes;
     for (at, scan) in nodes.iter().enumerate().filter(|(_, node)| node.as_scan().is_some()) {
         let mut waiting = scan.runtime_filters.clone();
-        for above in std::iter::successors(Some(at), |&at| review.nodes[at].parent) {
+        for above in upward(review, at) {
             if nodes[above].as_join().is_some() {
                 waiting.retain(|filter| !nodes[above].runtime_filters.contains(filter));
             }
@@ -116,7 +126,8 @@ fn file_bytes(review: &Review, at: usize, known: &[Known]) -> Option<f64> {
 
 fn size(review: &Review, at: usize, known: &Known) -> Option<Size> {
     let derived = &review.nodes[at];
-    let width = derived.row_size.map(|size| size.value + 4.0 * f64::from(derived.tuples.unwrap_or(1)));
+    let width =
+        derived.row_size.map(|size| size.value + TUPLE_OVERHEAD * f64::from(derived.tuples.unwrap_or(1)));
     let of_rows = |rows: f64, evidence| match width {
         Some(width) => Size { bytes: rows * width, evidence },
         None => Size { bytes: rows * ASSUMED_ROW_BYTES, evidence: Evidence::AssumedRowSize },

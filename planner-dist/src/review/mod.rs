@@ -1,27 +1,37 @@
 //! Reviews a plan that Impala printed.
 //!
-//! ```text
-//! recorded plan ─► structure ─► widths ─► replay ─► findings ─► verdict
-//!                  (fragments,  (hosts,   (each join, on estimates
-//!                   layouts)    instances) and in hindsight)
-//! ```
+//! | Step | Works out |
+//! |---|---|
+//! | [`structure`] | what the tree implies: parents, fragments and layouts |
+//! | [`parallelism`] | the hosts and instances that each node was planned for |
+//! | [`hindsight`] | the best size at hand for each node |
+//! | [`replay`] | each join's mode again, on Impala's estimates and in hindsight |
+//! | [`totals`] | the bytes that are sent and built |
+//! | [`findings`] | what went wrong, worst first |
+//! | [`verdict`], [`caveats`] | the conclusion, and what limits it |
+//!
+//! A node is named by its position in the plan's list, `at`. Its printed number is `id`.
 
 mod better;
+mod caveats;
 mod compatibility;
 mod findings;
 mod hindsight;
+mod parallelism;
+mod phrases;
 mod replay;
+mod snippets;
 mod structure;
+mod totals;
 mod verdict;
-mod width;
 
 use planner_core::QueryOptions;
 use planner_core::internal::recorded::{BetterPlan, RecordedPlan, Review};
 
 pub use self::better::{Candidate, better_plan};
 use self::hindsight::Hindsight;
-pub use self::replay::replay_on;
-use self::width::Widths;
+use self::parallelism::Spreads;
+pub(crate) use self::replay::replay_on;
 
 /// The options that a plan's text shows. Those that the planner does not know change no join's cost.
 pub fn recorded_options(plan: &RecordedPlan) -> QueryOptions {
@@ -29,6 +39,7 @@ pub fn recorded_options(plan: &RecordedPlan) -> QueryOptions {
     for (name, value) in &plan.options {
         _ = options.set(name, value);
     }
+    // Only a plan made with `mt_dop` has join builds; its fragments then tell the value.
     if options.mt_dop == 0 && plan.has_join_builds {
         let headers = plan.nodes.iter().filter_map(|node| node.fragment);
         let per_host = headers.filter_map(|header| Some(header.instances?.div_ceil(header.hosts?)));
@@ -41,12 +52,14 @@ pub fn recorded_options(plan: &RecordedPlan) -> QueryOptions {
 pub fn review(plan: RecordedPlan, hosts: Option<u32>, options: QueryOptions) -> Review {
     let mut review = Review { plan, options, ..Review::default() };
     structure::derive(&mut review);
-    let widths = Widths::new(&review, hosts);
+    let spreads = Spreads::new(&review, hosts);
     let hindsight = Hindsight::new(&review);
-    widths.record(&mut review);
-    replay::replay(&mut review, &widths, &hindsight);
+    spreads.record(&mut review);
+    replay::replay(&mut review, &spreads, &hindsight);
+    totals::add_up(&mut review);
     review.findings = findings::find(&review, &hindsight);
-    (review.verdict, review.caveats) = (verdict::verdict(&review), verdict::caveats(&review));
+    review.verdict = verdict::verdict(&review);
+    review.caveats = caveats::caveats(&review);
     review
 }
 

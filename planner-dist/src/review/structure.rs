@@ -1,8 +1,8 @@
 //! What the tree implies where the text is silent: fragments, layouts, tuples and exchanges' figures.
 
 use planner_core::internal::recorded::{
-    Distribution, Layout, NodeReview, RecordedJoin, RecordedNode, RecordedOp, RecordedPlan, Review,
-    ReviewedFragment,
+    Distribution, Layout, NodeReview, RecordedJoin, RecordedNode, RecordedOp, RecordedPlan, RecordedScan,
+    Review, ReviewedFragment,
 };
 use planner_core::plan::{JoinKind, JoinMode};
 
@@ -105,4 +105,20 @@ pub(super) fn sides(plan: &RecordedPlan, join: usize) -> [Option<usize>; 2] {
     let probe =
         node.first_input.map(|input| if mode == Some(JoinMode::Partitioned) { below(input) } else { input });
     [probe, node.other_inputs.first().copied().map(below)]
+}
+
+/// The scan that a node is, but for exchanges.
+pub(super) fn lone_scan(plan: &RecordedPlan, at: usize) -> Option<&RecordedScan> {
+    let mut descent = std::iter::successors(Some(at), |&at| plan.nodes[at].first_input);
+    plan.nodes[descent.find(|&at| !plan.nodes[at].is_exchange())?].as_scan()
+}
+
+/// A node, the node that reads it, and so on up to the root.
+pub(super) fn upward(review: &Review, at: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(at), |&at| review.nodes[at].parent)
+}
+
+/// Whether two printed names may be one. Impala prints a name as the query spelled it, with or without qualifiers.
+pub(super) fn names_match(a: &str, b: &str) -> bool {
+    a.rsplit('.').zip(b.rsplit('.')).all(|(a, b)| a.eq_ignore_ascii_case(b))
 }

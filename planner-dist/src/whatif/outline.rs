@@ -15,6 +15,7 @@ pub(super) struct Outline {
     pub steps: Vec<Step>,
 }
 
+/// A leaf, a join or a union.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Step {
     /// Stands for the set of leaves at and below it: the sum of their hashes.
@@ -23,17 +24,27 @@ pub(super) struct Step {
     pub inputs: Vec<usize>,
     /// For a scan, its alias and a number that tells it from others of that alias.
     pub scan: Option<(Arc<str>, usize)>,
-    pub join: Option<JoinStep>,
+    pub join: Option<Choice>,
     pub rows: Option<f64>,
 }
 
+/// What was decided for a join.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct JoinStep {
+pub(super) struct Choice {
     pub mode: Option<JoinMode>,
     /// `None` where no costs were weighed.
     pub decision: Option<Decision>,
     /// Its number in a pasted plan.
     pub number: Option<usize>,
+}
+
+/// A step that is a join.
+#[derive(Clone, Copy)]
+pub(super) struct Join<'a> {
+    /// Its position among the steps.
+    pub at: usize,
+    pub leaves: u64,
+    pub choice: &'a Choice,
 }
 
 impl Outline {
@@ -58,7 +69,7 @@ impl Outline {
                 }
                 Operator::Join(join) => {
                     let decision = facts.decision.filter(|_| !join.keys.is_empty());
-                    step.join = Some(JoinStep { mode: join.mode, decision, number: None });
+                    step.join = Some(Choice { mode: join.mode, decision, number: None });
                 }
                 _ => {}
             }
@@ -82,13 +93,13 @@ impl Outline {
         self.steps.len() - 1
     }
 
-    /// The joins, each with its position.
-    pub fn joins(&self) -> impl DoubleEndedIterator<Item = (usize, &Step, &JoinStep)> {
-        self.steps.iter().enumerate().filter_map(|(at, step)| Some((at, step, step.join.as_ref()?)))
+    pub fn joins(&self) -> impl Iterator<Item = Join<'_>> {
+        let steps = self.steps.iter().enumerate();
+        steps.filter_map(|(at, step)| Some(Join { at, leaves: step.leaves, choice: step.join.as_ref()? }))
     }
 
-    fn probe_leaves(&self, step: &Step) -> Option<u64> {
-        step.inputs.first().map(|&probe| self.steps[probe].leaves)
+    fn probe_leaves(&self, at: usize) -> Option<u64> {
+        self.steps[at].inputs.first().map(|&probe| self.steps[probe].leaves)
     }
 
     /// Whether both have the same joins, with the same sides and modes.
@@ -99,26 +110,24 @@ impl Outline {
 
     /// The way from this plan to `other`: each topmost join whose inputs differ, then each mode that does.
     pub fn changes_to(&self, other: &Self) -> Vec<Change> {
-        let counterparts: FxHashMap<u64, _> = other.joins().map(|join| (join.1.leaves, join)).collect();
+        let counterparts: FxHashMap<u64, _> = other.joins().map(|join| (join.leaves, join)).collect();
         let (mut orders, mut modes) = (Vec::new(), Vec::new());
         let mut is_reported = vec![false; self.steps.len()];
         for (at, step) in self.steps.iter().enumerate().rev() {
-            if let (Some(old), Some(&(other_at, other_step, new))) =
-                (step.join, counterparts.get(&step.leaves))
-            {
-                if !is_reported[at] && self.probe_leaves(step) != other.probe_leaves(other_step) {
+            if let (Some(old), Some(new)) = (step.join, counterparts.get(&step.leaves)) {
+                if !is_reported[at] && self.probe_leaves(at) != other.probe_leaves(new.at) {
                     is_reported[at] = true;
-                    orders.push(self.reordering(at, other, other_at));
+                    orders.push(self.reordering(at, other, new.at));
                 }
-                if old.mode != new.mode {
-                    let difference = Difference::Mode { from: old.mode, to: new.mode };
+                if old.mode != new.choice.mode {
+                    let difference = Difference::Mode { from: old.mode, to: new.choice.mode };
                     modes.push(Change { join: self.aliases(at), number: old.number, difference });
                 }
             }
             step.inputs.iter().for_each(|&input| is_reported[input] = is_reported[at]);
         }
         let has_same_joins = self.joins().count() == other.joins().count()
-            && self.joins().all(|(_, step, _)| counterparts.contains_key(&step.leaves));
+            && self.joins().all(|join| counterparts.contains_key(&join.leaves));
         if orders.is_empty() && !has_same_joins {
             orders.push(self.reordering(self.steps.len() - 1, other, other.steps.len() - 1));
         }

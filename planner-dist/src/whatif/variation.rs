@@ -32,7 +32,7 @@ impl Variation {
         let is_size = ["bytes", "size", "length", "mem_limit"].iter().any(|word| quantity.contains(word));
         let step = |text: &str| {
             let size = || parse_bytes(text).filter(|_| is_size).map(|bytes| bytes as f64);
-            let number = text.trim().replace(['_', ','], "").parse().ok().or_else(size);
+            let number = parse_number(text).or_else(size);
             let number = number.filter(|number: &f64| steps_in_one > 1.0 || number.fract() == 0.0);
             let step = number.map(|number| (number * steps_in_one).round());
             let step = step.filter(|step| (0.0..=MOST_STEPS).contains(step));
@@ -53,14 +53,21 @@ impl Variation {
         self.name.contains('.')
     }
 
-    pub(super) fn set_statistic(&self, catalog: &mut Catalog, step: u64) -> Result<(), SettingError> {
-        catalog.set_statistic(&self.name, &self.value(step).to_string())
+    pub(super) fn is_hosts(&self) -> bool {
+        self.name == "hosts"
+    }
+
+    /// The catalog with the statistic at this step.
+    pub(super) fn applied_to(&self, catalog: &Catalog, step: u64) -> Result<Catalog, SettingError> {
+        let mut catalog = catalog.clone();
+        catalog.set_statistic(&self.name, &self.value(step).to_string())?;
+        Ok(catalog)
     }
 
     /// Sets the hosts or a query option.
     pub(super) fn set(&self, settings: &mut Settings, step: u64) -> Result<(), SettingError> {
         let (name, value) = (self.name.clone(), self.value(step).to_string());
-        if name == "hosts" {
+        if self.is_hosts() {
             if step == 0 || Limit::HOSTS.check(step as usize).is_err() {
                 return Err(SettingError::BadValue {
                     name,
@@ -78,4 +85,14 @@ impl Variation {
         }
         Ok(())
     }
+}
+
+/// A number such as `1e9`, `1_000` or `1,000`. Any other comma may be a decimal one, and is refused.
+fn parse_number(text: &str) -> Option<f64> {
+    let text = text.trim();
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+    let separates_thousands = whole.split(',').skip(1).all(|group| group.len() == 3)
+        && !whole.starts_with("0,")
+        && !fraction.contains(',');
+    text.replace(['_', ','], "").parse().ok().filter(|_| separates_thousands)
 }

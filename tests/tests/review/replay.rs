@@ -1,8 +1,7 @@
 //! Whether a recorded mode follows. With neither input compatible, a broadcast is cheaper if L/R > 2N − 2.
 
 use planner_core::internal::recorded::{Replay, Review};
-use planner_core::plan::JoinMode;
-use planner_dist::internal::replay_on;
+use planner_dist::internal::{Variation, what_if_recorded};
 
 use crate::{TwoTables, position, review, review_on};
 
@@ -105,11 +104,9 @@ fn a_join_under_a_union_has_its_own_operands_hosts() {
 #[test]
 fn joins_can_be_replayed_on_another_cluster() {
     let review = review(&TwoTables::broadcast(3, ["9.00M", "1.00M", "1"]).explain());
-    let mode = |hosts, mt_dop| {
-        let mut options = review.options.clone();
-        options.mt_dop = mt_dop;
-        replay_on(&review, Some(hosts), &options)[0].1.mode
+    let flips = |name| {
+        let sweep = what_if_recorded(&review, None, &Variation::new(name, "1", "15").unwrap()).unwrap();
+        Vec::from_iter(sweep.flips.iter().map(|flip| flip.at))
     };
-    assert_eq!([mode(5, 0), mode(3, 8)], [JoinMode::Broadcast; 2]);
-    assert_eq!([mode(6, 0), mode(3, 9)], [JoinMode::Partitioned; 2]);
+    assert_eq!([flips("hosts"), flips("mt_dop")], [[6.0], [9.0]]);
 }

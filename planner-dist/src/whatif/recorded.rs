@@ -1,12 +1,11 @@
 //! What-if on a plan that Impala printed: its joins keep their order and sizes, and only their modes can change.
 
-use planner_core::Settings;
 use planner_core::internal::recorded::Review;
 use planner_core::internal::sweep::Sweep;
-use planner_core::plan::Decision;
+use planner_core::{QueryOptions, Settings};
 
-use super::outline::{JoinStep, Outline, Step};
-use super::{Variation, WhatIfError, search, summary};
+use super::outline::{Choice, Outline, Step};
+use super::{Variation, WhatIfError, explore, summarize};
 use crate::review::replay_on;
 
 /// The quantities that the choice of a mode reads besides the sizes.
@@ -27,25 +26,24 @@ pub fn what_if_recorded(
         let mut settings = Settings::default();
         settings.options = review.options.clone();
         variation.set(&mut settings, step)?;
-        let hosts = if variation.name == "hosts" { Some(settings.hosts) } else { hosts };
-        Ok::<_, WhatIfError>(outline(review, replay_on(review, hosts, &settings.options)))
+        let hosts = if variation.is_hosts() { Some(settings.hosts) } else { hosts };
+        Ok::<_, WhatIfError>(outline(review, hosts, &settings.options))
     };
+    // The far end comes first, so that an error names the value that the user wrote.
     outline_at(*variation.steps.end())?;
-    let mut sweep = summary(variation, &search::explore(variation.steps.clone(), outline_at)?);
-    sweep.notes.extend(notes(review, hosts.is_some() || variation.name == "hosts"));
+    let mut sweep = summarize(variation, &explore(variation.steps.clone(), outline_at)?);
+    sweep.notes.extend(notes(review, hosts.is_some() || variation.is_hosts()));
     Ok(sweep)
 }
 
-fn outline(review: &Review, decisions: Vec<(usize, Decision)>) -> Outline {
+fn outline(review: &Review, hosts: Option<u32>, options: &QueryOptions) -> Outline {
     let (mut outline, mut positions) = (Outline::default(), Vec::new());
-    let mut decisions = decisions.into_iter().peekable();
     for (at, node) in review.plan.nodes.iter().enumerate() {
-        let decision = decisions.next_if(|&(join, _)| join == at).map(|(_, decision)| decision);
-        let decision = decision.filter(|_| !is_forced(review, at));
+        let decision = replay_on(review, at, hosts, options).filter(|_| !is_forced(review, at));
         let step = Step {
             inputs: node.inputs().map(|input| positions[input]).collect(),
             scan: node.as_scan().map(|scan| (scan.name().into(), at)),
-            join: node.as_join().map(|join| JoinStep {
+            join: node.as_join().map(|join| Choice {
                 mode: decision.map(|it| it.mode).or(join.mode),
                 decision,
                 number: Some(node.id),

@@ -10,7 +10,7 @@ use std::ops::RangeInclusive;
 use itertools::Itertools;
 use planner_core::plan::Decision;
 
-use super::outline::{Outline, Step};
+use super::outline::Outline;
 
 /// Plans are tried until they hold so many scans and joins in all. Work is counted, not time, so that every
 /// machine gives the same answer.
@@ -110,7 +110,7 @@ impl Gap {
 }
 
 fn decisions(outline: &Outline) -> impl Iterator<Item = &Decision> {
-    outline.steps.iter().filter_map(|step| step.join.as_ref()?.decision.as_ref())
+    outline.joins().filter_map(|join| join.choice.decision.as_ref())
 }
 
 /// Whether a join's rule or `mt_dop` factor differs, or one size overtakes another, as it does where the order
@@ -124,7 +124,7 @@ fn has_event(before: &Outline, after: &Outline) -> bool {
             decision.size.build.compatible,
         )
     };
-    let rows = |outline: &Outline| ranking(outline.steps.iter().map(|step: &Step| step.rows));
+    let rows = |outline: &Outline| ranking(outline.steps.iter().map(|step| step.rows));
     let bytes = |outline: &Outline| {
         ranking(
             decisions(outline).flat_map(|decision| [decision.size.probe.bytes, decision.size.build.bytes]),
@@ -160,8 +160,8 @@ mod tests {
 
     use planner_core::plan::{JoinCosts, JoinInput, JoinMode, JoinSize, Reason};
 
-    use super::super::outline::JoinStep;
     use super::*;
+    use crate::whatif::outline::{Choice, Step};
 
     /// The values at which one join changes its mode, given its two costs at each value.
     fn flips(range: RangeInclusive<u64>, costs_at: impl Fn(u64) -> (u64, u64)) -> (Vec<u64>, usize) {
@@ -173,7 +173,7 @@ mod tests {
             let size = JoinSize::new(JoinInput::default(), JoinInput::default(), 1);
             let decision = Some(Decision::new(mode, Reason::Cheaper, size, costs));
             let step =
-                Step { join: Some(JoinStep { mode: Some(mode), decision, number: None }), ..Step::default() };
+                Step { join: Some(Choice { mode: Some(mode), decision, number: None }), ..Step::default() };
             Ok::<_, Infallible>(Outline { steps: vec![step] })
         });
         let samples = samples.unwrap();

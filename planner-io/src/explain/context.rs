@@ -82,6 +82,7 @@ impl Context {
         }
     }
 
+    /// `None` if the line states no fact.
     fn read_fact(&mut self, text: &str) -> Option<()> {
         if let Some(state) = after(text, "Query State:") {
             self.next.outcome =

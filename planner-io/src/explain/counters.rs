@@ -38,6 +38,7 @@ impl Counters {
         }
     }
 
+    /// `None` if the line opens no node's section.
     fn read_section(&mut self, text: &str) -> Option<()> {
         let own = field(text, "id").filter(|_| text.contains("_NODE"));
         let id =
@@ -55,14 +56,7 @@ impl Counters {
         {
             return None;
         }
-        let part = |label: &str| {
-            let rest = after(&value[value.find(label)?..], label)?;
-            let end = rest.find('=').and_then(|next| rest[..next].rfind(' ')).unwrap_or(rest.len());
-            counter(&rest[..end])
-        };
-        let mean = if value.contains('=') { part("mean=")? } else { counter(value)? };
-        let (total, most) =
-            (part("total=").unwrap_or(mean * f64::from(instances)), part("max=").unwrap_or(mean));
+        let (total, most) = total_and_most(value, instances)?;
         let sums = self.nodes.entry(id).or_default();
         match name {
             "RowsReturned" if !std::mem::take(&mut self.awaits_rows) => {}
@@ -94,4 +88,15 @@ impl Counters {
         (actual.instances, actual.busiest_rows) = (Some(sums.instances), Some(sums.busiest_rows));
         true
     }
+}
+
+/// Reads a counter that stands for so many instances: a value, or figures such as `mean=5 min=1 max=9`.
+fn total_and_most(value: &str, instances: u32) -> Option<(f64, f64)> {
+    let part = |label: &str| {
+        let rest = after(&value[value.find(label)?..], label)?;
+        let end = rest.find('=').and_then(|next| rest[..next].rfind(' ')).unwrap_or(rest.len());
+        counter(&rest[..end])
+    };
+    let mean = if value.contains('=') { part("mean=")? } else { counter(value)? };
+    Some((part("total=").unwrap_or(mean * f64::from(instances)), part("max=").unwrap_or(mean)))
 }

@@ -66,7 +66,9 @@ pub(super) fn clean(raw: &str) -> Cow<'_, str> {
 /// What follows the date and the level in a line of a job's log: `[2024-05-01 10:00:00] {job.py:7} INFO - text`.
 fn logged_message(line: &str) -> Option<&str> {
     let (year, rest) = line.trim_start_matches('[').split_at_checked(4)?;
-    (year.bytes().all(|byte| byte.is_ascii_digit()) && rest.starts_with(['-', '/'])).then_some(())?;
+    if !year.bytes().all(|byte| byte.is_ascii_digit()) || !rest.starts_with(['-', '/']) {
+        return None;
+    }
     let levels = ["INFO", "DEBUG", "WARNING", "WARN", "ERROR"];
     let (_, message) =
         levels.iter().filter_map(|level| rest.split_once(level)).min_by_key(|(head, _)| head.len())?;

@@ -2,6 +2,9 @@
 //!
 //! The text is read once, line by line. Nothing in it is an error: a line that is not understood is passed
 //! over, and a tree that lacks nodes is marked as cut off.
+//!
+//! Each [`line`](mod@line) is a row of the [`summary`], a [`heading`] that goes into the [`tree`], one of a node's
+//! [`details`], one of a profile's [`counters`], or [`context`] for the next plan.
 
 mod context;
 mod counters;
@@ -74,6 +77,7 @@ struct Draft {
     tree: Tree,
     summary: Summary,
     counters: Counters,
+    /// Whether its tree is drawn from the summary, for lack of the plan itself.
     is_summary: bool,
 }
 
@@ -154,9 +158,12 @@ impl Reader {
 
 impl Draft {
     /// The plan with its measurements; `None` if nothing in it is one of Impala's operators.
-    fn finish(self) -> Option<RecordedPlan> {
+    fn finish(mut self) -> Option<RecordedPlan> {
         let (is_whole, has_join_builds) = (self.tree.is_whole(), self.tree.has_join_builds);
-        let mut nodes = self.tree.into_nodes(self.is_summary);
+        if !self.is_summary {
+            self.tree.reverse_branches();
+        }
+        let mut nodes = self.tree.into_nodes();
         if nodes.iter().all(|node| node.op == RecordedOp::Other) {
             return None;
         }

@@ -18,11 +18,9 @@ pub(super) struct Tree {
     roots: Vec<usize>,
     /// The depth of the latest root.
     root_depth: usize,
-    /// The nodes that wait for their first input, with their depths.
-    open: Vec<(usize, usize)>,
-    /// Join builds that level 3 prints inside their join with the indentation restarted: how many nodes
-    /// were open when each began, and the depth that it really has.
-    restarts: Vec<(usize, usize)>,
+    /// The nodes that wait for their first input.
+    open: Vec<Open>,
+    restarts: Vec<Restart>,
     /// Where the next node goes, if a sink or a fragment header has said so.
     next: Option<Place>,
     fragment: Option<FragmentHeader>,
@@ -32,6 +30,19 @@ pub(super) struct Tree {
     current: Option<usize>,
     has_root_sink: bool,
     pub has_join_builds: bool,
+}
+
+struct Open {
+    at: usize,
+    depth: usize,
+}
+
+/// A join build that level 3 prints inside its join, with the indentation restarted.
+struct Restart {
+    /// How many nodes were open when it began.
+    open_nodes: usize,
+    /// The depth that it really has.
+    depth: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -102,10 +113,10 @@ impl Tree {
             return;
         }
         match self.open.last() {
-            Some(&(at, depth))
+            Some(&Open { at, depth })
                 if self.nodes[at].as_join().is_some() && self.nodes[at].other_inputs.is_empty() =>
             {
-                self.restarts.push((self.open.len(), depth + 1));
+                self.restarts.push(Restart { open_nodes: self.open.len(), depth: depth + 1 });
                 self.next = Some(Place::Branch);
             }
             _ => self.is_repeat = self.roots.iter().any(|&root| self.nodes[root].fragment.is_some()),
@@ -114,17 +125,31 @@ impl Tree {
 
     fn add_node(&mut self, mut node: RecordedNode, depth: usize) {
         let at = self.nodes.len();
-        let depth = depth + self.restarts.last().map_or(0, |&(_, offset)| offset);
-        let (place, is_leaf) =
-            (self.next.take(), is_leaf(&node) || (node.is_exchange() && !self.restarts.is_empty()));
+        let depth = depth + self.restarts.last().map_or(0, |restart| restart.depth);
+        self.attach(at, depth);
+        // Inside a restarted build, an exchange's sender is in a block of its own.
+        if is_leaf(&node) || (node.is_exchange() && !self.restarts.is_empty()) {
+            while self.restarts.pop_if(|restart| restart.open_nodes >= self.open.len()).is_some() {}
+        } else {
+            self.open.push(Open { at, depth });
+        }
+        node.fragment = self.fragment.take();
+        self.positions.insert(node.id, at);
+        self.nodes.push(node);
+        self.current = Some(at);
+    }
+
+    /// Makes the next node an input of the node that reads it, or else a root.
+    fn attach(&mut self, at: usize, depth: usize) {
+        let place = self.next.take();
         let deepest_parent = if place == Some(Place::Branch) { depth.saturating_sub(1) } else { depth };
-        while self.open.pop_if(|&mut (_, open)| open > deepest_parent).is_some() {}
+        while self.open.pop_if(|open| open.depth > deepest_parent).is_some() {}
         let parent = match place {
-            Some(Place::Branch) => self.open.last().map(|&(parent, _)| parent),
+            Some(Place::Branch) => self.open.last().map(|open| open.at),
             Some(Place::Sender(id)) => {
                 self.positions.get(&id).copied().filter(|&parent| self.nodes[parent].first_input.is_none())
             }
-            None => self.open.pop().map(|(parent, _)| parent),
+            None => self.open.pop().map(|open| open.at),
         };
         match parent {
             Some(parent) if place == Some(Place::Branch) => self.nodes[parent].other_inputs.push(at),
@@ -134,15 +159,6 @@ impl Tree {
                 self.root_depth = depth;
             }
         }
-        if is_leaf {
-            while self.restarts.pop_if(|&mut (open, _)| open >= self.open.len()).is_some() {}
-        } else {
-            self.open.push((at, depth));
-        }
-        node.fragment = self.fragment.take();
-        self.positions.insert(node.id, at);
-        self.nodes.push(node);
-        self.current = Some(at);
     }
 
     /// Whether the text has the plan's top, and every input that a node must have.
@@ -167,11 +183,13 @@ impl Tree {
             && (scans().all(has_estimate) || !self.nodes.iter().any(has_estimate))
     }
 
-    /// The nodes, each after its inputs. An EXPLAIN draws branches last to first, and a summary first to last.
-    pub fn into_nodes(mut self, branches_ascend: bool) -> Vec<RecordedNode> {
-        if !branches_ascend {
-            self.nodes.iter_mut().for_each(|node| node.other_inputs.reverse());
-        }
+    /// Puts the branches in order where they were drawn from the last to the first, as in an EXPLAIN.
+    pub fn reverse_branches(&mut self) {
+        self.nodes.iter_mut().for_each(|node| node.other_inputs.reverse());
+    }
+
+    /// The nodes, each after its inputs.
+    pub fn into_nodes(mut self) -> Vec<RecordedNode> {
         // The first tree of the text ends up last, as the root.
         let (mut order, mut pending) = (Vec::new(), Vec::from_iter(self.roots.iter().rev().copied()));
         while let Some(at) = pending.pop() {

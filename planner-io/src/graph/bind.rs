@@ -9,22 +9,21 @@ use planner_core::{Catalog, Column, Limit};
 use planner_sql::internal::{PieceError, Pieces, Scope};
 use recursive::recursive;
 
+use super::QueryGraph;
+use super::fault::Fault;
 use super::file::texts;
 use super::shape::{Node, Op};
-use super::{QueryGraph, at};
-use crate::{ReadError, json};
+use crate::ReadError;
 
-pub(super) fn bind(graph: &QueryGraph, catalog: &Catalog) -> Result<Query, ReadError> {
+pub(super) fn bind(graph: &QueryGraph, catalog: &Catalog) -> Result<Query, Fault> {
     let mut binder = Binder { graph, catalog, pieces: Pieces::default() };
     graph.catalog_warnings.iter().for_each(|warning| binder.pieces.builder.warn(warning.clone()));
-    let root = binder.node(graph.shape.root).map_err(|fault| fault.placed(&graph.text))?;
+    let root = binder.node(graph.shape.root)?;
     let all = ["*".to_owned()];
     let select = Some(texts(&graph.select)).filter(|select| !select.is_empty()).unwrap_or(&all);
-    let (relation, output) = binder
-        .pieces
-        .project(root.relation, select, &root.scope)
-        .map_err(|error| Fault { node: None, ..Fault::in_text("select", error) }.placed(&graph.text))?;
-    binder.pieces.builder.finish_with(relation, output).map_err(|error| at(&graph.text, "/nodes", error))
+    let (relation, output) =
+        binder.pieces.project(root.relation, select, &root.scope).map_err(in_sql("select"))?;
+    binder.pieces.builder.finish_with(relation, output).map_err(|error| Fault::in_field("nodes", error))
 }
 
 struct Binder<'a> {
@@ -41,38 +40,8 @@ struct Bound {
     tables: usize,
 }
 
-/// An error whose place in the file is not looked up yet. A span in it lies within the field's string.
-struct Fault {
-    node: Option<usize>,
-    field: String,
-    error: ReadError,
-}
-
-impl Fault {
-    fn in_field(field: &str, error: impl Into<ReadError>) -> Self {
-        Self { node: None, field: field.to_owned(), error: error.into() }
-    }
-
-    fn in_text(field: &str, PieceError { position, error }: PieceError) -> Self {
-        let span = Some(error.span).filter(|span| !span.is_empty());
-        Self::in_field(
-            &format!("{field}/{position}"),
-            ReadError::new(error.message).at(span).with_help(error.help),
-        )
-    }
-
-    fn placed(self, text: &str) -> ReadError {
-        let node = self.node.map(|node| format!("/nodes/{node}")).unwrap_or_default();
-        let pointer = format!("{node}/{}", self.field);
-        match self.error.span.clone() {
-            Some(part) => self.error.at(json::span_in_string(text, &pointer, part)),
-            None => at(text, &pointer, self.error),
-        }
-    }
-}
-
-fn in_text(field: &'static str) -> impl Fn(PieceError) -> Fault {
-    move |error| Fault::in_text(field, error)
+fn in_sql(field: &'static str) -> impl Fn(PieceError) -> Fault {
+    move |error| Fault::in_sql(field, error)
 }
 
 impl Binder<'_> {
@@ -83,7 +52,7 @@ impl Binder<'_> {
         let bound = self.operator(node, inputs).and_then(|bound| {
             self.pieces.builder.check_size().map_err(|error| Fault::in_field("id", error)).map(|()| bound)
         });
-        bound.map_err(|fault| Fault { node: Some(position), ..fault })
+        bound.map_err(|fault| fault.of_node(position))
     }
 
     fn operator(&mut self, node: &Node, mut inputs: Vec<Bound>) -> Result<Bound, Fault> {
@@ -98,27 +67,27 @@ impl Binder<'_> {
         input.relation = match node.op {
             Op::Project => {
                 let view = pieces.project(input.relation, texts(&entry.columns), scope);
-                return Ok(self.table(id, view.map_err(in_text("columns"))?.0));
+                return Ok(self.table(id, view.map_err(in_sql("columns"))?.0));
             }
             Op::Aggregate => {
                 let (keys, calls) = (texts(&entry.group_by), texts(&entry.aggregates));
                 let (relation, scope) = pieces.aggregate(id, input.relation, [keys, calls], scope).map_err(
                     |error| match error.position.checked_sub(keys.len()) {
-                        Some(position) => Fault::in_text("aggregates", PieceError { position, ..error }),
-                        None => Fault::in_text("group_by", error),
+                        Some(position) => Fault::in_sql("aggregates", PieceError { position, ..error }),
+                        None => Fault::in_sql("group_by", error),
                     },
                 )?;
                 return Ok(Bound { relation, scope, tables: 1 });
             }
             Op::Exchange => {
-                let keys = pieces.values(texts(&entry.keys), scope).map_err(in_text("keys"))?;
+                let keys = pieces.values(texts(&entry.keys), scope).map_err(in_sql("keys"))?;
                 pieces
                     .builder
                     .exchange(input.relation, keys)
                     .map_err(|error| Fault::in_field("keys", error))?
             }
             Op::Sort => {
-                let keys = pieces.sort_keys(texts(&entry.order_by), scope).map_err(in_text("order_by"))?;
+                let keys = pieces.sort_keys(texts(&entry.order_by), scope).map_err(in_sql("order_by"))?;
                 let sorted = pieces.builder.sort(input.relation, keys);
                 pieces.builder.limit(sorted, entry.limit.map(|limit| limit.0.unsigned_abs()), 0)
             }
@@ -147,7 +116,7 @@ impl Binder<'_> {
     }
 
     fn filter(&mut self, node: &Node, input: Relation, scope: &Scope) -> Result<Relation, Fault> {
-        let terms = self.pieces.conditions(texts(&node.entry.filter), scope).map_err(in_text("filter"))?;
+        let terms = self.pieces.conditions(texts(&node.entry.filter), scope).map_err(in_sql("filter"))?;
         Ok(if terms.is_empty() { input } else { self.pieces.builder.filter(input, Expr::all(terms)) })
     }
 
@@ -170,7 +139,7 @@ impl Binder<'_> {
             scope.append(input.scope, self.pieces.builder.columns());
             others.push(input.relation);
         }
-        let mut on = self.pieces.conditions(texts(&node.entry.on), &scope).map_err(in_text("on"))?;
+        let mut on = self.pieces.conditions(texts(&node.entry.on), &scope).map_err(in_sql("on"))?;
         if node.op == Op::HashJoin && node.kind != JoinKind::Cross && !has_key(&on, first_right) {
             let error = ReadError::new("a hash join needs an equality between its two sides");
             let help = "add one, or make the node a `join`, which can be a nested loop".to_owned();

@@ -1,6 +1,7 @@
 //! Query graphs: a query as a JSON list of operators.
 
 mod bind;
+mod fault;
 mod file;
 mod shape;
 
@@ -13,6 +14,7 @@ use planner_core::{Catalog, Limit, QueryOptions};
 
 use crate::json::{self, Document};
 use crate::{ReadError, read_catalog};
+use fault::Fault;
 use file::{GraphFile, Texts};
 use shape::Shape;
 
@@ -66,7 +68,7 @@ impl QueryGraph {
             catalog_warnings: catalog_warnings.unwrap_or_default(),
             hosts: hosts.transpose()?,
             options: options.collect::<Result<_, _>>()?,
-            shape: Shape::of(text, file.nodes)?,
+            shape: Shape::of(file.nodes).map_err(|fault| fault.placed(text))?,
             select: file.select,
         })
     }
@@ -88,13 +90,8 @@ impl QueryGraph {
 
     /// Resolves its names against a catalog. The query carries the warnings about an inline catalog.
     pub fn bind(&self, catalog: &Catalog) -> Result<Query, ReadError> {
-        bind::bind(self, catalog)
+        bind::bind(self, catalog).map_err(|fault| fault.placed(&self.text))
     }
-}
-
-/// The error with its place: the value at a JSON pointer.
-fn at(text: &str, pointer: &str, error: impl Into<ReadError>) -> ReadError {
-    error.into().at(json::span(text, pointer))
 }
 
 fn read_hosts(text: &str, hosts: i64) -> Result<u32, ReadError> {
@@ -102,13 +99,14 @@ fn read_hosts(text: &str, hosts: i64) -> Result<u32, ReadError> {
     u32::try_from(hosts).ok().filter(|&hosts| (1..=most).contains(&(hosts as usize))).ok_or_else(|| {
         let error =
             ReadError::new(format!("`hosts` cannot be {hosts}: it takes a whole number from 1 to {most}"));
-        at(text, "/cluster/hosts", error)
+        Fault::in_field("cluster/hosts", error).placed(text)
     })
 }
 
 fn read_option(text: &str, name: String, value: String) -> Result<(String, String), ReadError> {
     QueryOptions::default().set(&name, &value).map_err(|error| {
-        at(text, &format!("/options/{name}"), ReadError::new(error.to_string()).with_help(error.help()))
+        let error = ReadError::new(error.to_string()).with_help(error.help());
+        Fault::in_field(&format!("options/{name}"), error).placed(text)
     })?;
     Ok((name, value))
 }

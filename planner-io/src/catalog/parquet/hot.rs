@@ -49,43 +49,53 @@ fn wanted(table: &Table, tables: &[Table]) -> Option<(usize, Vec<Keys>)> {
     if key.sample.is_empty() || key.sample.len() as u64 == rows {
         return None;
     }
-    let width = |keys: &Keys| (keys.end() - keys.start() + 1) as f64;
     let density = rows as f64 / width(&all);
-    // Ranges of keys, each with the rows that refer to one of its keys.
-    let mut candidates: Vec<(Keys, f64)> = Vec::new();
-    for (other, column) in
-        tables.iter().flat_map(|other| other.columns.iter().map(move |column| (other, column)))
-    {
-        let is_inside = |used: &Keys| all.contains(used.start()) && all.contains(used.end());
-        let is_same_kind = column.data_type.is_integer() == key.data_type.is_integer();
-        // Counts and codes lie within the range of most keys too, but have few values or start near 0.
-        let Some(used) = range(column).filter(|used| is_same_kind && is_inside(used)) else { continue };
-        if width(&used) >= width(&all) / 2.0 {
-            let common =
-                column.most_common.iter().filter_map(|(value, rows)| Some((number(value)?, *rows as f64)));
-            candidates.extend(common.map(|(key, rows)| (key..=key, rows)));
-        } else if (used.start() - all.start()) as f64 > width(&used) && column.ndv > Some(ALL_VALUES) {
-            let each = other.rows.unwrap_or(0) as f64 / (width(&used) * density);
-            candidates.push((used, each));
-        }
-    }
-    candidates.sort_by(|a, b| b.1.total_cmp(&a.1));
     let mut wanted: Vec<Keys> = Vec::new();
-    for (keys, _) in candidates {
-        let joined = |a: Keys, b: Keys| {
-            if b.start() <= a.end() { Ok(*a.start()..=*a.end().max(b.end())) } else { Err((a, b)) }
-        };
-        let more = wanted
-            .iter()
-            .cloned()
-            .merge_by([keys], |a, b| a.start() <= b.start())
-            .coalesce(joined)
-            .collect_vec();
+    for (keys, _) in referred_to(key, &all, density, tables).into_iter().sorted_by(|a, b| b.1.total_cmp(&a.1))
+    {
+        let more = united(&wanted, keys);
         if more.iter().map(|keys| (width(keys) * density).ceil()).sum::<f64>() <= HOT_ROWS as f64 {
             wanted = more;
         }
     }
     Some((position, wanted)).filter(|(_, wanted)| !wanted.is_empty())
+}
+
+/// The ranges of a key that other columns seem to refer to, each with the rows that refer to one of its values.
+/// `density` is the share of `all` its range that the key has.
+fn referred_to(key: &TableColumn, all: &Keys, density: f64, tables: &[Table]) -> Vec<(Keys, f64)> {
+    let mut ranges = Vec::new();
+    for (table, column) in
+        tables.iter().flat_map(|table| table.columns.iter().map(move |column| (table, column)))
+    {
+        let is_inside = |used: &Keys| all.contains(used.start()) && all.contains(used.end());
+        let is_same_kind = column.data_type.is_integer() == key.data_type.is_integer();
+        let Some(used) = range(column).filter(|used| is_same_kind && is_inside(used)) else { continue };
+        // Counts and codes lie within the range of most keys too, but have few values or start near 0.
+        let is_count_or_code =
+            (used.start() - all.start()) as f64 <= width(&used) || column.ndv <= Some(ALL_VALUES);
+        if width(&used) >= width(all) / 2.0 {
+            let common =
+                column.most_common.iter().filter_map(|(value, rows)| Some((number(value)?, *rows as f64)));
+            ranges.extend(common.map(|(key, rows)| (key..=key, rows)));
+        } else if !is_count_or_code {
+            let each = table.rows.unwrap_or(0) as f64 / (width(&used) * density);
+            ranges.push((used, each));
+        }
+    }
+    ranges
+}
+
+/// Ascending ranges with one more, merged where they overlap.
+fn united(ranges: &[Keys], another: Keys) -> Vec<Keys> {
+    let joined = |a: Keys, b: Keys| {
+        if b.start() <= a.end() { Ok(*a.start()..=*a.end().max(b.end())) } else { Err((a, b)) }
+    };
+    ranges.iter().cloned().merge_by([another], |a, b| a.start() <= b.start()).coalesce(joined).collect()
+}
+
+fn width(keys: &Keys) -> f64 {
+    (keys.end() - keys.start() + 1) as f64
 }
 
 fn range(column: &TableColumn) -> Option<Keys> {

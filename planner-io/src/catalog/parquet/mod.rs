@@ -3,8 +3,9 @@
 //! [`discover`] groups files into tables, [`layout`] reads their footers, and [`scan`] streams every column
 //! chunk through a [`sketch`], which [`summary`] turns into statistics. [`keys`] then reads the few columns
 //! that may be unique again, and [`hot`] the rows that other tables refer to most.
-//! Sketches merge in any order to the same result, and the rows to sample are
-//! drawn before the scan, so the output does not depend on the threads.
+//!
+//! Sketches merge in any order to the same result, and the rows to sample are drawn before the scan, so the
+//! output does not depend on the threads.
 
 mod cell;
 mod chunk;

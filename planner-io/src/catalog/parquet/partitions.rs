@@ -8,10 +8,10 @@ use planner_core::internal::same_name;
 use planner_core::{DataType, Partition, Value};
 use rustc_hash::FxHashMap;
 
-use super::super::literal::{parse_partition_value, partition_type};
 use super::DataError;
 use super::cell::Cell;
 use super::layout::{Column, DataFile};
+use crate::catalog::literal::{parse_partition_value, partition_type};
 
 /// The key and the value in the name of a partition's folder.
 pub(super) fn key_and_value(folder: &Path) -> Option<(String, String)> {

@@ -3,16 +3,18 @@
 //! Engines add clauses of their own (`SORT BY`, `ENCODING`, `SERDEPROPERTIES`), which no one SQL grammar
 //! covers and which say nothing to the planner, so all other words are passed over.
 
+use std::iter::Peekable;
+
 use itertools::Itertools;
 use planner_core::plan::Warning;
 use planner_core::{DataType, Table};
 use rustc_hash::FxHashSet;
 
-use super::super::check::ignored;
-use super::super::file::file_format;
 use super::draft::typed_column;
 use super::tokens::{Token, tokens};
 use crate::ReadError;
+use crate::catalog::check::ignored;
+use crate::catalog::file::file_format;
 
 const MODIFIERS: [&str; 9] =
     ["or", "replace", "external", "temporary", "temp", "global", "transactional", "managed", "unlogged"];
@@ -24,23 +26,23 @@ pub(super) fn read_all(text: &str, warnings: &mut Vec<Warning>) -> Result<Vec<Ta
         if token.is("create") && !previous.is_some_and(|word| word.is("show")) {
             while tokens.next_if(|word| MODIFIERS.iter().any(|modifier| word.is(modifier))).is_some() {}
             if let Some(keyword) = tokens.next_if(|word| word.is("table")) {
-                // A statement that lacks its `;` ends with its box, or at the next one.
-                let mut depth = 0i64;
-                let statement: Vec<Token> = std::iter::from_fn(|| {
-                    let is_end = |t: &Token| {
-                        t.is(";") || depth == 0 && ["create", "show", "+"].iter().any(|end| t.is(end))
-                    };
-                    let token = tokens.next_if(|token| !is_end(token))?;
-                    depth += i64::from(token.is("(")) - i64::from(token.is(")"));
-                    Some(token)
-                })
-                .collect();
-                tables.extend(definition(&keyword, &statement, warnings)?);
+                tables.extend(definition(&keyword, &rest_of_statement(&mut tokens), warnings)?);
             }
         }
         previous = Some(token);
     }
     Ok(tables)
+}
+
+/// A statement that lacks its `;` ends with its box, or at the next statement.
+fn rest_of_statement<'a>(tokens: &mut Peekable<impl Iterator<Item = Token<'a>>>) -> Vec<Token<'a>> {
+    let starts_another = |token: &Token| ["create", "show", "+"].iter().any(|word| token.is(word));
+    let (mut statement, mut depth) = (Vec::new(), 0i64);
+    while let Some(token) = tokens.next_if(|token| !token.is(";") && (depth != 0 || !starts_another(token))) {
+        depth += i64::from(token.is("(")) - i64::from(token.is(")"));
+        statement.push(token);
+    }
+    statement
 }
 
 fn definition(

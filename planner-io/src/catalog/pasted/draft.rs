@@ -5,11 +5,11 @@ use planner_core::plan::{Warning, WarningCode};
 use planner_core::{DataType, Partition, Table, TableColumn};
 use rustc_hash::FxHashMap;
 
-use super::super::check::{corrupt, ignored};
-use super::super::literal::{parse_partition_value, partition_type};
 use super::listing::{Kind, UNTITLED};
 use super::statistics::Sizes;
 use crate::ReadError;
+use crate::catalog::check::{corrupt, ignored};
+use crate::catalog::literal::{parse_partition_value, partition_type};
 
 #[derive(Debug, Default)]
 pub(super) struct Draft {

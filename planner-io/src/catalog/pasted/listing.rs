@@ -1,12 +1,13 @@
 //! Finds the listings in a paste, boxed or tab-separated, and the commands that name their tables.
 
 use std::collections::VecDeque;
+use std::iter::Peekable;
 use std::ops::Range;
 
 use planner_core::plan::Warning;
 
-use super::super::check::ignored;
 use crate::ReadError;
+use crate::catalog::check::ignored;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Kind {
@@ -42,7 +43,24 @@ pub(super) struct Row<'a> {
     pub cells: Vec<&'a str>,
 }
 
-impl Listing<'_> {
+impl<'a> Listing<'a> {
+    /// Takes the lines that belong to it, after its `first`.
+    fn read_rows(&mut self, first: &str, lines: &mut Peekable<impl Iterator<Item = Line<'a>>>) {
+        // A Markdown table has a rule of bars under its titles, and none at its end.
+        let is_boxed = lines.next_if(Line::is_border).is_some_and(|rule| !rule.text.starts_with('|'))
+            && first.trim_start().starts_with(BARS);
+        while let Some(line) = lines.next_if(|line| line.is_border() || line.is_ellipsis() || line.is_row()) {
+            if line.is_border() {
+                return;
+            } else if line.is_ellipsis() {
+                self.is_cut_off = true;
+            } else {
+                self.rows.push(Row { cells: line.cells(), span: line.span });
+            }
+        }
+        self.is_cut_off |= is_boxed;
+    }
+
     /// The position of the cells under `title`.
     pub(super) fn position(&self, title: &str) -> Option<usize> {
         self.titles.iter().rposition(|printed| is_title(printed, title))
@@ -71,6 +89,11 @@ impl<'a> Line<'a> {
 
     fn is_ellipsis(&self) -> bool {
         self.text.contains(['.', '…']) && self.text.chars().all(|c| ".…|".contains(c) || c.is_whitespace())
+    }
+
+    fn is_row(&self) -> bool {
+        let has_cells = self.text.contains('\t') || self.text.contains(BARS);
+        has_cells && self.commands().is_empty() && titled_kind(&self.cells()).is_none()
     }
 
     /// The cells; none if the line has no separator. In a box, a cell without its closing bar is cut off.
@@ -152,24 +175,7 @@ pub(super) fn find_all<'a>(
         };
         let table = commands.pop_front_if(|(asked, _)| *asked == kind).map(|(_, name)| name);
         let mut listing = Listing { kind, table, span: line.span, titles, rows, is_cut_off: false };
-        // A Markdown table has a rule of bars under its titles, and none at its end.
-        let mut is_open = lines.next_if(Line::is_border).is_some_and(|rule| !rule.text.starts_with('|'))
-            && line.text.trim_start().starts_with(BARS);
-        let is_row = |line: &Line| {
-            let has_cells = line.text.contains('\t') || line.text.contains(BARS);
-            has_cells && line.commands().is_empty() && titled_kind(&line.cells()).is_none()
-        };
-        while let Some(line) = lines.next_if(|line| line.is_border() || line.is_ellipsis() || is_row(line)) {
-            if line.is_border() {
-                is_open = false;
-                break;
-            } else if line.is_ellipsis() {
-                listing.is_cut_off = true;
-            } else {
-                listing.rows.push(Row { cells: line.cells(), span: line.span });
-            }
-        }
-        listing.is_cut_off |= is_open;
+        listing.read_rows(line.text, &mut lines);
         listings.push(listing);
     }
     unanswered(commands);

@@ -4,12 +4,12 @@ use planner_core::internal::parse_bytes;
 use planner_core::plan::{Warning, WarningCode};
 use planner_core::{FileFormat, TableColumn};
 
-use super::super::check::{corrupt, forget_unknown_bounds};
-use super::super::file::file_format;
-use super::super::literal::parse_value;
 use super::draft::typed_column;
 use super::listing::{Listing, Row};
 use crate::ReadError;
+use crate::catalog::check::{corrupt, forget_unknown_bounds};
+use crate::catalog::file::file_format;
+use crate::catalog::literal::parse_value;
 
 /// What `SHOW TABLE STATS` says.
 #[derive(Debug, Default, PartialEq)]

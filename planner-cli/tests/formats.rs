@@ -98,3 +98,18 @@ fn a_stored_plan_may_have_later_fields_but_must_be_a_tree_of_version_1() {
     assert_contains(&read("/root", 999.into()), &["not the top"]);
     assert_contains(&read("/nodes/0/inputs", vec![1].into()), &["not listed before it"]);
 }
+
+#[test]
+fn a_stored_review_is_read_whole_and_can_be_drawn() {
+    let without_figures = "02:HASH JOIN [INNER JOIN, BROADCAST]\n|--01:SCAN HDFS [b]\n00:SCAN HDFS [a]";
+    let stored = planner(["review", "--format", "json"], without_figures).text();
+    assert_contains(&stored, &[r#""agrees":null"#]);
+    let (review, mut json, mut page) = (PlanDocument::parse(&stored).unwrap(), Vec::new(), Vec::new());
+    review.write_json(&mut json).unwrap();
+    assert_eq!(String::from_utf8(json).unwrap(), stored);
+    review.write_html("<stdin>", &mut page).unwrap();
+    assert_eq!(
+        String::from_utf8(page).unwrap(),
+        planner(["review", "--format", "html"], without_figures).text()
+    );
+}

@@ -19,19 +19,19 @@ pub struct ReadError {
 
 impl ReadError {
     /// An error without a place or a fix.
-    pub fn new(message: impl Into<String>) -> Self {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), span: None, help: None }
     }
 
     /// The same error at a place in the text.
     #[must_use]
-    pub fn at(self, span: impl Into<Option<Range<usize>>>) -> Self {
+    pub(crate) fn at(self, span: impl Into<Option<Range<usize>>>) -> Self {
         Self { span: span.into(), ..self }
     }
 
     /// The same error with a likely fix.
     #[must_use]
-    pub fn with_help(self, help: impl Into<Option<String>>) -> Self {
+    pub(crate) fn with_help(self, help: impl Into<Option<String>>) -> Self {
         Self { help: help.into(), ..self }
     }
 

@@ -1,13 +1,15 @@
 //! File formats and renderers of the planner, a distributed join planner.
 //!
 //! Text goes in and values come out, or the other way round. Only the Parquet reader, behind the feature
-//! `parquet`, opens files. Every reader fails with a [`ReadError`] that has the place, the cause and a likely fix.
+//! `parquet`, opens files. Every reader of text fails with a [`ReadError`] that has the place, the cause and a likely fix.
 //!
-//! | Format | Read | Write |
-//! |---|---|---|
-//! | Catalog | [`read_catalog`], [`PastedTables`] | [`write_catalog`] |
-//! | Query graph | [`QueryGraph`] | |
-//! | Plan | [`PlanDocument::parse`] | [`PlanDocument`], as JSON, text or DOT |
+//! | Format | Read | Write | JSON Schema |
+//! |---|---|---|---|
+//! | Catalog | [`read_catalog`], [`PastedTables`], `read_parquet` | [`write_catalog`] | [`catalog_schema`] |
+//! | Query graph | [`QueryGraph`] | | [`graph_schema`] |
+//! | Plan | [`PlanDocument::parse`] | [`PlanDocument`], as JSON, text, DOT or HTML | [`plan_schema`] |
+//!
+//! [`decode()`] turns the bytes of a file into the text that a reader takes.
 //!
 //! ```
 //! let catalog = r#"{"tables": [{"name": "t", "rows": 1e6, "columns": [{"name": "k", "type": "INT"}]}]}"#;
@@ -32,8 +34,7 @@ mod render;
 pub use catalog::parquet::{DataError, ParquetOptions, is_parquet, read_parquet};
 pub use catalog::{PastedTables, catalog_schema, read_catalog, write_catalog};
 pub use decode::decode;
-pub use document::PlanDocument;
-pub use document::plan_schema;
+pub use document::{PlanDocument, plan_schema};
 pub use error::ReadError;
 pub use graph::{GraphCatalog, QueryGraph, graph_schema};
 
@@ -44,6 +45,7 @@ pub mod internal {
     pub use crate::document::review_document;
     pub use crate::explain::read_recorded_plans;
     pub use crate::json::is_json;
-    pub use crate::render::write_review_text;
-    pub use crate::render::{Comparison, write_html, write_sweep_html, write_sweep_json, write_sweep_text};
+    pub use crate::render::{
+        Comparison, write_html, write_review_text, write_sweep_html, write_sweep_json, write_sweep_text,
+    };
 }

@@ -3,29 +3,29 @@
 use planner_core::plan::{self, Basis, DistributedPlan, NodeId, Operator, Partitioning};
 use planner_core::{Columns, EstimatorKind, Search, Target};
 
-use super::{
-    Decision, Estimate, Exchange, Fragment, Join, Node, Op, Placement, PlanDocument, Predicate, Settings,
-    Totals, VERSION, Warning, describe,
+use super::describe;
+use super::file::{
+    Decision, Estimate, Exchange, Fragment, Join, Node, Op, PlanFile, Predicate, Settings, Totals, VERSION,
+    Warning,
 };
+use super::placement::Placement;
 
-impl From<&DistributedPlan> for PlanDocument {
-    fn from(planned: &DistributedPlan) -> Self {
-        let DistributedPlan { plan, facts, totals, .. } = planned;
-        let warning = |warning: &plan::Warning| Warning {
-            code: warning.code.name().to_owned(),
-            node: warning.node.and_then(|id| Some(facts.get(id)?.number)),
-            message: warning.message.clone(),
-        };
-        Self {
-            version: VERSION,
-            root: facts[plan.root].number,
-            nodes: plan.post_order(plan.root).into_iter().map(|id| node(planned, id)).collect(),
-            fragments: (0..).zip(&planned.fragments).map(|(id, each)| fragment(planned, id, each)).collect(),
-            totals: Totals { network_bytes: totals.network_bytes, build_bytes: totals.build_bytes },
-            warnings: planned.warnings.iter().map(warning).collect(),
-            settings: Some(settings(&planned.settings)),
-            ..Self::default()
-        }
+pub(super) fn file(planned: &DistributedPlan) -> PlanFile {
+    let DistributedPlan { plan, facts, totals, .. } = planned;
+    let warning = |warning: &plan::Warning| Warning {
+        code: warning.code.name().to_owned(),
+        node: warning.node.and_then(|id| Some(facts.get(id)?.number)),
+        message: warning.message.clone(),
+    };
+    PlanFile {
+        version: VERSION,
+        root: facts[plan.root].number,
+        nodes: plan.post_order(plan.root).into_iter().map(|id| node(planned, id)).collect(),
+        fragments: (0..).zip(&planned.fragments).map(|(id, each)| fragment(planned, id, each)).collect(),
+        totals: Totals { network_bytes: totals.network_bytes, build_bytes: totals.build_bytes },
+        warnings: planned.warnings.iter().map(warning).collect(),
+        settings: Some(settings(&planned.settings)),
+        ..PlanFile::default()
     }
 }
 

@@ -1,14 +1,15 @@
-//! A reviewed plan as a document.
+//! Copies a reviewed plan into the file format.
 
 use itertools::Itertools;
 use planner_core::internal::recorded::{
-    self, Distribution, Layout, RecordedJoin, RecordedOp, Replay, Review,
+    self, Distribution, Layout, NodeReview, RecordedJoin, RecordedNode, RecordedOp, Review,
 };
-use planner_core::plan::{JoinMode, Reason};
+use planner_core::plan::Reason;
 
-use super::{
-    BetterPlan, Decision, Exchange, Finding, Fragment, Hindsight, Join, Node, Op, PlanDocument, Totals,
-    VERSION, Warning,
+use super::PlanDocument;
+use super::file::{
+    BetterPlan, Decision, Exchange, Finding, Fragment, Hindsight, Join, Node, Op, PlanFile, Totals, VERSION,
+    Warning,
 };
 
 /// The document of a review, with the node and fragment ids of its input.
@@ -23,7 +24,7 @@ pub fn review_document(review: &Review) -> PlanDocument {
         .plan
         .is_cut_off
         .then(|| warning("cut_off", "The plan is cut off, and is reviewed as far as it goes."));
-    PlanDocument {
+    PlanDocument(PlanFile {
         version: VERSION,
         root: review.plan.nodes.last().map_or(0, |root| root.id),
         nodes: (0..review.nodes.len()).map(|at| node(review, at)).collect(),
@@ -37,13 +38,34 @@ pub fn review_document(review: &Review) -> PlanDocument {
         findings: Some(review.findings.iter().map(|it| finding(it, it.node.map(id))).collect()),
         better_plan: (review.better_plan.clone())
             .map(|plan| BetterPlan { comparison: plan.comparison, sql: plan.sql }),
-        ..PlanDocument::default()
-    }
+        ..PlanFile::default()
+    })
 }
 
 fn node(review: &Review, at: usize) -> Node {
     let (node, derived) = (&review.plan.nodes[at], &review.nodes[at]);
-    let op = match &node.op {
+    // The figures in these lines have fields of their own.
+    let is_shown_elsewhere = |line: &str| line.contains("cardinality=") || line.starts_with("limit:");
+    Node {
+        id: node.id,
+        op: op(node, derived),
+        inputs: node.inputs().map(|input| review.plan.nodes[input].id).collect(),
+        fragment: Some(review.fragments[derived.fragment].id),
+        rows: derived.rows.map(|rows| rows.value),
+        row_size: derived.row_size.map(|size| size.value),
+        tuples: derived.tuples,
+        hosts: derived.hosts,
+        instances: derived.instances,
+        actual_rows: node.actual.rows,
+        title: node.title.clone(),
+        details: node.details.iter().filter(|line| !is_shown_elsewhere(line)).cloned().collect(),
+        limit: node.limit,
+        ..Node::default()
+    }
+}
+
+fn op(node: &RecordedNode, derived: &NodeReview) -> Op {
+    match &node.op {
         RecordedOp::Scan(scan) => {
             let table = scan.table.split_once('.').map_or(&*scan.table, |(_database, table)| table);
             Op::Scan { table: table.to_owned(), alias: scan.name().to_owned() }
@@ -53,12 +75,7 @@ fn node(review: &Review, at: usize) -> Node {
                 kind: recorded.kind.map_or("unknown", |kind| kind.name()).to_owned(),
                 keys: recorded.keys.clone(),
                 mode: recorded.mode.map(|mode| mode.name().to_owned()),
-                decision: derived
-                    .replay
-                    .map(|replay| decision(recorded, &replay, derived.hosts.is_some()))
-                    .or_else(|| {
-                        recorded.is_hash.then(|| Decision { agrees: Some(None), ..Decision::default() })
-                    }),
+                decision: decision(recorded, derived),
                 build_bytes_per_host: derived.build_bytes_per_host,
             };
             if recorded.is_hash { Op::HashJoin(join) } else { Op::NestedLoopJoin(join) }
@@ -79,40 +96,26 @@ fn node(review: &Review, at: usize) -> Node {
         RecordedOp::CardinalityCheck => Op::CardinalityCheck,
         RecordedOp::Empty => Op::Empty,
         RecordedOp::Subplan | RecordedOp::Other => Op::Other,
-    };
-    // The figures in these lines have fields of their own.
-    let is_shown_elsewhere = |line: &str| line.contains("cardinality=") || line.starts_with("limit:");
-    Node {
-        id: node.id,
-        op,
-        inputs: node.inputs().map(|input| review.plan.nodes[input].id).collect(),
-        fragment: Some(review.fragments[derived.fragment].id),
-        rows: derived.rows.map(|rows| rows.value),
-        row_size: derived.row_size.map(|size| size.value),
-        tuples: derived.tuples,
-        hosts: derived.hosts,
-        instances: derived.instances,
-        actual_rows: node.actual.rows,
-        title: node.title.clone(),
-        details: node.details.iter().filter(|line| !is_shown_elsewhere(line)).cloned().collect(),
-        limit: node.limit,
-        ..Node::default()
     }
 }
 
-fn decision(join: &RecordedJoin, replay: &Replay, shows_hosts: bool) -> Decision {
+fn decision(join: &RecordedJoin, derived: &NodeReview) -> Option<Decision> {
+    let Some(replay) = derived.replay else {
+        return join.is_hash.then(|| Decision { agrees: Some(None), ..Decision::default() });
+    };
     let model = Decision::from(&replay.decision);
     // What rests on a guess of the hosts is not a figure of the text.
+    let shows_hosts = derived.hosts.is_some();
     let if_known = |figure: Option<f64>| figure.filter(|_| shows_hosts);
     let after = replay.hindsight;
-    Decision {
+    Some(Decision {
         reason: model.reason.clone().filter(|_| replay.agrees == Some(true)),
         left_hosts: model.left_hosts.filter(|_| shows_hosts),
         broadcast_cost: if_known(model.broadcast_cost),
         break_even_right_bytes: if_known(model.break_even_right_bytes),
         agrees: join.is_hash.then_some(replay.agrees),
         hindsight: (join.is_hash && after.reason != Reason::UnknownStats).then(|| Hindsight {
-            mode: JoinMode::name(after.mode).to_owned(),
+            mode: after.mode.name().to_owned(),
             left_bytes: after.size.probe.bytes,
             right_bytes: after.size.build.bytes,
             basis: replay.evidence.map(|evidence| evidence.name().to_owned()),
@@ -121,7 +124,7 @@ fn decision(join: &RecordedJoin, replay: &Replay, shows_hosts: bool) -> Decision
             partitioned_cost: after.costs.partitioned,
         }),
         ..model
-    }
+    })
 }
 
 fn fragment(review: &Review, fragment: &recorded::ReviewedFragment) -> Fragment {

@@ -50,11 +50,11 @@ impl Comparison<'_> {
     }
 
     fn write_saving(&self, out: &mut impl Write) -> io::Result<()> {
-        let estimator = self.ours.settings.as_ref().map_or("same", |settings| &settings.estimator);
+        let estimator = self.ours.0.settings.as_ref().map_or("same", |settings| &settings.estimator);
         writeln!(out, "\nEstimated bytes, with the {estimator} estimator pricing both plans")?;
         writeln!(out, "  {:<12}{:>15}{:>12}", "", "Impala's plan", "this plan")?;
-        let figures = |document: &PlanDocument| {
-            let (network, build) = (document.totals.network_bytes, document.totals.build_bytes);
+        let figures = |PlanDocument(plan): &PlanDocument| {
+            let (network, build) = (plan.totals.network_bytes, plan.totals.build_bytes);
             [network, build, network.zip(build).map(|(network, build)| network + build)]
         };
         let labels = ["network", "hash tables", "together"];
@@ -68,9 +68,9 @@ impl Comparison<'_> {
 }
 
 /// A line for each join, in the order in which they run.
-fn joins(document: &PlanDocument) -> Vec<String> {
-    let tree = Tree::new(document);
-    let lines = document.nodes.iter().filter_map(|node| {
+fn joins(PlanDocument(plan): &PlanDocument) -> Vec<String> {
+    let tree = Tree::new(plan);
+    let lines = plan.nodes.iter().filter_map(|node| {
         let mode = node.op.as_join()?.mode.as_deref().unwrap_or("local");
         Some(format!("  {mode:<11}  {}", printable(&JoinLines::new(&tree, node)?.name())))
     });

@@ -6,52 +6,49 @@ use itertools::Itertools;
 
 use super::tree::Tree;
 use super::words::{self, bytes, clipped, printable, rows};
-use crate::document::{Node, Op, PlanDocument};
+use crate::document::{Node, Op, PlanFile};
 
 /// The longest line of a label. Graphviz does not wrap.
 const LABEL_WIDTH: usize = 60;
 /// The most lines of details in a label.
 const LABEL_LINES: usize = 8;
 
-impl PlanDocument {
-    /// Writes it in Graphviz's DOT language.
-    pub fn write_dot(&self, out: &mut impl Write) -> io::Result<()> {
-        writeln!(out, "digraph plan {{\n  rankdir=BT;")?;
-        writeln!(out, "  graph [fontname=Helvetica, fontsize=10, labeljust=l, labelloc=b, style=rounded];")?;
-        writeln!(out, "  node [fontname=Helvetica, fontsize=10, shape=box];")?;
-        writeln!(out, "  edge [fontname=Helvetica, fontsize=9];")?;
-        for node in &self.nodes {
-            writeln!(out, "  n{} [label=\"{}\"];", node.id, label(node))?;
-        }
-        let members = self.nodes.iter().map(|node| (node.fragment, node.id)).into_group_map();
-        for fragment in &self.fragments {
-            let header = words::fragment_header(fragment);
-            writeln!(
-                out,
-                "  subgraph cluster_{} {{\n    label=\"{}\";",
-                fragment.id,
-                quoted(&header, 2 * LABEL_WIDTH)
-            )?;
-            let ids = members.get(&Some(fragment.id)).into_iter().flatten();
-            writeln!(out, "    {}\n  }}", ids.format_with(" ", |id, write| write(&format_args!("n{id};"))))?;
-        }
-        let tree = Tree::new(self);
-        for node in &self.nodes {
-            for (position, input) in tree.inputs(node).enumerate() {
-                let attributes = match &node.op {
-                    Op::Exchange(exchange) => {
-                        format!(" [label=\" {}\", penwidth=2]", bytes(exchange.network_bytes))
-                    }
-                    Op::HashJoin(_) | Op::NestedLoopJoin(_) => {
-                        format!(" [label=\" {}\"]", if position == 0 { "probe" } else { "build" })
-                    }
-                    _ => String::new(),
-                };
-                writeln!(out, "  n{} -> n{}{attributes};", input.id, node.id)?;
-            }
-        }
-        writeln!(out, "}}")
+pub(crate) fn write(plan: &PlanFile, out: &mut impl Write) -> io::Result<()> {
+    writeln!(out, "digraph plan {{\n  rankdir=BT;")?;
+    writeln!(out, "  graph [fontname=Helvetica, fontsize=10, labeljust=l, labelloc=b, style=rounded];")?;
+    writeln!(out, "  node [fontname=Helvetica, fontsize=10, shape=box];")?;
+    writeln!(out, "  edge [fontname=Helvetica, fontsize=9];")?;
+    for node in &plan.nodes {
+        writeln!(out, "  n{} [label=\"{}\"];", node.id, label(node))?;
     }
+    let members = plan.nodes.iter().map(|node| (node.fragment, node.id)).into_group_map();
+    for fragment in &plan.fragments {
+        let header = words::fragment_header(fragment);
+        writeln!(
+            out,
+            "  subgraph cluster_{} {{\n    label=\"{}\";",
+            fragment.id,
+            quoted(&header, 2 * LABEL_WIDTH)
+        )?;
+        let ids = members.get(&Some(fragment.id)).into_iter().flatten();
+        writeln!(out, "    {}\n  }}", ids.format_with(" ", |id, write| write(&format_args!("n{id};"))))?;
+    }
+    let tree = Tree::new(plan);
+    for node in &plan.nodes {
+        for (position, input) in tree.inputs(node).enumerate() {
+            let attributes = match &node.op {
+                Op::Exchange(exchange) => {
+                    format!(" [label=\" {}\", penwidth=2]", bytes(exchange.network_bytes))
+                }
+                Op::HashJoin(_) | Op::NestedLoopJoin(_) => {
+                    format!(" [label=\" {}\"]", if position == 0 { "probe" } else { "build" })
+                }
+                _ => String::new(),
+            };
+            writeln!(out, "  n{} -> n{}{attributes};", input.id, node.id)?;
+        }
+    }
+    writeln!(out, "}}")
 }
 
 fn label(node: &Node) -> String {

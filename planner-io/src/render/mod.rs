@@ -3,14 +3,14 @@
 //! Nothing here recurses, and every output is linear in the size of the plan.
 
 mod comparison;
-mod dot;
-mod html;
+pub(crate) mod dot;
+pub(crate) mod html;
 mod join_lines;
 mod review;
 mod sweep;
-mod text;
+pub(crate) mod text;
 mod tree;
-mod why;
+pub(crate) mod why;
 mod words;
 
 pub use comparison::Comparison;

@@ -7,46 +7,43 @@ use planner_core::internal::{format_bytes, format_rows};
 
 use super::tree::Tree;
 use super::words::{self, printable};
-use crate::document::{Node, Op, PlanDocument};
+use crate::document::{Node, Op, PlanFile};
 
 /// A branch deeper than this is drawn further down by itself, or the margins would grow quadratically.
 const MAX_DEPTH: usize = 64;
 
-impl PlanDocument {
-    /// Writes it as text in the form of Impala's EXPLAIN.
-    pub fn write_text(&self, out: &mut impl Write) -> io::Result<()> {
-        if let Some(settings) = words::settings(self) {
-            writeln!(out, "Planned with: {}", printable(&settings))?;
-        }
-        if let Some(options) = words::options(self) {
-            writeln!(out, "Query Options (set by configuration): {}", printable(&options))?;
-        }
-        writeln!(out, "Estimated bytes: {}", words::totals(self))?;
-        let tree = Tree::new(self);
-        let mut blocks: VecDeque<&Node> = tree.roots().collect();
-        while let Some(top) = blocks.pop_front() {
-            writeln!(out)?;
-            let mut pending = vec![Place { node: top, depth: 0, is_branch: false }];
-            while let Some(place) = pending.pop() {
-                if place.node.id != top.id {
-                    // The spacer is in the column of the node's consumer.
-                    writeln!(out, "{}|", bars(place.depth - usize::from(place.is_branch)))?;
-                }
-                if place.depth > MAX_DEPTH && !place.node.inputs.is_empty() {
-                    writeln!(out, "{}|--(node {:02} is drawn below)", bars(MAX_DEPTH), place.node.id)?;
-                    blocks.push_back(place.node);
-                    continue;
-                }
-                place.write(&tree, out)?;
-                pending.extend(tree.inputs(place.node).enumerate().map(|(position, node)| Place {
-                    node,
-                    depth: place.depth + usize::from(position > 0),
-                    is_branch: position > 0,
-                }));
-            }
-        }
-        Ok(())
+pub(crate) fn write(plan: &PlanFile, out: &mut impl Write) -> io::Result<()> {
+    if let Some(settings) = words::settings(plan) {
+        writeln!(out, "Planned with: {}", printable(&settings))?;
     }
+    if let Some(options) = words::options(plan) {
+        writeln!(out, "Query Options (set by configuration): {}", printable(&options))?;
+    }
+    writeln!(out, "Estimated bytes: {}", words::totals(plan))?;
+    let tree = Tree::new(plan);
+    let mut blocks: VecDeque<&Node> = tree.roots().collect();
+    while let Some(top) = blocks.pop_front() {
+        writeln!(out)?;
+        let mut pending = vec![Place { node: top, depth: 0, is_branch: false }];
+        while let Some(place) = pending.pop() {
+            if place.node.id != top.id {
+                // The spacer is in the column of the node's consumer.
+                writeln!(out, "{}|", bars(place.depth - usize::from(place.is_branch)))?;
+            }
+            if place.depth > MAX_DEPTH && !place.node.inputs.is_empty() {
+                writeln!(out, "{}|--(node {:02} is drawn below)", bars(MAX_DEPTH), place.node.id)?;
+                blocks.push_back(place.node);
+                continue;
+            }
+            place.write(&tree, out)?;
+            pending.extend(tree.inputs(place.node).enumerate().map(|(position, node)| Place {
+                node,
+                depth: place.depth + usize::from(position > 0),
+                is_branch: position > 0,
+            }));
+        }
+    }
+    Ok(())
 }
 
 struct Place<'a> {
@@ -64,7 +61,7 @@ impl Place<'_> {
             writeln!(out, "{lead}{}", printable(&words::fragment_header(fragment)))?;
             lead.clone_from(&margin);
         }
-        if node.id == tree.document.root {
+        if node.id == tree.plan.root {
             writeln!(out, "PLAN-ROOT SINK\n|")?;
         }
         writeln!(out, "{lead}{:02}:{}", node.id, printable(&node.title))?;

@@ -1,16 +1,16 @@
-//! Finds the nodes of a plan document by id, and names them.
+//! Finds the nodes of a plan by id, and names them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use planner_core::QueryOptions;
 
-use crate::document::{Fragment, Node, Op, PlanDocument};
+use crate::document::{Fragment, Node, Op, PlanFile};
 
 /// How many aliases name an input before the rest are only counted.
 const NAMED_ALIASES: usize = 3;
 
 pub(super) struct Tree<'a> {
-    pub document: &'a PlanDocument,
+    pub plan: &'a PlanFile,
     /// The options that it was planned with, if it says.
     pub options: Option<QueryOptions>,
     nodes: BTreeMap<usize, (&'a Node, Scans<'a>)>,
@@ -25,9 +25,9 @@ struct Scans<'a> {
 }
 
 impl<'a> Tree<'a> {
-    pub fn new(document: &'a PlanDocument) -> Self {
+    pub fn new(plan: &'a PlanFile) -> Self {
         let mut nodes: BTreeMap<usize, (&Node, Scans)> = BTreeMap::new();
-        for node in &document.nodes {
+        for node in &plan.nodes {
             let mut scans = match &node.op {
                 Op::Scan { alias, .. } => Scans { first: vec![alias], count: 1 },
                 _ => Scans::default(),
@@ -39,21 +39,21 @@ impl<'a> Tree<'a> {
             }
             nodes.insert(node.id, (node, scans));
         }
-        let fragments_by_root = document.fragments.iter().map(|fragment| (fragment.root, fragment)).collect();
-        let options = document.settings.as_ref().map(|settings| {
+        let fragments_by_root = plan.fragments.iter().map(|fragment| (fragment.root, fragment)).collect();
+        let options = plan.settings.as_ref().map(|settings| {
             let mut options = QueryOptions::default();
             // A stored plan may name an option that only a later release knows.
             settings.options.iter().for_each(|(name, value)| drop(options.set(name, value)));
             options
         });
-        Self { document, options, nodes, fragments_by_root }
+        Self { plan, options, nodes, fragments_by_root }
     }
 
     /// The root, then the tops of any parts that a cut-off text left without a consumer.
     pub fn roots(&self) -> impl Iterator<Item = &'a Node> {
         let consumed: BTreeSet<usize> =
-            self.document.nodes.iter().flat_map(|node| &node.inputs).copied().collect();
-        self.document.nodes.iter().rev().filter(move |node| !consumed.contains(&node.id))
+            self.plan.nodes.iter().flat_map(|node| &node.inputs).copied().collect();
+        self.plan.nodes.iter().rev().filter(move |node| !consumed.contains(&node.id))
     }
 
     pub fn node(&self, id: usize) -> Option<&'a Node> {

@@ -5,42 +5,32 @@ use std::io::{self, Write};
 use super::join_lines::JoinLines;
 use super::tree::Tree;
 use super::words::{guess_mark, is_guess, percent, printable, rows};
-use crate::document::{Node, Op, PlanDocument};
+use crate::document::{Node, Op, PlanFile};
 
-impl PlanDocument {
-    /// Writes why each join has its mode and what would flip it, and where each row estimate comes from.
-    pub fn write_why(&self, out: &mut impl Write) -> io::Result<()> {
-        let tree = Tree::new(self);
-        for node in &self.nodes {
-            if let Some(join) = JoinLines::new(&tree, node) {
-                writeln!(out, "\nJoin {:02} of {}", node.id, printable(&join.name()))?;
-                write_labelled(out, "mode", &join.verdict())?;
-                join.lines().iter().try_for_each(|(label, text)| write_labelled(out, label, text))?;
-            }
+pub(crate) fn write(plan: &PlanFile, out: &mut impl Write) -> io::Result<()> {
+    let tree = Tree::new(plan);
+    for node in &plan.nodes {
+        if let Some(join) = JoinLines::new(&tree, node) {
+            writeln!(out, "\nJoin {:02} of {}", node.id, printable(&join.name()))?;
+            write_labelled(out, "mode", &join.verdict())?;
+            join.lines().iter().try_for_each(|(label, text)| write_labelled(out, label, text))?;
         }
-        writeln!(out, "\nRow estimates")?;
-        for node in self.nodes.iter().filter(|node| is_worth_a_line(&tree, node)) {
-            let subject = match &node.op {
-                Op::Scan { alias, .. } => format!("scan {alias}"),
-                _ => node.title.split(" [").next().unwrap_or_default().to_lowercase(),
-            };
-            writeln!(
-                out,
-                "  {:02} {}: {}{}",
-                node.id,
-                printable(&subject),
-                rows(node.rows),
-                guess_mark(node)
-            )?;
-            for (figure, text) in estimate_lines(node) {
-                writeln!(out, "    {figure:>14}  {}", printable(&text))?;
-            }
-        }
-        if self.nodes.iter().any(is_guess) {
-            writeln!(out, "\nA guess rests on a default in place of a statistic, at that node or below it.")?;
-        }
-        Ok(())
     }
+    writeln!(out, "\nRow estimates")?;
+    for node in plan.nodes.iter().filter(|node| is_worth_a_line(&tree, node)) {
+        let subject = match &node.op {
+            Op::Scan { alias, .. } => format!("scan {alias}"),
+            _ => node.title.split(" [").next().unwrap_or_default().to_lowercase(),
+        };
+        writeln!(out, "  {:02} {}: {}{}", node.id, printable(&subject), rows(node.rows), guess_mark(node))?;
+        for (figure, text) in estimate_lines(node) {
+            writeln!(out, "    {figure:>14}  {}", printable(&text))?;
+        }
+    }
+    if plan.nodes.iter().any(is_guess) {
+        writeln!(out, "\nA guess rests on a default in place of a statistic, at that node or below it.")?;
+    }
+    Ok(())
 }
 
 fn write_labelled(out: &mut impl Write, label: &str, text: &str) -> io::Result<()> {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use itertools::Itertools;
 use planner_core::internal::{format_bytes, format_rows};
 
-use crate::document::{Fragment, Node, Op, PlanDocument};
+use crate::document::{Fragment, Node, Op, PlanFile};
 
 pub(super) fn bytes(figure: impl Into<Option<f64>>) -> String {
     figure.into().map_or_else(|| "unknown".to_owned(), |bytes| format_bytes(Some(bytes)))
@@ -59,8 +59,8 @@ pub(super) fn clipped(text: &str, width: usize) -> Cow<'_, str> {
 }
 
 /// What a plan was made with, in one line.
-pub(super) fn settings(document: &PlanDocument) -> Option<String> {
-    let settings = document.settings.as_ref()?;
+pub(super) fn settings(plan: &PlanFile) -> Option<String> {
+    let settings = plan.settings.as_ref()?;
     Some(format!(
         "hosts={} estimator={} search={} target={}",
         settings.hosts, settings.estimator, settings.search, settings.target
@@ -68,14 +68,14 @@ pub(super) fn settings(document: &PlanDocument) -> Option<String> {
 }
 
 /// The query options that are not at their defaults, as a profile lists them.
-pub(super) fn options(document: &PlanDocument) -> Option<String> {
+pub(super) fn options(plan: &PlanFile) -> Option<String> {
     let options =
-        document.settings.as_ref().map(|settings| &settings.options).filter(|options| !options.is_empty())?;
+        plan.settings.as_ref().map(|settings| &settings.options).filter(|options| !options.is_empty())?;
     Some(options.iter().map(|(name, value)| format!("{}={value}", name.to_uppercase())).join(","))
 }
 
-pub(super) fn totals(document: &PlanDocument) -> String {
-    let totals = &document.totals;
+pub(super) fn totals(plan: &PlanFile) -> String {
+    let totals = &plan.totals;
     format!("network={} hash-tables={}", format_bytes(totals.network_bytes), format_bytes(totals.build_bytes))
 }
 

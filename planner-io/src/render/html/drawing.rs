@@ -6,7 +6,7 @@ use planner_core::internal::format_rows;
 
 use super::escaped;
 use super::layout::{CARD_HEIGHT, CARD_WIDTH, Card, Frame, GUTTER, LABEL_HEIGHT, Layout, PADDING};
-use super::panel::Remarks;
+use super::remarks::Remarks;
 use crate::document::{Node, Op};
 use crate::render::tree::Tree;
 use crate::render::words::{self, bytes, clipped, count, rows};
@@ -23,7 +23,8 @@ pub(super) fn write(tree: &Tree<'_>, remarks: &Remarks<'_>, out: &mut impl Write
         r#"<svg width="{width}" height="{height}" viewBox="0 0 {width} {height}" aria-label="The plan">"#
     )?;
     frames.iter().try_for_each(|frame| write_frame(frame, out))?;
-    let heaviest = tree.document.nodes.iter().filter_map(network_bytes).fold(1.0, f64::max);
+    let sent = tree.plan.nodes.iter().filter_map(|node| node.op.as_exchange()?.network_bytes);
+    let heaviest = sent.fold(1.0, f64::max);
     for card in cards {
         if let Some(consumer) = card.consumer.map(|at| &cards[at]) {
             Link { from: card, to: consumer, frames }.write(heaviest, remarks, out)?;
@@ -31,10 +32,6 @@ pub(super) fn write(tree: &Tree<'_>, remarks: &Remarks<'_>, out: &mut impl Write
     }
     cards.iter().try_for_each(|card| write_card(card, remarks, out))?;
     writeln!(out, "</svg>")
-}
-
-fn network_bytes(node: &Node) -> Option<f64> {
-    if let Op::Exchange(exchange) = &node.op { exchange.network_bytes } else { None }
 }
 
 fn write_frame(frame: &Frame<'_>, out: &mut impl Write) -> io::Result<()> {
@@ -66,7 +63,7 @@ fn open_selectable(node: &Node, class: &str, remarks: &Remarks<'_>, out: &mut im
 fn write_card(card: &Card<'_>, remarks: &Remarks<'_>, out: &mut impl Write) -> io::Result<()> {
     let Card { node, x, y, .. } = *card;
     let (class, title) = match &node.op {
-        Op::Scan { .. } => ("scan", scan_title(node)),
+        Op::Scan { table, alias } => ("scan", scan_title(table, alias)),
         Op::HashJoin(join) | Op::NestedLoopJoin(join) => {
             let kind = join.kind.replace("null_aware_left", "null-aware").replace('_', " ");
             let mode = join.mode.as_deref().unwrap_or_default();
@@ -99,8 +96,7 @@ fn write_badge(x: usize, y: usize, out: &mut impl Write) -> io::Result<()> {
 }
 
 /// `SCAN orders o`, without the file system and the database.
-fn scan_title(node: &Node) -> String {
-    let Op::Scan { table, alias } = &node.op else { return node.title.clone() };
+fn scan_title(table: &str, alias: &str) -> String {
     let table = table.rsplit('.').next().unwrap_or(table);
     if table.eq_ignore_ascii_case(alias) { format!("SCAN {table}") } else { format!("SCAN {table} {alias}") }
 }
@@ -147,7 +143,7 @@ impl Link<'_> {
     fn write(&self, heaviest: f64, remarks: &Remarks<'_>, out: &mut impl Write) -> io::Result<()> {
         let Self { from, to, .. } = self;
         let Some((node, Op::Exchange(exchange))) = from.exchange.map(|node| (node, &node.op)) else {
-            return writeln!(out, r#"<path class="local" d="{}"/>"#, self.path(0, 0));
+            return writeln!(out, r#"<path class="local" d="{}"/>"#, self.path(0));
         };
         // By the square root, so that a hundredth of the heaviest exchange still shows.
         let share = (exchange.network_bytes.unwrap_or(0.0) / heaviest).sqrt();
@@ -159,7 +155,7 @@ impl Link<'_> {
             _ => "arrow",
         };
         open_selectable(node, class, remarks, out)?;
-        write!(out, r#"<path d="{}" stroke-width="{weight:.1}"/>"#, self.path(PADDING, head))?;
+        write!(out, r#"<path d="{}" stroke-width="{weight:.1}"/>"#, self.path(head))?;
         let name = format!("{:02} {}", node.id, clipped(&exchange.distribution, 9));
         let (name, size) = (escaped(&name), bytes(exchange.network_bytes));
         let badge = if from.x == to.x {
@@ -183,11 +179,12 @@ impl Link<'_> {
         writeln!(out, "</g>")
     }
 
-    /// Starts `inset` outside the sender's card, which is at its box, and ends `head` short of the reader's.
-    fn path(&self, inset: usize, head: usize) -> String {
+    /// Leaves room for an arrow's `head` before the reader. An exchange starts at its sender's box, not at the card.
+    fn path(&self, head: usize) -> String {
         let Self { from, to, .. } = self;
+        let (left, above) = if from.exchange.is_some() { (PADDING, LABEL_HEIGHT) } else { (0, 0) };
         if from.x == to.x {
-            let start = if inset == 0 { from.y } else { from.y - LABEL_HEIGHT };
+            let start = from.y - above;
             return format!(
                 "M{},{start}V{}",
                 from.x + CARD_WIDTH / 2,
@@ -196,6 +193,6 @@ impl Link<'_> {
         }
         let (start, end) = (from.y + CARD_HEIGHT / 2, to.y + CARD_HEIGHT / 2);
         let (bend, tip) = (from.x - GUTTER + 22, to.x + CARD_WIDTH + head.saturating_sub(1));
-        format!("M{},{start}H{bend}V{end}H{tip}", from.x - inset)
+        format!("M{},{start}H{bend}V{end}H{tip}", from.x - left)
     }
 }

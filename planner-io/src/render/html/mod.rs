@@ -4,6 +4,7 @@ mod chart;
 mod drawing;
 mod layout;
 mod panel;
+mod remarks;
 
 use std::fmt::{self, Display};
 use std::io::{self, Write};
@@ -11,14 +12,19 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use planner_core::internal::sweep::Sweep;
 
+use self::remarks::Remarks;
 use super::tree::Tree;
 use super::words::{self, printable};
-use crate::document::PlanDocument;
+use crate::document::{PlanDocument, PlanFile};
+
+pub(crate) fn write(title: &str, plan: &PlanFile, out: &mut impl Write) -> io::Result<()> {
+    write_page(out, title, |out| write_plan(title, plan, out))
+}
 
 /// Writes one HTML page that draws each plan under its title. The page loads nothing from the network.
 pub fn write_html(plans: &[(String, PlanDocument)], out: &mut impl Write) -> io::Result<()> {
     write_page(out, plans.first().map_or("Plans", |(title, _)| title), |out| {
-        plans.iter().try_for_each(|(title, document)| write_plan(title, document, out))
+        plans.iter().try_for_each(|(title, document)| write_plan(title, &document.0, out))
     })
 }
 
@@ -55,10 +61,10 @@ fn write_page<W: Write>(
     writeln!(out, "<script>\n{}</script>\n</body>\n</html>", include_str!("page.js"))
 }
 
-fn write_plan(title: &str, document: &PlanDocument, out: &mut impl Write) -> io::Result<()> {
-    let (tree, remarks) = (Tree::new(document), panel::Remarks::new(document));
-    let totals = format!("estimated {}", words::totals(document));
-    let summary = [words::settings(document), words::options(document), Some(totals)];
+fn write_plan(title: &str, plan: &PlanFile, out: &mut impl Write) -> io::Result<()> {
+    let (tree, remarks) = (Tree::new(plan), Remarks::new(plan));
+    let totals = format!("estimated {}", words::totals(plan));
+    let summary = [words::settings(plan), words::options(plan), Some(totals)];
     writeln!(out, r#"<section class="plan"><header><h1>{}</h1>"#, escaped(title))?;
     writeln!(out, "<p>{}</p>", escaped(&summary.iter().flatten().join(" · ")))?;
     writeln!(out, r#"<nav><button data-zoom="0.8" aria-label="Zoom out">−</button>"#)?;
@@ -67,7 +73,7 @@ fn write_plan(title: &str, document: &PlanDocument, out: &mut impl Write) -> io:
         r#"<button data-zoom="1.25" aria-label="Zoom in">+</button><button data-zoom="fit">Fit</button>"#
     )?;
     let verdict =
-        document.verdict.iter().map(|verdict| format!(r#"<p class="verdict">{}</p>"#, escaped(verdict)));
+        plan.verdict.iter().map(|verdict| format!(r#"<p class="verdict">{}</p>"#, escaped(verdict)));
     writeln!(out, r#"</nav>{}</header><div class="canvas">"#, verdict.format(""))?;
     drawing::write(&tree, &remarks, out)?;
     writeln!(out, "</div><aside>")?;

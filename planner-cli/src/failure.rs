@@ -1,5 +1,6 @@
 //! Why a command stopped, and how that is shown.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::ops::Range;
 use std::process::ExitCode;
@@ -12,16 +13,19 @@ use crate::source::Source;
 #[derive(Debug)]
 pub enum Failure {
     /// Bad input: exit code 1.
-    Input(Box<Problem>),
+    Input(Problem),
     /// Arguments that do not go together: exit code 2.
-    Usage(Box<Problem>),
+    Usage(Problem),
     /// Standard output cannot be written.
     Output(io::Error),
 }
 
-/// A message with its place and its likely fix.
+/// A message with its place and its likely fix. It is boxed, since most functions may return one.
 #[derive(Debug)]
-pub struct Problem {
+pub struct Problem(Box<Details>);
+
+#[derive(Debug)]
+struct Details {
     message: String,
     source: Option<Source>,
     span: Option<Range<usize>>,
@@ -30,21 +34,33 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(message: impl ToString) -> Self {
-        Self { message: message.to_string(), source: None, span: None, help: None }
+        Self(Box::new(Details { message: message.to_string(), source: None, span: None, help: None }))
+    }
+
+    /// A message about a query, a file or a flag that has no place in a text.
+    pub fn about(subject: impl Display, message: impl Display) -> Self {
+        Self::new(format!("{subject}: {message}"))
     }
 
     /// Names the file, and underlines these bytes of its text.
-    pub fn at(self, source: &Source, span: Option<Range<usize>>) -> Self {
-        Self { source: Some(source.clone()), span, ..self }
+    pub fn at(mut self, source: &Source, span: Option<Range<usize>>) -> Self {
+        (self.0.source, self.0.span) = (Some(source.clone()), span);
+        self
     }
 
-    pub fn help(self, help: impl Into<Option<String>>) -> Self {
-        Self { help: help.into(), ..self }
+    pub fn help(self, help: impl Into<String>) -> Self {
+        self.maybe_help(Some(help.into()))
+    }
+
+    /// Replaces the help, if there is a new one.
+    pub fn maybe_help(mut self, help: Option<String>) -> Self {
+        self.0.help = help.or(self.0.help);
+        self
     }
 
     /// Makes it a fault of the arguments rather than of the input.
     pub fn usage(self) -> Failure {
-        Failure::Usage(Box::new(self))
+        Failure::Usage(self)
     }
 
     /// Prints it as a warning.
@@ -53,8 +69,9 @@ impl Problem {
     }
 
     fn print(&self, level: Level<'_>) {
-        let mut group = Group::with_title(level.primary_title(&self.message));
-        match (&self.source, &self.span) {
+        let Details { message, source, span, help } = &*self.0;
+        let mut group = Group::with_title(level.primary_title(message));
+        match (source, span) {
             (Some(Source { name, text }), Some(span)) => {
                 let span =
                     text.floor_char_boundary(span.start)..text.ceil_char_boundary(span.end.max(span.start));
@@ -64,7 +81,7 @@ impl Problem {
             (Some(source), None) => group = group.element(Origin::path(&*source.name)),
             (None, _) => {}
         }
-        let group = group.elements(self.help.iter().map(|help| Level::HELP.message(help)));
+        let group = group.elements(help.iter().map(|help| Level::HELP.message(help)));
         let text = Renderer::styled().render(&[group]);
         // anstream drops the colours off a terminal and under NO_COLOR. A failed write has nowhere to be reported.
         let _ = writeln!(anstream::stderr(), "{text}");
@@ -75,8 +92,8 @@ impl Failure {
     /// Prints the message and returns the exit code.
     pub fn report(self) -> ExitCode {
         let (problem, code) = match self {
-            Self::Input(problem) => (*problem, 1),
-            Self::Usage(problem) => (*problem, 2),
+            Self::Input(problem) => (problem, 1),
+            Self::Usage(problem) => (problem, 2),
             // The reader, such as `head`, has all that it wants.
             Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
             Self::Output(error) => (Problem::new(format!("cannot write the output: {error}")), 1),
@@ -88,7 +105,7 @@ impl Failure {
 
 impl From<Problem> for Failure {
     fn from(problem: Problem) -> Self {
-        Self::Input(Box::new(problem))
+        Self::Input(problem)
     }
 }
 

@@ -8,10 +8,11 @@ use planner_core::plan::DistributedPlan;
 use planner_core::query::Query;
 use planner_core::{Catalog, Settings};
 use planner_dist::{PlanError, Planner};
-use planner_io::internal::{is_json, read_recorded_plans, skim_catalog};
+use planner_io::internal::{is_json, skim_catalog};
 use planner_io::{GraphCatalog, QueryGraph, read_catalog};
 
-use crate::failure::{Failure, Problem};
+use crate::failure::Problem;
+use crate::mistaken;
 use crate::planning::Planning;
 use crate::source::Source;
 
@@ -27,17 +28,17 @@ pub struct Job {
 
 impl Job {
     /// Plans it, and prints the plan's warnings.
-    pub fn plan(&self) -> Result<DistributedPlan, Failure> {
+    pub fn plan(&self) -> Result<DistributedPlan, Problem> {
         let planned =
             Planner::new(self.settings.clone()).plan(&self.query).map_err(|error| self.blame(&error))?;
         for warning in &planned.warnings {
-            Problem::new(format!("{}: {}", self.name, warning.message)).warn();
+            Problem::about(&self.name, &warning.message).warn();
         }
         Ok(planned)
     }
 
-    pub fn blame(&self, error: &PlanError) -> Failure {
-        Problem::new(format!("{}: {error}", self.name)).help(error.help()).into()
+    pub fn blame(&self, error: &PlanError) -> Problem {
+        Problem::about(&self.name, error).maybe_help(error.help())
     }
 }
 
@@ -53,36 +54,29 @@ impl<'a> Loader<'a> {
     }
 
     /// The queries of a file, or of standard input for `-`.
-    pub fn load(&mut self, path: &Path) -> Result<Vec<Job>, Failure> {
-        let source = Source::read(path)?;
-        self.jobs(&source, path).map_err(|failure| match failure {
-            Failure::Input(problem) if read_recorded_plans(&source.text).is_ok() => problem
-                .help("this looks like a plan, not a query: give it to `planner review`".to_owned())
-                .into(),
-            Failure::Input(problem) if read_catalog(&source.text).is_ok() => {
-                problem.help("this is a catalog, not a query: give it with --catalog".to_owned()).into()
-            }
-            other => other,
-        })
+    pub fn load(&mut self, path: &Path) -> Result<Vec<Job>, Problem> {
+        self.jobs(&Source::read(path)?, path)
     }
 
     /// The queries in `source`. A graph's catalog is looked for beside `path`.
-    pub fn jobs(&mut self, source: &Source, path: &Path) -> Result<Vec<Job>, Failure> {
-        if is_json(&source.text) { Ok(vec![self.graph(source, path)?]) } else { self.statements(source) }
+    pub fn jobs(&mut self, source: &Source, path: &Path) -> Result<Vec<Job>, Problem> {
+        let jobs = if is_json(&source.text) {
+            self.graph(source, path).map(|job| vec![job])
+        } else {
+            self.statements(source)
+        };
+        jobs.map_err(|problem| problem.maybe_help(mistaken::for_query(source)))
     }
 
-    fn graph(&mut self, source: &Source, path: &Path) -> Result<Job, Failure> {
+    fn graph(&mut self, source: &Source, path: &Path) -> Result<Job, Problem> {
         let graph = QueryGraph::parse(&source.text).map_err(|error| source.blame(error))?;
         let catalog = match (&self.flags.catalog, graph.catalog()) {
             (Some(file), _) => self.catalog(file)?,
             (None, Some(GraphCatalog::Path(file))) => self.catalog(&path.with_file_name(file))?,
             (None, Some(GraphCatalog::Inline(catalog))) => self.adjusted(catalog.clone())?,
             (None, _) => {
-                let help = "give one with --catalog FILE, or in the graph's `catalog` field".to_owned();
-                return Err(Problem::new("the query graph has no catalog")
-                    .at(source, None)
-                    .help(help)
-                    .into());
+                let help = "give one with --catalog FILE, or in the graph's `catalog` field";
+                return Err(Problem::new("the query graph has no catalog").at(source, None).help(help));
             }
         };
         let query = graph.bind(&catalog).map_err(|error| source.blame(error))?;
@@ -92,7 +86,7 @@ impl<'a> Loader<'a> {
         Ok(Job { name: source.name.to_string(), query, settings, catalog })
     }
 
-    fn statements(&mut self, source: &Source) -> Result<Vec<Job>, Failure> {
+    fn statements(&mut self, source: &Source) -> Result<Vec<Job>, Problem> {
         let mut flagged = Settings::default();
         self.flags.apply(&mut flagged)?;
         let catalog = match &self.flags.catalog {
@@ -103,11 +97,11 @@ impl<'a> Loader<'a> {
             let lacks_catalog = self.flags.catalog.is_none() && error.message.starts_with("unknown table");
             let help = "give the tables with --catalog FILE; `planner catalog` writes one".to_owned();
             let help = if lacks_catalog { Some(help) } else { error.help };
-            Problem::new(error.message).at(source, Some(error.span)).help(help)
+            Problem::new(error.message).at(source, Some(error.span)).maybe_help(help)
         })?;
         if statements.is_empty() {
-            let help = "give a SELECT statement or a JSON query graph".to_owned();
-            return Err(Problem::new("there is no query to plan").at(source, None).help(help).into());
+            let help = "give a SELECT statement or a JSON query graph";
+            return Err(Problem::new("there is no query to plan").at(source, None).help(help));
         }
         let is_alone = statements.len() == 1;
         let jobs = (1..).zip(statements).map(|(position, statement)| {
@@ -121,22 +115,25 @@ impl<'a> Loader<'a> {
     }
 
     /// The catalog in a file, with the statistics from `--set`.
-    pub fn catalog(&mut self, path: &Path) -> Result<Rc<Catalog>, Failure> {
+    pub fn catalog(&mut self, path: &Path) -> Result<Rc<Catalog>, Problem> {
         if let Some(catalog) = self.catalogs.get(path) {
             return Ok(catalog.clone());
         }
-        let source = Source::read(path)?;
+        let source = Source::read(path).map_err(|problem| {
+            problem.maybe_help(path.is_dir().then(|| mistaken::make_catalog(&path.to_string_lossy())))
+        })?;
         let read = if self.flags.uses_samples() { read_catalog } else { skim_catalog };
-        let (catalog, warnings) = read(&source.text).map_err(|error| source.blame(error))?;
+        let (catalog, warnings) = read(&source.text)
+            .map_err(|error| source.blame(error).maybe_help(mistaken::for_catalog(&source)))?;
         for warning in warnings {
-            Problem::new(format!("{}: {}", source.name, warning.message)).warn();
+            Problem::about(&source.name, warning.message).warn();
         }
         let catalog = self.adjusted(catalog)?;
         self.catalogs.insert(path.to_owned(), catalog.clone());
         Ok(catalog)
     }
 
-    fn adjusted(&self, mut catalog: Catalog) -> Result<Rc<Catalog>, Failure> {
+    fn adjusted(&self, mut catalog: Catalog) -> Result<Rc<Catalog>, Problem> {
         self.flags.set_statistics(&mut catalog)?;
         Ok(Rc::new(catalog))
     }
@@ -146,9 +143,9 @@ fn set_options(
     settings: &mut Settings,
     options: &[(String, String)],
     source: &Source,
-) -> Result<(), Failure> {
+) -> Result<(), Problem> {
     options.iter().try_for_each(|(name, value)| {
         let outcome = settings.options.set(name, value);
-        outcome.map_err(|error| Problem::new(&error).at(source, None).help(error.help()).into())
+        outcome.map_err(|error| Problem::new(&error).at(source, None).maybe_help(error.help()))
     })
 }

@@ -3,10 +3,13 @@
 mod commands;
 mod failure;
 mod loader;
+mod mistaken;
 mod output;
+mod pasted;
 mod planning;
 mod source;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{ArgAction, Parser};
@@ -37,6 +40,8 @@ fn main() -> ExitCode {
             .with_max_level(if cli.verbose == 1 { Level::DEBUG } else { Level::TRACE })
             .with_span_events(FmtSpan::CLOSE)
             .with_writer(std::io::stderr)
+            // Its own report of a failed write would panic, as standard error is what failed.
+            .log_internal_errors(false)
             .with_target(false)
             .with_timer(tracing_subscriber::fmt::time::uptime())
             .init();
@@ -44,7 +49,7 @@ fn main() -> ExitCode {
     let mut out = output::stdout();
     let outcome = cli.command.run(&mut out);
     // Whatever was printed before a failure comes out before its message.
-    let flushed = std::io::Write::flush(&mut out);
+    let flushed = out.flush();
     match outcome.and(flushed.map_err(Into::into)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.report(),

@@ -1,12 +1,13 @@
 //! The flags of every command that plans.
 
+use std::fmt::{self, Display};
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use planner_core::{Catalog, EstimatorKind, Limit, Search, SettingError, Settings, Target};
 use planner_io::internal::check_statistic;
 
-use crate::failure::{Failure, Problem};
+use crate::failure::Problem;
 
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Planning")]
@@ -16,10 +17,10 @@ pub struct Planning {
     pub catalog: Option<PathBuf>,
     /// Executor hosts; wins over a query graph's own [default: 3]
     #[arg(long, value_name = "N", value_parser = hosts)]
-    pub hosts: Option<u32>,
+    hosts: Option<u32>,
     /// A query option (mt_dop=12) or a statistic (orders.rows=1e9, orders.o_custkey.ndv=500); repeatable
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
-    pub set: Vec<(String, String)>,
+    set: Vec<Assignment>,
     /// How rows are estimated [default: impala, or refined under --search global]
     #[arg(long, ignore_case = true)]
     estimator: Option<EstimatorName>,
@@ -49,10 +50,39 @@ pub enum TargetName {
     Spark,
 }
 
+/// One `--set`.
+#[derive(Clone)]
+pub struct Assignment {
+    name: String,
+    value: String,
+}
+
+impl Assignment {
+    fn is_statistic(&self) -> bool {
+        self.name.contains('.')
+    }
+
+    fn is_hosts(&self) -> bool {
+        self.name.eq_ignore_ascii_case("hosts")
+    }
+
+    fn refused(&self, error: &SettingError) -> Problem {
+        let forms = "--set takes the options that decide a plan, and statistics such as TABLE.rows or TABLE.COLUMN.ndv";
+        let forms = matches!(error, SettingError::Unknown { .. }).then(|| forms.to_owned());
+        Problem::about(self, error).maybe_help(error.help().or(forms))
+    }
+}
+
+impl Display for Assignment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "--set {}={}", self.name, self.value)
+    }
+}
+
 impl Planning {
     /// The flags of a command that always searches globally.
-    pub fn searching_globally() -> Self {
-        Self { search: Some(SearchName::Global), ..Self::default() }
+    pub fn searching_globally(hosts: Option<u32>, set: Vec<Assignment>) -> Self {
+        Self { hosts, set, search: Some(SearchName::Global), ..Self::default() }
     }
 
     /// Whether the refined estimator may run, which alone reads a catalog's samples.
@@ -64,13 +94,12 @@ impl Planning {
     }
 
     /// Puts the flags over `settings`.
-    pub fn apply(&self, settings: &mut Settings) -> Result<(), Failure> {
-        for (name, value) in self.set.iter().filter(|(name, _)| !is_statistic(name)) {
-            if name.eq_ignore_ascii_case("hosts") {
-                settings.hosts =
-                    hosts(value).map_err(|cause| Problem::new(format!("--set hosts: {cause}")))?;
+    pub fn apply(&self, settings: &mut Settings) -> Result<(), Problem> {
+        for set in self.set.iter().filter(|set| !set.is_statistic()) {
+            if set.is_hosts() {
+                settings.hosts = hosts(&set.value).map_err(|cause| Problem::about(set, cause))?;
             } else {
-                settings.options.set(name, value).map_err(|error| refused(name, value, &error))?;
+                settings.options.set(&set.name, &set.value).map_err(|error| set.refused(&error))?;
             }
         }
         settings.hosts = self.hosts.unwrap_or(settings.hosts);
@@ -94,36 +123,40 @@ impl Planning {
 
     /// The hosts, if a flag gives them.
     pub fn given_hosts(&self) -> Option<u32> {
-        let set = self.set.iter().rfind(|(name, _)| name.eq_ignore_ascii_case("hosts"));
-        self.hosts.or_else(|| hosts(&set?.1).ok())
+        self.hosts.or_else(|| hosts(&self.set.iter().rfind(|set| set.is_hosts())?.value).ok())
     }
 
-    /// Puts the statistics that `--set` gives into `catalog`.
-    pub fn set_statistics(&self, catalog: &mut Catalog) -> Result<(), Failure> {
-        let mut statistics = Vec::from_iter(self.set.iter().filter(|(name, _)| is_statistic(name)));
+    /// The statistics that `--set` gives.
+    pub fn statistics(&self) -> impl Iterator<Item = &Assignment> {
+        self.set.iter().filter(|set| set.is_statistic())
+    }
+
+    /// Puts those statistics into `catalog`.
+    pub fn set_statistics(&self, catalog: &mut Catalog) -> Result<(), Problem> {
+        let mut statistics = Vec::from_iter(self.statistics());
         // New rows scale a table's NULL counts, which must not befall one that a flag gives.
-        statistics.sort_by_key(|(name, _)| !name.to_lowercase().ends_with(".rows"));
-        for (name, value) in &statistics {
-            catalog.set_statistic(name, value).map_err(|error| refused(name, value, &error))?;
+        statistics.sort_by_key(|set| !set.name.to_lowercase().ends_with(".rows"));
+        for set in &statistics {
+            catalog.set_statistic(&set.name, &set.value).map_err(|error| set.refused(&error))?;
         }
-        for (name, value) in statistics {
-            for warning in check_statistic(catalog, name) {
-                Problem::new(format!("--set {name}={value}: {}", warning.message)).warn();
+        for set in statistics {
+            for warning in check_statistic(catalog, &set.name) {
+                Problem::about(set, warning.message).warn();
             }
         }
         Ok(())
     }
-}
 
-fn is_statistic(name: &str) -> bool {
-    name.contains('.')
-}
-
-fn refused(name: &str, value: &str, error: &SettingError) -> Failure {
-    let forms =
-        "--set takes the options that decide a plan, and statistics such as TABLE.rows or TABLE.COLUMN.ndv";
-    let forms = matches!(error, SettingError::Unknown { .. }).then(|| forms.to_owned());
-    Problem::new(format!("--set {name}={value}: {error}")).help(error.help().or(forms)).into()
+    /// The flags that were given and that only the planning of a query reads.
+    pub fn needing_a_query(&self) -> impl Iterator<Item = String> {
+        let flags = [
+            self.catalog.as_ref().map(|_| "--catalog"),
+            self.estimator.map(|_| "--estimator"),
+            self.search.map(|_| "--search"),
+            self.target.map(|_| "--target"),
+        ];
+        flags.into_iter().flatten().map(str::to_owned).chain(self.statistics().map(Assignment::to_string))
+    }
 }
 
 pub fn hosts(text: &str) -> Result<u32, String> {
@@ -131,7 +164,7 @@ pub fn hosts(text: &str) -> Result<u32, String> {
     hosts.ok_or_else(|| format!("it takes a whole number from 1 to {}", Limit::HOSTS.most))
 }
 
-pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
+pub fn assignment(text: &str) -> Result<Assignment, &'static str> {
     let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE, such as mt_dop=12")?;
-    Ok((name.trim().to_owned(), value.trim().to_owned()))
+    Ok(Assignment { name: name.trim().to_owned(), value: value.trim().to_owned() })
 }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use planner_io::ReadError;
 
-use crate::failure::{Failure, Problem};
+use crate::failure::Problem;
 
 /// The largest file that is read whole. It stops an endless stream; each reader has limits of its own.
 const MOST_BYTES: u64 = 1 << 30;
@@ -21,7 +21,7 @@ pub struct Source {
 
 impl Source {
     /// Reads and decodes a file, or standard input for `-`.
-    pub fn read(path: &Path) -> Result<Self, Failure> {
+    pub fn read(path: &Path) -> Result<Self, Problem> {
         let is_stdin = path == Path::new("-");
         let name: Rc<str> = if is_stdin { "<stdin>".into() } else { path.to_string_lossy().into() };
         if is_stdin && io::stdin().is_terminal() {
@@ -29,21 +29,17 @@ impl Source {
         }
         let bytes = if is_stdin { read_all(io::stdin()) } else { File::open(path).and_then(read_all) };
         let bytes = bytes.map_err(|error| {
-            Problem::new(format!("cannot read `{name}`: {error}")).help(fix_for(path, &error))
+            Problem::new(format!("cannot read `{name}`: {error}")).maybe_help(fix_for(path, &error))
         })?;
         match planner_io::decode(&bytes) {
             Ok(text) => Ok(Self { name, text: text.into() }),
-            Err(mut error) => {
-                // There is no text to underline.
-                error.span = None;
-                Err(Self { name, text: "".into() }.blame(error))
-            }
+            Err(error) => Err(Self { name, text: "".into() }.blame(error)),
         }
     }
 
     /// A reader's error, with its place in this text.
-    pub fn blame(&self, error: ReadError) -> Failure {
-        Problem::new(error.message).at(self, error.span).help(error.help).into()
+    pub fn blame(&self, error: ReadError) -> Problem {
+        Problem::new(error.message).at(self, error.span).maybe_help(error.help)
     }
 }
 
@@ -61,6 +57,9 @@ fn fix_for(path: &Path, error: &io::Error) -> Option<String> {
     }
     if error.kind() != io::ErrorKind::NotFound {
         return None;
+    }
+    if path.to_string_lossy().contains("://") {
+        return Some("only local files are read: copy it here, or mount its file system".to_owned());
     }
     if path.to_string_lossy().to_lowercase().contains("select ") {
         return Some("to give the SQL itself, pipe it in and write `-` for the file".to_owned());

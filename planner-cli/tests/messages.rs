@@ -5,7 +5,7 @@
 mod common;
 
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use common::{BINARY, JOIN, SHOP, assert_contains, on_shop, planner, root};
 
@@ -73,14 +73,18 @@ fn colour_is_off_in_a_pipe_unless_forced_and_no_color_wins() {
 
 #[test]
 fn a_closed_pipe_ends_it_quietly() {
-    let mut command = Command::new(BINARY);
-    command.args(["plan", "-", "--catalog", SHOP]).current_dir(root());
-    let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    drop(child.stdout.take());
-    child.stdin.take().unwrap().write_all(JOIN.as_bytes()).unwrap();
-    let output = child.wait_with_output().unwrap();
-    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
+    let run = |flags: &[&str], close: fn(&mut Child)| {
+        let mut command = Command::new(BINARY);
+        command.args(["plan", "-", "--catalog", SHOP]).args(flags).current_dir(root());
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        close(&mut child);
+        child.stdin.take().unwrap().write_all(JOIN.as_bytes()).unwrap();
+        let output = child.wait_with_output().unwrap();
+        (output.status.code(), output.stderr)
+    };
+    assert_eq!(run(&[], |child| child.stdout = None), (Some(0), Vec::new()));
+    assert_eq!(run(&["-v"], |child| child.stderr = None).0, Some(0));
 }
 
 #[test]
@@ -128,4 +132,33 @@ fn an_impossible_statistic_in_a_flag_is_named() {
         &["--set sales.customer.nulls=2e6", "more than the table's rows"],
     );
     assert_eq!(on_shop(&format!("{nulls} --set sales.rows=1e9"), JOIN).err, "");
+}
+
+#[test]
+fn a_file_in_the_wrong_place_is_sent_to_the_right_one() {
+    let (graph, stored) = ("examples/tpch-q03.json", "planner-cli/tests/fixtures/v1/plan.json");
+    let as_catalog = |path| planner(["plan", "-", "--catalog", path], JOIN);
+    as_catalog("examples/pasted/shop-stats.txt")
+        .fails(1, &["`planner catalog examples/pasted/shop-stats.txt >"]);
+    as_catalog("examples").fails(1, &["`planner catalog examples >"]);
+    as_catalog(graph).fails(1, &["this is a query graph"]);
+    planner(["plan", stored], "").fails(1, &["this is a finished plan"]);
+    planner(["review", stored], "").fails(1, &["give the text that `planner plan` prints"]);
+    planner(["whatif", SHOP, "--vary", "hosts=1..9"], "").fails(1, &["this is a catalog"]);
+    planner(["catalog", "s3://bucket/sales"], "").fails(1, &["only local files"]);
+}
+
+#[test]
+fn a_flag_that_a_pasted_plan_cannot_use_is_named() {
+    let explain = on_shop("plan", JOIN).text();
+    let warnings = |args: &str| planner(args.split(' '), &explain).err;
+    assert_contains(
+        &warnings("review --set sales.rows=5"),
+        &["sales.rows=5 has no effect without --catalog"],
+    );
+    assert_contains(
+        &warnings("whatif - --vary hosts=1..9 --set sales.rows=5 --target spark"),
+        &["--target has no effect", "sales.rows=5 has no effect"],
+    );
+    assert_eq!(warnings("whatif - --vary hosts=1..9 --set mt_dop=2"), "");
 }

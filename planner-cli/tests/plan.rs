@@ -183,14 +183,14 @@ fn comments_and_fences_leave_a_graph_a_graph() {
     let pasted = format!("```json\n// Sales' rows\n{}\n```\n", graph.replace('[', "[ /* one */"));
     assert_eq!(on_shop("plan", &pasted).text(), on_shop("plan", graph).text());
     on_shop("plan", &pasted.replace("sales", "sale")).fails(1, &["<stdin>:3:57", "did you mean `sales`?"]);
-    let catalog = std::fs::read_to_string(common::root().join(common::SHOP)).unwrap();
-    let rewritten = |text: &str| common::planner(["catalog", "-"], text).text();
+    let catalog = std::fs::read_to_string(root().join(SHOP)).unwrap();
+    let rewritten = |text: &str| planner(["catalog", "-"], text).text();
     assert_eq!(rewritten(&format!("# The shop\n{catalog}")), rewritten(&catalog));
 }
 
 #[test]
 fn many_fragments_on_many_hosts_are_planned_and_too_long_for_json() {
     let sql = vec!["select customer from sales group by customer"; 200].join(" union all ");
-    common::assert_contains(&on_shop("plan --hosts 100000", &sql).text(), &["hosts=100000"]);
+    assert_contains(&on_shop("plan --hosts 100000", &sql).text(), &["hosts=100000"]);
     on_shop("plan --hosts 100000 --format json", &sql).fails(1, &["limit of 10000000 placements"]);
 }

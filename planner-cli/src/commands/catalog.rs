@@ -9,6 +9,7 @@ use planner_core::plan::Warning;
 use planner_io::PastedTables;
 
 use crate::failure::{Failure, Problem};
+use crate::mistaken;
 use crate::output::Output;
 use crate::source::Source;
 
@@ -46,14 +47,14 @@ impl Catalog {
             warnings.iter().for_each(|warning| Problem::new(&warning.message).warn());
             if let Some(twice) = catalog.tables().iter().find_map(|table| merged.insert((**table).clone())) {
                 let problem = Problem::new(format!("table `{}` is in two of the inputs", twice.name));
-                return Err(problem.help("leave one of them out".to_owned()).into());
+                return Err(problem.help("leave one of them out").into());
             }
         }
         Ok(out.write_all(planner_io::write_catalog(&merged).as_bytes())?)
     }
 
     #[cfg(feature = "parquet")]
-    fn read_data(&self, paths: &[PathBuf]) -> Result<Tables, Failure> {
+    fn read_data(&self, paths: &[PathBuf]) -> Result<Tables, Problem> {
         use indicatif::{ProgressBar, ProgressStyle};
 
         let mut options = planner_io::ParquetOptions::default();
@@ -71,13 +72,13 @@ impl Catalog {
         });
         std::panic::set_hook(usual_hook);
         bar.finish_and_clear();
-        tables.map_err(|error| Problem::new(&error).help(error.help).into())
+        tables.map_err(|error| Problem::new(&error).maybe_help(error.help))
     }
 
     #[cfg(not(feature = "parquet"))]
-    fn read_data(&self, _: &[PathBuf]) -> Result<Tables, Failure> {
-        let help = "build it with the `parquet` feature, which is on by default".to_owned();
-        Err(Problem::new("this build of the planner cannot read Parquet").help(help).into())
+    fn read_data(&self, _: &[PathBuf]) -> Result<Tables, Problem> {
+        let help = "build it with the `parquet` feature, which is on by default";
+        Err(Problem::new("this build of the planner cannot read Parquet").help(help))
     }
 }
 
@@ -90,22 +91,21 @@ fn is_data(path: &Path) -> bool {
 }
 
 /// Each catalog among `paths`, and then the tables that the other texts describe together.
-fn read_texts(paths: &[PathBuf]) -> Result<Vec<Tables>, Failure> {
+fn read_texts(paths: &[PathBuf]) -> Result<Vec<Tables>, Problem> {
     let (mut sources, mut pasted) = (Vec::new(), PastedTables::default());
     for path in paths {
         let mut source = Source::read(path)?;
         let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-        let read = if is_json || planner_io::internal::is_json(&source.text) {
-            planner_io::read_catalog(&source.text).map(|tables| sources.push(tables))
+        if is_json || planner_io::internal::is_json(&source.text) {
+            let read = planner_io::read_catalog(&source.text);
+            sources
+                .push(read.map_err(|error| source.blame(error).maybe_help(mistaken::for_catalog(&source)))?);
         } else {
             // A terminal's log has the codes for its colours.
             source.text = anstream::adapter::strip_str(&source.text).to_string().into();
-            pasted.add(
-                &source.text,
-                path.file_stem().and_then(|stem| stem.to_str()).filter(|&stem| stem != "-"),
-            )
-        };
-        read.map_err(|error| source.blame(error))?;
+            let table = path.file_stem().and_then(|stem| stem.to_str()).filter(|&stem| stem != "-");
+            pasted.add(&source.text, table).map_err(|error| source.blame(error))?;
+        }
     }
     sources.push(pasted.finish());
     Ok(sources)

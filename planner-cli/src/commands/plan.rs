@@ -80,12 +80,10 @@ impl Plan {
     }
 }
 
-fn check_placements(job: &Job, planned: &DistributedPlan) -> Result<(), Failure> {
+fn check_placements(job: &Job, planned: &DistributedPlan) -> Result<(), Problem> {
     let placements = planned.fragments.iter().map(|fragment| fragment.parallelism.hosts as usize).sum();
-    Limit::PLACEMENTS.check(placements).map_err(|error| {
-        let help = "JSON lists every host of every fragment: use fewer hosts, or another format".to_owned();
-        Problem::new(format!("{}: {error}", job.name)).help(help).into()
-    })
+    let help = "JSON lists every host of every fragment: use fewer hosts, or another format";
+    Limit::PLACEMENTS.check(placements).map_err(|error| Problem::about(&job.name, error).help(help))
 }
 
 fn write_why(

@@ -2,18 +2,19 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
+use planner_core::Catalog;
 use planner_core::internal::recorded::{self, BetterPlan};
-use planner_core::{Catalog, Settings};
-use planner_dist::internal::{better_plan, recommend, recorded_options};
+use planner_dist::internal::{better_plan, recommend};
 use planner_io::internal::{read_recorded_plans, review_document, write_html, write_review_text};
 use planner_sql::{Dialect, write_sql};
 
-use crate::failure::Failure;
+use crate::failure::{Failure, Problem};
 use crate::loader::Loader;
-use crate::output::{self, Output};
-use crate::planning::{self, Planning};
+use crate::output::{self, Format, Output};
+use crate::planning::{self, Assignment, Planning};
 use crate::source::Source;
+use crate::{mistaken, pasted};
 
 const EXAMPLES: &str = "Examples:
   planner review profile.txt
@@ -37,66 +38,37 @@ pub struct Review {
     hosts: Option<u32>,
     /// A query option that the text does not show (mt_dop=12), or a statistic of the catalog; repeatable
     #[arg(long, value_name = "NAME=VALUE", value_parser = planning::assignment)]
-    set: Vec<(String, String)>,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Html,
+    set: Vec<Assignment>,
 }
 
 impl Review {
     pub fn run(self, out: &mut Output) -> Result<(), Failure> {
-        let mut flags = Planning::searching_globally();
-        (flags.hosts, flags.set) = (self.hosts, self.set);
+        let flags = Planning::searching_globally(self.hosts, self.set);
         let source = Source::read(&self.file)?;
-        let mut reviews = reviews(&source, &flags)?;
+        let plans = read_recorded_plans(&source.text)
+            .map_err(|error| source.blame(error).maybe_help(mistaken::for_impala_plan(&source)))?;
+        let mut reviews = pasted::reviews(&source, plans, &flags)?;
         if let Some(path) = &self.catalog {
             let catalog = Loader::new(&flags).catalog(path)?;
-            for review in &mut reviews {
+            for (_, review) in &mut reviews {
                 match search(review, &catalog, flags.given_hosts()) {
                     Ok(better) => recommend(review, better),
                     Err(why_not) => review.caveats.push(why_not),
                 }
             }
-        }
-        let name = |position: usize, review: &recorded::Review| match review.plan.line {
-            _ if reviews.len() == 1 => source.name.to_string(),
-            Some(line) => format!("{}, plan {} (line {line})", source.name, position + 1),
-            None => format!("{}, plan {}", source.name, position + 1),
-        };
-        let mut page = Vec::new();
-        for (position, review) in reviews.iter().enumerate() {
-            match self.format {
-                Format::Json => review_document(review).write_json(out)?,
-                Format::Html => page.push((name(position, review), review_document(review))),
-                Format::Text => {
-                    if reviews.len() > 1 {
-                        output::heading(out, position, &name(position, review))?;
-                    }
-                    write_review_text(review, out)?;
-                }
+        } else {
+            for statistic in flags.statistics() {
+                Problem::new(format!("{statistic} has no effect without --catalog")).warn();
             }
         }
-        if self.format == Format::Html {
-            write_html(&page, out)?;
+        let documents = || reviews.iter().map(|(name, review)| (name.clone(), review_document(review)));
+        match self.format {
+            Format::Text => output::write_each(out, &reviews, write_review_text)?,
+            Format::Json => documents().try_for_each(|(_, document)| document.write_json(out))?,
+            Format::Html => write_html(&Vec::from_iter(documents()), out)?,
         }
         Ok(())
     }
-}
-
-/// Reviews each plan of a paste, with the flags put over the options that its text shows.
-pub fn reviews(source: &Source, flags: &Planning) -> Result<Vec<recorded::Review>, Failure> {
-    let plans = read_recorded_plans(&source.text).map_err(|error| source.blame(error))?;
-    let review = |plan| {
-        let mut settings = Settings::default();
-        settings.options = recorded_options(&plan);
-        flags.apply(&mut settings)?;
-        Ok(planner_dist::internal::review(plan, flags.given_hosts(), settings.options))
-    };
-    plans.into_iter().map(review).collect()
 }
 
 /// A better plan, or else a sentence that says why there is none. The review stands either way.

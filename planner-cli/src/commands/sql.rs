@@ -55,9 +55,9 @@ impl Sql {
                 let planned = job.plan()?;
                 for node in self.nodes(&job, &planned)? {
                     let sql = write_sql(&planned, dialect, node)
-                        .map_err(|error| Problem::new(format!("{}: {error}", job.name)))?;
+                        .map_err(|error| Problem::about(&job.name, error))?;
                     for warning in &sql.warnings {
-                        Problem::new(format!("{}: {}", job.name, warning.message)).warn();
+                        Problem::about(&job.name, &warning.message).warn();
                     }
                     write!(out, "{}{sql}", std::mem::replace(&mut separator, "\n"))?;
                 }
@@ -71,8 +71,8 @@ impl Sql {
         let find = |&number: &usize| {
             let found = planned.facts.iter().find(|(_, facts)| facts.number == number);
             found.map(|(id, _)| Some(id)).ok_or_else(|| {
-                let help = "`planner plan` with the same flags shows the ids".to_owned();
-                Problem::new(format!("{}: the plan has no node {number}", job.name)).help(help)
+                let help = "`planner plan` with the same flags shows the ids";
+                Problem::about(&job.name, format!("the plan has no node {number}")).help(help)
             })
         };
         if self.node.is_empty() { Ok(vec![None]) } else { self.node.iter().map(find).collect() }

@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
+use planner_core::internal::recorded::RecordedPlan;
 use planner_core::internal::sweep::Sweep;
 use planner_dist::internal::{Variation, WhatIfError, what_if, what_if_recorded};
 use planner_io::internal::{read_recorded_plans, write_sweep_html, write_sweep_json, write_sweep_text};
 
-use super::review::reviews;
 use crate::failure::{Failure, Problem};
-use crate::loader::Loader;
-use crate::output::Output;
+use crate::loader::{Job, Loader};
+use crate::output::{self, Format, Output};
+use crate::pasted;
 use crate::planning::Planning;
 use crate::source::Source;
 
@@ -35,13 +36,6 @@ pub struct WhatIf {
     planning: Planning,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Html,
-}
-
 #[derive(Clone)]
 struct Range {
     name: String,
@@ -57,48 +51,54 @@ fn range(text: &str) -> Result<Range, &'static str> {
 
 impl WhatIf {
     pub fn run(self, out: &mut Output) -> Result<(), Failure> {
-        let sweeps = self.sweeps()?;
-        if self.format == Format::Html {
-            return Ok(write_sweep_html(&sweeps, out)?);
+        let Range { name, from, to } = &self.vary;
+        let variation = Variation::new(name, from, to).map_err(|error| self.refused(&error).usage())?;
+        let (mut loader, mut sweeps) = (Loader::new(&self.planning), Vec::new());
+        for path in &self.queries {
+            let source = Source::read(path)?;
+            sweeps.extend(match loader.jobs(&source, path) {
+                Ok(jobs) => self.on_queries(jobs, &variation)?,
+                Err(no_query) => {
+                    let plans = read_recorded_plans(&source.text).map_err(|_| no_query)?;
+                    self.on_paste(&source, plans, &variation)?
+                }
+            });
         }
-        for (position, (name, sweep)) in sweeps.iter().enumerate() {
-            if self.format == Format::Json {
-                write_sweep_json(sweep, out)?;
-                continue;
-            }
-            if sweeps.len() > 1 {
-                crate::output::heading(out, position, name)?;
-            }
-            write_sweep_text(sweep, out)?;
+        match self.format {
+            Format::Text => output::write_each(out, &sweeps, write_sweep_text)?,
+            Format::Json => sweeps.iter().try_for_each(|(_, sweep)| write_sweep_json(sweep, out))?,
+            Format::Html => write_sweep_html(&sweeps, out)?,
         }
         Ok(())
     }
 
-    fn sweeps(&self) -> Result<Vec<(String, Sweep)>, Failure> {
-        let Range { name, from, to } = &self.vary;
-        let refused = |error: WhatIfError| Problem::new(format!("--vary {name}: {error}")).help(error.help());
-        let variation = Variation::new(name, from, to).map_err(|error| refused(error).usage())?;
-        let (mut loader, mut sweeps) = (Loader::new(&self.planning), Vec::new());
-        for path in &self.queries {
-            let source = Source::read(path)?;
-            match loader.jobs(&source, path) {
-                Ok(jobs) => {
-                    for job in jobs {
-                        // For its errors and warnings.
-                        job.plan()?;
-                        let sweep = what_if(&job.query, &job.catalog, &job.settings, &variation);
-                        sweeps.push((job.name, sweep.map_err(refused)?));
-                    }
-                }
-                Err(failure) if read_recorded_plans(&source.text).is_err() => return Err(failure),
-                Err(_) => {
-                    for (position, review) in (1..).zip(reviews(&source, &self.planning)?) {
-                        let sweep = what_if_recorded(&review, self.planning.given_hosts(), &variation);
-                        sweeps.push((format!("{}, plan {position}", source.name), sweep.map_err(refused)?));
-                    }
-                }
-            }
+    fn on_queries(&self, jobs: Vec<Job>, variation: &Variation) -> Result<Vec<(String, Sweep)>, Problem> {
+        let sweeps = jobs.into_iter().map(|job| {
+            // For its errors and warnings.
+            job.plan()?;
+            let sweep = what_if(&job.query, &job.catalog, &job.settings, variation);
+            Ok((job.name, sweep.map_err(|error| self.refused(&error))?))
+        });
+        sweeps.collect()
+    }
+
+    fn on_paste(
+        &self,
+        source: &Source,
+        plans: Vec<RecordedPlan>,
+        variation: &Variation,
+    ) -> Result<Vec<(String, Sweep)>, Problem> {
+        for flag in self.planning.needing_a_query() {
+            Problem::about(&source.name, format!("{flag} has no effect on a pasted plan")).warn();
         }
-        Ok(sweeps)
+        let sweeps = pasted::reviews(source, plans, &self.planning)?.into_iter().map(|(name, review)| {
+            let sweep = what_if_recorded(&review, self.planning.given_hosts(), variation);
+            Ok((name, sweep.map_err(|error| self.refused(&error))?))
+        });
+        sweeps.collect()
+    }
+
+    fn refused(&self, error: &WhatIfError) -> Problem {
+        Problem::about(format!("--vary {}", self.vary.name), error).maybe_help(error.help())
     }
 }

@@ -167,6 +167,28 @@ fn definitions_give_names_types_partitions_and_keys() {
 }
 
 #[test]
+fn comparisons_and_indexes_leave_the_columns_alone() {
+    let (catalog, _) = read(
+        "create table t (a boolean default 1 < 2, key varchar(9), b int, KEY by_b (b), UNIQUE KEY `u` (a, b))",
+    );
+    assert_eq!(columns(&catalog.tables()[0]), "a BOOLEAN, key VARCHAR(9), b INT");
+}
+
+#[test]
+fn hive_names_the_format_by_its_class() {
+    let classes = [
+        ("parquet.MapredParquetInputFormat", FileFormat::Parquet),
+        ("orc.OrcInputFormat", FileFormat::Orc),
+        ("avro.AvroContainerInputFormat", FileFormat::Compressed),
+    ];
+    for (class, format) in classes {
+        let statement =
+            format!("create table t (a int) stored as inputformat 'org.apache.hadoop.hive.ql.io.{class}'");
+        assert_eq!(read(&statement).0.tables()[0].format, format);
+    }
+}
+
+#[test]
 fn a_boxed_definition_joins_the_statistics_of_its_table() {
     let shown = "[localhost:21050] shop> show create table customers;
         Query: show create table customers

@@ -7,10 +7,10 @@ use std::iter::Peekable;
 
 use itertools::Itertools;
 use planner_core::plan::Warning;
-use planner_core::{DataType, Table};
+use planner_core::{DataType, FileFormat, Table};
 use rustc_hash::FxHashSet;
 
-use super::draft::typed_column;
+use super::draft::{NESTED_TYPES, typed_column};
 use super::tokens::{Token, tokens};
 use crate::ReadError;
 use crate::catalog::check::ignored;
@@ -75,9 +75,20 @@ fn definition(
             reader.partition_column(item)?;
         }
     }
-    let format = find(clauses, &["stored", "as"]).or_else(|| find(clauses, &["using"]));
-    reader.table.format = format.and_then(|rest| file_format(rest.first()?.text)).unwrap_or_default();
+    reader.table.format = format(clauses).unwrap_or_default();
     Ok(Some(reader.table))
+}
+
+fn format(clauses: &[Token]) -> Option<FileFormat> {
+    let stored = find(clauses, &["stored", "as"]).or_else(|| find(clauses, &["using"]))?;
+    // Hive's `SHOW CREATE TABLE` names the class that reads the files, such as `….orc.OrcInputFormat`.
+    match after(stored, &["inputformat"]) {
+        Some([class, ..]) => {
+            let class = class.text.trim_matches('\'').rsplit('.').next()?.strip_suffix("InputFormat")?;
+            file_format(class.trim_start_matches("Mapred").trim_end_matches("Container"))
+        }
+        _ => file_format(stored.first()?.text),
+    }
 }
 
 struct Reader<'a> {
@@ -144,15 +155,22 @@ fn written_type<'a>(tokens: &'a [Token<'a>]) -> (String, &'a [Token<'a>]) {
 }
 
 fn is_constraint(item: &[Token]) -> bool {
-    let starts: [&[&str]; 6] = [
+    let starts: [&[&str]; 7] = [
         &["primary", "key"],
         &["foreign", "key"],
         &["non", "unique"],
         &["unique", "("],
+        &["unique", "key"],
         &["check", "("],
         &["constraint"],
     ];
-    starts.iter().any(|start| after(item, start).is_some())
+    starts.iter().any(|start| after(item, start).is_some()) || is_index(item)
+}
+
+/// MySQL's `KEY name (column)`, as opposed to a column `key VARCHAR(10)`.
+fn is_index(item: &[Token]) -> bool {
+    let [word, _name, open, first, ..] = item else { return false };
+    (word.is("key") || word.is("index")) && open.is("(") && first.text.parse::<u32>().is_err()
 }
 
 fn qualified_name<'a>(tokens: &'a [Token<'a>]) -> Option<(String, &'a [Token<'a>])> {
@@ -177,7 +195,12 @@ fn list<'a>(tokens: &'a [Token<'a>]) -> Option<(Vec<&'a [Token<'a>]>, &'a [Token
                 return Some((items, &tokens[at + 1..]));
             }
             (")", _) => parentheses -= 1,
-            ("<", 0) => angles += 1,
+            // Only after the name of a nested type is it a bracket; elsewhere it compares.
+            ("<", 0)
+                if tokens[..at].last().is_some_and(|name| NESTED_TYPES.iter().any(|word| name.is(word))) =>
+            {
+                angles += 1;
+            }
             (">", 0) => angles = angles.saturating_sub(1),
             (",", 0) if angles == 0 => items.push(&tokens[std::mem::replace(&mut start, at + 1)..at]),
             _ => {}

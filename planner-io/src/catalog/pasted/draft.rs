@@ -11,6 +11,8 @@ use crate::ReadError;
 use crate::catalog::check::{corrupt, ignored};
 use crate::catalog::literal::{parse_partition_value, partition_type};
 
+pub(super) const NESTED_TYPES: [&str; 5] = ["array", "map", "struct", "row", "uniontype"];
+
 #[derive(Debug, Default)]
 pub(super) struct Draft {
     pub name: String,
@@ -120,12 +122,11 @@ pub(super) fn typed_column(
     written: &str,
     warnings: &mut Vec<Warning>,
 ) -> Result<Option<TableColumn>, ReadError> {
-    const NESTED: [&str; 5] = ["array", "map", "struct", "row", "uniontype"];
     const WITHOUT_COUNTERPART: [&str; 7] = ["time", "interval", "json", "jsonb", "uuid", "blob", "variant"];
     let word = written.split(|c: char| !c.is_alphanumeric()).next().unwrap_or("").to_lowercase();
     let reason = match written.parse::<DataType>() {
         Ok(data_type) => return Ok(Some(TableColumn::new(name, data_type))),
-        Err(_) if NESTED.contains(&&*word) || written.ends_with(']') => "it is nested",
+        Err(_) if NESTED_TYPES.contains(&&*word) || written.ends_with(']') => "it is nested",
         Err(_) if WITHOUT_COUNTERPART.contains(&&*word) => "the planner has no type for it",
         Err(error) => return Err(error.into()),
     };

@@ -1,7 +1,8 @@
 //! File formats and renderers of the planner, a distributed join planner.
 //!
 //! Text goes in and values come out, or the other way round. Only the Parquet reader, behind the feature
-//! `parquet`, opens files. Every reader of text fails with a [`ReadError`] that has the place, the cause and a likely fix.
+//! `parquet`, opens files. Every reader of text fails with a [`ReadError`] that has the place, the cause and
+//! a likely fix.
 //!
 //! | Format | Read | Write | JSON Schema |
 //! |---|---|---|---|

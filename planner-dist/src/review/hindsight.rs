@@ -1,13 +1,12 @@
 //! The best size at hand for each node: actual rows, else Impala's estimate, else the files that it scans.
 
 use planner_core::internal::recorded::{Evidence, Outcome, RecordedOp, RecordedPlan, RecordedScan, Review};
+use planner_core::internal::tuples::TUPLE_OVERHEAD;
 
 use super::structure::{names_match, upward};
 
 /// Stands in for a row size, which a summary does not show.
 pub(super) const ASSUMED_ROW_BYTES: f64 = 64.0;
-/// What an exchange adds to a row for each of its tuples.
-pub(super) const TUPLE_OVERHEAD: f64 = 4.0;
 
 /// A size and where it comes from.
 #[derive(Clone, Copy)]

@@ -1,9 +1,9 @@
 //! The bytes that a recorded plan sends and builds, by Impala's estimates.
 
 use planner_core::internal::recorded::{Distribution, Figure, Layout, NodeReview, RecordedOp, Review};
+use planner_core::internal::tuples::TUPLE_OVERHEAD;
 use planner_core::plan::JoinMode;
 
-use super::hindsight::TUPLE_OVERHEAD;
 use super::structure::sides;
 
 /// A node's bytes as an exchange would send them.

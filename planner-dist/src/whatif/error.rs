@@ -33,9 +33,11 @@ impl WhatIfError {
     /// The likely fix, as a sentence for the user.
     pub fn help(&self) -> Option<String> {
         match self {
-            Self::NotANumber(_) => Some(
-                "write a whole number from 0 to 9e15, such as 500 or 1e9; bytes also take 2gb, and fractions 0.5".to_owned(),
-            ),
+            Self::NotANumber(_) => {
+                let help = "write a whole number from 0 to 9e15, such as 500 or 1e9; bytes also take 2gb, and \
+                            fractions 0.5";
+                Some(help.to_owned())
+            }
             Self::Backwards { from, to } => Some(format!("write {to}..{from}")),
             Self::NeedsQuery(_) => Some("give the query itself, with --catalog".to_owned()),
             Self::Setting(error) => error.help(),

@@ -2,6 +2,7 @@
 
 use planner_core::QueryOptions;
 use planner_core::internal::HASH_TABLE_OVERHEAD;
+use planner_core::internal::tuples::TUPLE_OVERHEAD;
 use planner_core::plan::JoinMode;
 
 use super::tree::Tree;
@@ -119,7 +120,8 @@ impl<'a> JoinLines<'a> {
     }
 
     fn input(&self, node: &Node, size: Option<f64>) -> String {
-        let width = node.row_size.zip(node.tuples).map(|(size, tuples)| size + 4.0 * f64::from(tuples));
+        let width =
+            node.row_size.zip(node.tuples).map(|(size, tuples)| size + TUPLE_OVERHEAD * f64::from(tuples));
         match size.or_else(|| Some(node.rows? * width?)) {
             None => format!("unknown: {} has no row estimate", self.tree.name(node)),
             size if node.rows.is_none() || width.is_none() => bytes(size),

@@ -60,7 +60,7 @@ impl Draft {
         if let Some(sizes) = self.sizes {
             (table.rows, table.files, table.bytes) = (sizes.total.rows, sizes.total.files, sizes.total.bytes);
             table.format = sizes.format.unwrap_or(table.format);
-            if let Err(fault) = partition(&mut table, &sizes) {
+            if let Err(fault) = add_partitions(&mut table, &sizes) {
                 warnings.push(corrupt(&table.name, "", &format!("{fault}, so the partitions are left out")));
             }
         }
@@ -74,11 +74,32 @@ fn replace<T: PartialEq>(slot: &mut Option<T>, new: T, command: &str, table: &st
     (Some(old) != *slot).then(|| ignored(message))
 }
 
-fn partition(table: &mut Table, sizes: &Sizes) -> Result<(), String> {
-    let names = &sizes.partition_columns;
-    if names.is_empty() {
+fn add_partitions(table: &mut Table, sizes: &Sizes) -> Result<(), String> {
+    if sizes.partition_columns.is_empty() {
         return Ok(());
     }
+    find_partition_columns(table, sizes)?;
+    let mut partitions = Vec::new();
+    for (texts, size) in &sizes.partitions {
+        let values = texts.iter().zip(&table.partition_columns).map(|(text, &i)| {
+            let TableColumn { name, data_type, .. } = &table.columns[i];
+            parse_partition_value(text, *data_type)
+                .ok_or_else(|| format!("`{name}={text}` is not of type {data_type}"))
+        });
+        let mut partition = Partition::new(values.try_collect()?);
+        (partition.rows, partition.files, partition.bytes) = (size.rows, size.files, size.bytes);
+        partitions.push(partition);
+    }
+    if !partitions.iter().map(|partition| &partition.values).all_unique() {
+        return Err("a partition is listed twice".to_owned());
+    }
+    table.partitions = partitions;
+    Ok(())
+}
+
+/// Takes them from the titles of the listing, and adds any that the table lacks.
+fn find_partition_columns(table: &mut Table, sizes: &Sizes) -> Result<(), String> {
+    let names = &sizes.partition_columns;
     if names.iter().all(|name| name == UNTITLED) {
         if table.partition_columns.len() != names.len() {
             return Err("neither a row of titles nor a CREATE TABLE names the partition columns".to_owned());
@@ -96,22 +117,6 @@ fn partition(table: &mut Table, sizes: &Sizes) -> Result<(), String> {
     } else {
         return Err("a partition column is listed twice".to_owned());
     }
-
-    let mut partitions = Vec::new();
-    for (texts, size) in &sizes.partitions {
-        let values = texts.iter().zip(&table.partition_columns).map(|(text, &i)| {
-            let TableColumn { name, data_type, .. } = &table.columns[i];
-            parse_partition_value(text, *data_type)
-                .ok_or_else(|| format!("`{name}={text}` is not of type {data_type}"))
-        });
-        let mut partition = Partition::new(values.try_collect()?);
-        (partition.rows, partition.files, partition.bytes) = (size.rows, size.files, size.bytes);
-        partitions.push(partition);
-    }
-    if !partitions.iter().map(|partition| &partition.values).all_unique() {
-        return Err("a partition is listed twice".to_owned());
-    }
-    table.partitions = partitions;
     Ok(())
 }
 

@@ -9,7 +9,7 @@ use planner_core::plan::Warning;
 use crate::ReadError;
 use crate::catalog::check::ignored;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
     Table,
     Columns,

@@ -9,13 +9,14 @@ mod listing;
 mod statistics;
 mod tokens;
 
+use itertools::Itertools;
 use planner_core::Catalog;
 use planner_core::internal::same_name;
 use planner_core::plan::Warning;
 use rustc_hash::FxHashMap;
 
 use self::draft::Draft;
-use self::listing::Kind;
+use self::listing::{Kind, Listing};
 use super::check::{check_table, ignored};
 use super::read::MAX_CATALOG_BYTES;
 use crate::ReadError;
@@ -54,9 +55,9 @@ impl PastedTables {
                 ReadError::new("found no statistics and no table definitions").with_help(help.to_owned())
             );
         }
+        // Two listings of one kind are of two tables.
         let is_one_unnamed_table = listings.iter().all(|listing| listing.table.is_none())
-            && !matches!(&listings[..], [a, b] if a.kind == b.kind)
-            && listings.len() <= 2;
+            && listings.iter().map(|listing| listing.kind).all_unique();
         let only_defined = if let [only] = &definitions[..] { Some(only.name.clone()) } else { None };
         let fallback_name = only_defined.as_deref().or(fallback_name).filter(|_| is_one_unnamed_table);
 
@@ -65,23 +66,7 @@ impl PastedTables {
             self.drafts[position].define(table, &mut self.warnings);
         }
         for listing in &listings {
-            let name = listing.table.as_deref().or(fallback_name).ok_or_else(|| {
-                ReadError::new("nothing says which table this listing describes")
-                    .at(listing.span.clone())
-                    .with_help(format!("put the line `{} NAME;` above it", listing.kind.command()))
-            })?;
-            if listing.table.is_none() {
-                let command = listing.kind.command();
-                self.warnings.push(ignored(format!(
-                    "a listing has no `{command}` above it; it is taken for `{name}`"
-                )));
-            }
-            let position = self.position(name);
-            let (draft, warnings) = (&mut self.drafts[position], &mut self.warnings);
-            match listing.kind {
-                Kind::Table => draft.set_sizes(statistics::sizes(listing, name, warnings)?, warnings),
-                Kind::Columns => draft.set_columns(statistics::columns(listing, name, warnings)?, warnings),
-            }
+            self.add_listing(listing, fallback_name)?;
         }
         Ok(())
     }
@@ -97,6 +82,26 @@ impl PastedTables {
         // The shell echoes each statement, so one fault can be met twice.
         self.warnings.dedup();
         (catalog, self.warnings)
+    }
+
+    fn add_listing(&mut self, listing: &Listing, fallback_name: Option<&str>) -> Result<(), ReadError> {
+        let name = listing.table.as_deref().or(fallback_name).ok_or_else(|| {
+            ReadError::new("nothing says which table this listing describes")
+                .at(listing.span.clone())
+                .with_help(format!("put the line `{} NAME;` above it", listing.kind.command()))
+        })?;
+        if listing.table.is_none() {
+            let command = listing.kind.command();
+            self.warnings
+                .push(ignored(format!("a listing has no `{command}` above it; it is taken for `{name}`")));
+        }
+        let position = self.position(name);
+        let (draft, warnings) = (&mut self.drafts[position], &mut self.warnings);
+        match listing.kind {
+            Kind::Table => draft.set_sizes(statistics::sizes(listing, name, warnings)?, warnings),
+            Kind::Columns => draft.set_columns(statistics::columns(listing, name, warnings)?, warnings),
+        }
+        Ok(())
     }
 
     /// The draft of the table, which is made if there is none. `orders` and `db.orders` are one table.

@@ -66,13 +66,7 @@ impl<'a> Layout<'a> {
         pending.reverse();
         while let Some(Pending { node, column, consumer }) = pending.pop() {
             let above = consumer.map(|at| &layout.cards[at]);
-            let (node, exchange) = match (&node.op, tree.inputs(node).next(), above) {
-                // An exchange is an arrow, unless it is all that its fragment holds.
-                (Op::Exchange(_), Some(sender), Some(above)) if !is_exchange(above.node) => {
-                    (sender, Some(node))
-                }
-                _ => (node, above.map(|above| above.node).filter(|above| is_exchange(above))),
-            };
+            let (node, exchange) = card_and_arrow(tree, node, above.map(|above| above.node));
             let x = MARGIN + PADDING + column * (CARD_WIDTH + GUTTER);
             bottoms.resize(bottoms.len().max(column + 2), None);
             let first_free = |column: usize| {
@@ -103,6 +97,20 @@ impl<'a> Layout<'a> {
             pending.extend(inputs.rev().map(|node| Pending { node, column: column + 1, consumer: position }));
         }
         layout
+    }
+}
+
+/// The node that gets the next card below `reader`, and the exchange that is drawn as the arrow between them.
+/// An exchange has a card of its own only if it is all that its fragment holds.
+fn card_and_arrow<'a>(
+    tree: &Tree<'a>,
+    node: &'a Node,
+    reader: Option<&'a Node>,
+) -> (&'a Node, Option<&'a Node>) {
+    match (tree.inputs(node).next(), reader) {
+        (_, Some(reader)) if is_exchange(reader) => (node, Some(reader)),
+        (Some(sender), Some(_)) if is_exchange(node) => (sender, Some(node)),
+        _ => (node, None),
     }
 }
 

@@ -72,7 +72,7 @@ impl Context<'_, '_> {
             SqlError::new("cannot read this interval", place)
                 .help("write one count and one unit: INTERVAL 3 days")
         };
-        let (start, mut count) = (self.expr(moment)?, self.expr(&interval.value)?);
+        let (mut start, mut count) = (self.expr(moment)?, self.expr(&interval.value)?);
         let mut unit = interval.leading_field.as_ref().map(ToString::to_string);
         if let Some(Value::Text(text)) = count.clone().as_value() {
             let (number, written_unit) = match text.split_whitespace().collect_vec()[..] {
@@ -83,10 +83,16 @@ impl Context<'_, '_> {
             (count, unit) = (Expr::literal(number.parse::<i64>().map_err(|_| unreadable())?), written_unit);
         }
         let unit = unit.and_then(|unit| TimeUnit::from_name(&unit)).filter(|_| interval.last_field.is_none());
+        let unit = unit.ok_or_else(unreadable)?;
+        // A day has no time to hold the sum. Spark and DuckDB make a timestamp of it, and Impala asks for the cast.
+        if start.data_type() == DataType::Date
+            && matches!(unit, TimeUnit::Hour | TimeUnit::Minute | TimeUnit::Second)
+        {
+            start = call(Function::Cast(DataType::Timestamp), vec![start]).at(moment)?;
+        }
         if subtracts {
             count = call(Function::Negate, vec![count]).at(place)?;
         }
-        call(Function::AddInterval(unit.ok_or_else(unreadable)?), vec![start, count])
-            .at(&&[moment, *place][..])
+        call(Function::AddInterval(unit), vec![start, count]).at(&&[moment, *place][..])
     }
 }

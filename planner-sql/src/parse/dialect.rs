@@ -1,6 +1,6 @@
 //! Tells sqlparser how Impala's grammar differs from its default.
 
-use sqlparser::ast::Expr;
+use sqlparser::ast::{Expr, Interval};
 use sqlparser::dialect::{Dialect, Precedence};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
@@ -84,6 +84,18 @@ fn is_foreign(word: Keyword, next: Option<&Token>) -> bool {
         || word == TOP && !matches!(next, Some(Token::Number(..)))
 }
 
+/// `INTERVAL count unit`. In Impala the count is any expression, where sqlparser would stop at `t` in `t.days`.
+fn interval(parser: &mut Parser) -> Result<Expr, ParserError> {
+    parser.advance_token();
+    Ok(Expr::Interval(Interval {
+        value: Box::new(parser.parse_expr()?),
+        leading_field: Some(parser.parse_date_time_field()?),
+        leading_precision: None,
+        last_field: None,
+        fractional_seconds_precision: None,
+    }))
+}
+
 impl Dialect for Impala {
     fn is_identifier_start(&self, c: char) -> bool {
         c.is_alphabetic()
@@ -105,6 +117,12 @@ impl Dialect for Impala {
                 if word.keyword == Keyword::EXTRACT && keyword(fourth) != Keyword::FROM =>
             {
                 Some(parser.parse_object_name(false).and_then(|name| parser.parse_function(name)))
+            }
+            (Token::Word(word), count)
+                if word.keyword == Keyword::INTERVAL
+                    && !matches!(count, Token::SingleQuotedString(_) | Token::DoubleQuotedString(_)) =>
+            {
+                Some(interval(parser))
             }
             (Token::Word(_), Token::LParen) => None,
             (Token::Word(word), _) if word.keyword == Keyword::NoKeyword => {

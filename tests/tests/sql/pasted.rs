@@ -45,6 +45,8 @@ fn spellings_of_an_expression() {
         ("substring(name FROM 2 FOR 3)", "substring(name, 2, 3)"),
         ("extract(day, 'year')", "EXTRACT(YEAR FROM day)"),
         ("day + INTERVAL '3' month", "day + INTERVAL 3 months"),
+        ("DATE '2024-02-20' + INTERVAL 36 hours", "TIMESTAMP '2024-02-21 12:00:00'"),
+        ("day + INTERVAL a.k * 2 days", "day + (k * 2)"),
         ("date_sub(day, INTERVAL '3 days')", "day - 3"),
         ("(cast('2024-01-31' AS date) + 30 days)", "DATE '2024-03-01'"),
     ] {

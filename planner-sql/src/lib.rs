@@ -1,6 +1,6 @@
 //! SQL to queries and plans to SQL for the planner, a distributed join planner.
 //!
-//! [`parse`] reads Impala's SQL and resolves it against a catalog. What comes out has no subqueries
+//! [`parse()`] reads Impala's SQL and resolves it against a catalog. What comes out has no subqueries
 //! and no `WITH`: each has become a view and a join. [`write_sql`] goes the other way, from a plan.
 //! No other crate sees the SQL parser's types.
 //!

@@ -24,7 +24,7 @@ use crate::error::{At, Result, SqlError};
 
 /// How a subquery depends on the query around it.
 pub(super) struct Correlation {
-    /// The terms taken out of its `WHERE`, over outer columns and those of [`Block::relation`].
+    /// The terms taken out of its `WHERE`, over outer columns and those of its block's relation.
     pub(super) terms: Vec<Expr>,
     /// The columns with a lower index are the outer ones.
     pub(super) first_inner: usize,

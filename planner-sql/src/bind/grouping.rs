@@ -109,10 +109,12 @@ impl Context<'_, '_> {
         };
         if matches!(self.scope.find(path, self.binder.builder.columns()), Ok(Some(column)) if column != value)
         {
-            self.binder.warn(WarningCode::Ignored, format!(
-                "`GROUP BY {0}` is read as the select item, as in Impala; for the column `{0}`, put its table before it",
-                name.value
-            ));
+            let name = &name.value;
+            let message = format!(
+                "`GROUP BY {name}` is read as the select item, as in Impala; \
+                 for the column, put its table's name before it"
+            );
+            self.binder.warn(WarningCode::Ignored, message);
         }
         Ok(value)
     }

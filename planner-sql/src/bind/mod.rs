@@ -31,6 +31,7 @@ mod select_list;
 mod set_operations;
 mod stored_views;
 mod subquery;
+mod tables;
 mod views;
 mod windows;
 

@@ -172,14 +172,16 @@ fn a_stored_view_is_found_as_an_engine_would_find_it() {
             "a",
         ),
         (
-            "CREATE VIEW t AS SELECT k FROM a; CREATE VIEW u AS SELECT k FROM t; ALTER VIEW t AS SELECT k FROM b; SELECT k FROM u",
+            "CREATE VIEW t AS SELECT k FROM a; CREATE VIEW u AS SELECT k FROM t; \
+             ALTER VIEW t AS SELECT k FROM b; SELECT k FROM u",
             "b",
         ),
         ("CREATE VIEW a AS SELECT k FROM a; SELECT k FROM a", "a"),
         ("CREATE VIEW a AS SELECT k FROM b; DROP VIEW a; SELECT k FROM a", "a"),
         ("CREATE VIEW t AS SELECT k FROM a; WITH a AS (SELECT k FROM b) SELECT k FROM t", "a"),
         (
-            "CREATE VIEW t (n COMMENT 'x') COMMENT 'y' TBLPROPERTIES ('p'='q', 'r'='s') AS SELECT k FROM c; SELECT n FROM t",
+            "CREATE VIEW t (n COMMENT 'x') COMMENT 'y' TBLPROPERTIES ('p'='q', 'r'='s') \
+             AS SELECT k FROM c; SELECT n FROM t",
             "c",
         ),
     ] {

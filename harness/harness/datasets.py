@@ -1,7 +1,6 @@
-"""TPC-H and TPC-DS: their tables as Parquet files and their standard queries, made on first use."""
+"""The benchmarks' tables as Parquet files and their queries as SQL files, made on first use."""
 
 import argparse
-import importlib.metadata
 import sys
 import tempfile
 from collections.abc import Callable
@@ -12,13 +11,12 @@ import duckdb
 
 from harness import HarnessError
 from harness.paths import DATA
-
-GENERATORS = {"tpch": "dbgen", "tpcds": "dsdgen"}
+from harness.sources import SOURCES, STANDARD
 
 
 @dataclass(frozen=True)
 class Query:
-    """A standard query, named like `tpch/q03`."""
+    """A query, named like `tpch/q03`."""
 
     name: str
     path: Path
@@ -30,7 +28,7 @@ class Query:
 
 @dataclass(frozen=True)
 class Dataset:
-    """One benchmark, `tpch` or `tpcds`, at one scale factor."""
+    """One benchmark at one scale factor."""
 
     benchmark: str
     scale: float
@@ -47,7 +45,7 @@ class Dataset:
         return {path.stem: path for path in sorted(self.folder().glob("*.parquet"))}
 
     def queries(self, numbers: list[int] | None = None) -> list[Query]:
-        """The standard queries with these numbers, or all of them."""
+        """The queries with these numbers, or all of them."""
         folder = _made_once(DATA / "queries" / self.benchmark, self._write_queries)
         paths = [folder / f"q{n:02}.sql" for n in numbers] if numbers else folder.glob("*.sql")
         queries = [Query(f"{self.benchmark}/{path.stem}", path) for path in sorted(paths)]
@@ -63,24 +61,17 @@ class Dataset:
             connection.read_parquet(str(path)).create_view(table)
         return connection
 
-    def _generator(self) -> duckdb.DuckDBPyConnection:
-        files = importlib.metadata.files(f"duckdb-extension-{self.benchmark}") or []
-        extension = next(file for file in files if file.suffix == ".duckdb_extension")
-        connection = duckdb.connect()
-        connection.load_extension(str(extension.locate()))
-        return connection
-
     def _write_tables(self, folder: Path) -> None:
         print(f"generating {self.name}", file=sys.stderr)
-        with self._generator() as connection:
-            connection.execute(f"CALL {GENERATORS[self.benchmark]}(sf = {self.scale})")
+        with duckdb.connect() as connection:
+            connection.execute("SET enable_progress_bar = false")
+            SOURCES[self.benchmark].create_tables(connection, self.scale)
             for (table,) in connection.execute("SHOW TABLES").fetchall():
                 connection.table(table).write_parquet(str(folder / f"{table}.parquet"))
 
     def _write_queries(self, folder: Path) -> None:
-        with self._generator() as connection:
-            for number, text in connection.execute(f"FROM {self.benchmark}_queries()").fetchall():
-                (folder / f"q{number:02}.sql").write_text(text)
+        for number, text in enumerate(SOURCES[self.benchmark].queries(), 1):
+            (folder / f"q{number:02}.sql").write_text(text)
 
 
 def _made_once(folder: Path, fill: Callable[[Path], None]) -> Path:
@@ -97,9 +88,10 @@ def _made_once(folder: Path, fill: Callable[[Path], None]) -> Path:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Adds the flags that `chosen` reads."""
-    parser.add_argument("--benchmark", choices=GENERATORS, help="default: both")
+    parser.add_argument("--benchmark", choices=SOURCES, help="default: tpch and tpcds")
     parser.add_argument("--scale", type=float, default=1, help="the scale factor (default: 1)")
 
 
 def chosen(args: argparse.Namespace) -> list[Dataset]:
-    return [Dataset(name, args.scale) for name in GENERATORS if args.benchmark in (None, name)]
+    names = [args.benchmark] if args.benchmark else list(STANDARD)
+    return [Dataset(name, args.scale) for name in names]

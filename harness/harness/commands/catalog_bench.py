@@ -11,8 +11,9 @@ import statistics
 import sys
 
 from harness import planner
-from harness.datasets import GENERATORS, Dataset
+from harness.datasets import Dataset
 from harness.processes import Run, measure
+from harness.sources import STANDARD
 
 MOST_NDV_ERROR = 0.02
 MOST_MEGABYTES = 500
@@ -32,7 +33,7 @@ Counts = dict[str, dict[str, int]]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--benchmark", choices=GENERATORS, default="tpch", help="default: tpch")
+    parser.add_argument("--benchmark", choices=STANDARD, default="tpch", help="default: tpch")
     parser.add_argument("--scale", type=float, default=1, help="the scale factor (default: 1)")
     parser.add_argument("--runs", type=int, default=5, help="runs of each program (default: 5)")
 

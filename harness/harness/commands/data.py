@@ -1,4 +1,4 @@
-"""Generate TPC-H and TPC-DS as Parquet files, with their standard queries."""
+"""Write the benchmarks' tables as Parquet files, and their queries."""
 
 import argparse
 

@@ -9,7 +9,7 @@ import argparse
 import statistics
 from dataclasses import dataclass
 
-from harness import skewed, true_rows
+from harness import datasets, true_rows
 from harness.true_rows import Node, Plan
 
 # A plan is clearly worse if it takes so many times the bytes, or the rows, of Impala's.
@@ -25,7 +25,7 @@ class Work:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("queries", nargs="*", type=int, metavar="N", help="default: all")
-    skewed.add_arguments(parser)
+    datasets.add_arguments(parser)
     parser.add_argument("--search", choices=["global", "greedy"], default="global")
     parser.add_argument(
         "--statistics", choices=true_rows.STATISTICS, default="all", help="what the catalog keeps"
@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     gains: dict[str, Work] = {}
     print(f"{'':12} {'MB: Impala':>12} {'ours':>9} {'gain':>6}", end="")
     print(f" {'rows: Impala':>13} {'ours':>10} {'gain':>6}")
-    for dataset in skewed.chosen(args):
+    for dataset in datasets.chosen(args):
         queries = dataset.queries(args.queries)
         with true_rows.counter(dataset, args.statistics) as counter:
             refined = counter.plans(queries, "--estimator", "refined", "--search", args.search)

@@ -6,12 +6,12 @@ The q-error is the larger of estimate / truth and truth / estimate, both taken a
 import argparse
 import statistics
 
-from harness import skewed, true_rows
+from harness import datasets, true_rows
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("queries", nargs="*", type=int, metavar="N", help="default: all")
-    skewed.add_arguments(parser)
+    datasets.add_arguments(parser)
     parser.add_argument("--estimator", choices=["refined", "impala"], default="refined")
     parser.add_argument("--search", choices=["global", "greedy"], default="global")
     parser.add_argument(
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     errors: dict[str, list[float]] = {}
-    for dataset in skewed.chosen(args):
+    for dataset in datasets.chosen(args):
         flags = ["--estimator", args.estimator, "--search", args.search]
         with true_rows.counter(dataset, args.statistics) as counter:
             for plan in counter.plans(dataset.queries(args.queries), *flags):

@@ -1,4 +1,4 @@
-"""Check on DuckDB that the SQL from `planner sql` returns what each standard query does.
+"""Check on DuckDB that the SQL from `planner sql` returns what each query does.
 
 The rows, the columns' names and the order of the rows must all agree. Rows that tie under ORDER BY
 may come in any order.

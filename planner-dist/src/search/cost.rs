@@ -11,8 +11,10 @@ use planner_core::{QueryOptions, Settings, Target};
 use super::problem::{Consumer, Keys, Site, Size};
 use crate::cost::{CostModel, broken_limit, forced_mode, hash_table_bytes};
 
-/// Looking a row up, putting one in a hash table, or returning one costs as much as sending so many bytes.
+/// Looking a row up, or putting one in a hash table, costs as much as sending so many bytes.
 const ROW_WORK: f64 = 16.0;
+/// A joined row must be put together, and every estimate above it rests on their number, so they weigh more.
+const OUTPUT_WORK: f64 = 64.0;
 /// Testing one pair of rows in a nested loop.
 const PAIR_WORK: f64 = 2.0;
 /// Spark refuses to broadcast more.
@@ -125,7 +127,7 @@ impl<'a> Engine<'a> {
     fn broadcast(&self, join: &Pairing, probe: Site) -> Cost {
         let bytes = join.build.bytes();
         let per_row = if join.keys.is_some() { ROW_WORK } else { PAIR_WORK * join.build.rows };
-        let shared = (join.probe.rows * per_row + join.output.rows * ROW_WORK) / probe.busy_hosts();
+        let shared = (join.probe.rows * per_row + join.output.rows * OUTPUT_WORK) / probe.busy_hosts();
         let is_too_large =
             broken_limit(bytes, self.options()).is_some() || self.is_spark && bytes > SPARK_BROADCAST_LIMIT;
         let work = self.sending(bytes) + bytes + join.build.rows * ROW_WORK + shared;
@@ -133,42 +135,30 @@ impl<'a> Engine<'a> {
     }
 
     fn partitioned(&self, join: &Pairing, keys: [Keys; 2], probe: Site, build: Site) -> (Cost, Site) {
-        let stays = [self.serves(probe, keys[0]), self.serves(build, keys[1])];
+        let probe_stays = self.serves(probe, keys[0]);
         // Lists of several keys may be in different orders, so only one key is sure to line up.
-        let stays = [
-            stays[0],
-            stays[1]
-                && (!stays[0]
-                    || probe.hashed.is_power_of_two()
-                        && (keys[0].is_power_of_two() || probe.hashed == build.hashed)),
-        ];
-        let hosts = if self.is_spark { self.settings.hosts } else { probe.hosts };
-        let hashed = match stays {
-            [true, _] => [probe.hashed, if keys[0] == keys[1] { probe.hashed } else { keys[1] }],
-            [false, true] => [if keys[0] == keys[1] { build.hashed } else { keys[0] }, build.hashed],
-            _ => keys,
+        let line_up =
+            probe.hashed.is_power_of_two() && (keys[0].is_power_of_two() || probe.hashed == build.hashed);
+        let build_stays = self.serves(build, keys[1]) && (!probe_stays || line_up);
+        // A side that moves is hashed to match the one that stays, which may use a part of the keys.
+        let matching = |staying: Site, own: Keys| if keys[0] == keys[1] { staying.hashed } else { own };
+        let (hashed, kept) = match (probe_stays, build_stays) {
+            (true, _) => ([probe.hashed, matching(probe, keys[1])], 0),
+            (false, true) => ([matching(build, keys[0]), build.hashed], 1),
+            (false, false) => (keys, usize::from(join.kind.keeps_right())),
         };
+
+        let hosts = if self.is_spark { self.settings.hosts } else { probe.hosts };
         // Fewer distinct keys than hosts leave some hosts idle.
         let busy = f64::from(hosts).min(self.distinct_values(hashed[0]).max(self.distinct_values(hashed[1])));
         let moved = |size: Size, stays: bool| if stays { 0.0 } else { self.sending(size.bytes()) };
-        let rows = join.probe.rows + join.build.rows + join.output.rows;
-        let work = (moved(join.probe, stays[0])
-            + moved(join.build, stays[1])
-            + join.build.bytes()
-            + rows * ROW_WORK)
-            / busy;
+        let network = moved(join.probe, probe_stays) + moved(join.build, build_stays);
+        let rows = (join.probe.rows + join.build.rows) * ROW_WORK + join.output.rows * OUTPUT_WORK;
+        let work = (network + join.build.bytes() + rows) / busy;
         let most = self.options().mem_limit as f64;
         let risks = u32::from(most > 0.0 && hash_table_bytes(join.build.bytes()) / busy > most);
-        // The output keeps the keys of one side, unless the join pads or drops that side.
-        let kept =
-            if stays == [false; 2] { usize::from(join.kind.keeps_right()) } else { usize::from(!stays[0]) };
-        let hashed = match (join.kind, kept) {
-            (JoinKind::LeftSemi, _) | (JoinKind::LeftOuter | JoinKind::LeftAnti, 0) => hashed[0],
-            (JoinKind::RightSemi, _) | (JoinKind::RightOuter | JoinKind::RightAnti, 1) => hashed[1],
-            (JoinKind::Inner, side) => hashed[side],
-            _ => 0,
-        };
-        (Cost { lost_hints: 0, risks, work }, Site { hashed, hosts, is_single: false })
+        let site = Site { hashed: output_keys(join.kind, hashed, kept), hosts, is_single: false };
+        (Cost { lost_hints: 0, risks, work }, site)
     }
 
     /// Whether rows that lie so are partitioned for a join on `keys`.
@@ -200,6 +190,16 @@ impl<'a> Engine<'a> {
             }
         });
         Cost { work: (sent + size.rows * ROW_WORK) / site.busy_hosts(), ..Cost::default() }
+    }
+}
+
+/// A partitioned join's output keeps the keys of the side at `kept`, unless the join pads or drops that side.
+fn output_keys(kind: JoinKind, hashed: [Keys; 2], kept: usize) -> Keys {
+    match (kind, kept) {
+        (JoinKind::LeftSemi, _) | (JoinKind::LeftOuter | JoinKind::LeftAnti, 0) => hashed[0],
+        (JoinKind::RightSemi, _) | (JoinKind::RightOuter | JoinKind::RightAnti, 1) => hashed[1],
+        (JoinKind::Inner, side) => hashed[side],
+        _ => 0,
     }
 }
 

@@ -70,6 +70,13 @@ impl<'a> Memo<'a> {
         self.add(&a.members | &b.members, &a.classes | &b.classes)
     }
 
+    /// Adds the union of two sets, with the plans that join just these two.
+    pub(super) fn join(&mut self, a: SetId, b: SetId) -> SetId {
+        let set = self.unite(a, b);
+        self.combine(a, b, set);
+        set
+    }
+
     /// Whether a join of two sets returns the right rows.
     ///
     /// `(a JOIN b) LEFT JOIN c ON c.x = a.x` may become `(a LEFT JOIN c) JOIN b`, since the outer join reads

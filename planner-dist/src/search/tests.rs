@@ -1,5 +1,6 @@
 //! Checks the search against brute force, which tries every tree, side and mode and prunes nothing.
 
+use fastrand::Rng;
 use planner_core::plan::{JoinKind, JoinMode};
 use planner_core::{Settings, Target};
 
@@ -8,33 +9,25 @@ use super::memo::Memo;
 use super::problem::{Attachment, Consumer, Input, Problem, Site, Size, key_bit};
 use super::solve::{BUDGET, solve};
 
-struct Dice(u64);
-
-impl Dice {
-    fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (self.0 >> 33) as usize % bound
-    }
-}
-
 /// A connected graph in which some edges share a key, and the rows of each input.
-fn random_problem(dice: &mut Dice, inputs: usize) -> (Problem, Vec<f64>) {
+fn random_problem(dice: &mut Rng, inputs: usize) -> (Problem, Vec<f64>) {
     let mut problem = Problem { inputs: vec![Input::default(); inputs], ..Problem::default() };
     for input in 0..inputs {
-        problem.inputs[input].site.hosts = [1, 3, 10][dice.below(3)];
+        problem.inputs[input].site.hosts = [1, 3, 10][dice.usize(..3)];
         problem.inputs[input].hint =
-            [Some(JoinMode::Broadcast), Some(JoinMode::Partitioned)].get(dice.below(20)).copied().flatten();
-        let is_attachment = input + 1 == inputs && dice.below(2) == 0;
-        for _ in 0..input.min(1 + dice.below(2)) {
-            let other = dice.below(input);
-            let class = problem.inputs[other].classes.get(dice.below(3)).copied().unwrap_or(problem.classes);
+            [Some(JoinMode::Broadcast), Some(JoinMode::Partitioned)].get(dice.usize(..20)).copied().flatten();
+        let is_attachment = input + 1 == inputs && dice.usize(..2) == 0;
+        for _ in 0..input.min(1 + dice.usize(..2)) {
+            let other = dice.usize(..input);
+            let class =
+                problem.inputs[other].classes.get(dice.usize(..3)).copied().unwrap_or(problem.classes);
             problem.classes = problem.classes.max(class + 1);
             problem.edges.push((other, input));
             problem.inputs[input].wants |= key_bit(class);
             problem.inputs[other].wants |= key_bit(class);
             problem.inputs[other].classes.push(class);
             if is_attachment {
-                let kind = [JoinKind::LeftOuter, JoinKind::LeftSemi, JoinKind::LeftAnti][dice.below(3)];
+                let kind = [JoinKind::LeftOuter, JoinKind::LeftSemi, JoinKind::LeftAnti][dice.usize(..3)];
                 let keys = Some([key_bit(class), key_bit(40)]);
                 problem.inputs[input].attachment = Some(Attachment {
                     as_build: Some(kind),
@@ -47,11 +40,11 @@ fn random_problem(dice: &mut Dice, inputs: usize) -> (Problem, Vec<f64>) {
             problem.inputs[input].classes.push(class);
         }
     }
-    problem.distinct = (0..problem.classes).map(|_| 10f64.powi(dice.below(7) as i32)).collect();
-    let keys = key_bit(dice.below(problem.classes));
+    problem.distinct = (0..problem.classes).map(|_| 10f64.powi(dice.usize(..7) as i32)).collect();
+    let keys = key_bit(dice.usize(..problem.classes));
     problem.consumer = Some(Consumer { keys, is_complete: true, groups: 1e5, row_bytes: None });
     let rows =
-        (0..inputs).map(|_| 10f64.powi(2 + dice.below(6) as i32) * (1 + dice.below(9)) as f64).collect();
+        (0..inputs).map(|_| 10f64.powi(2 + dice.usize(..6) as i32) * (1 + dice.usize(..9)) as f64).collect();
     (problem, rows)
 }
 
@@ -102,12 +95,12 @@ fn all_plans(memo: &mut Memo<'_>, bits: usize) -> Option<(usize, Vec<(Cost, Site
 
 #[test]
 fn the_search_finds_what_brute_force_finds() {
-    let mut dice = Dice(1);
+    let mut dice = Rng::with_seed(1);
     for case in 0..200 {
         let (problem, rows) = random_problem(&mut dice, 2 + case % 4);
         let mut settings = Settings::with_hosts(10);
-        settings.target = [Target::Impala, Target::Spark][dice.below(2)];
-        settings.options.mem_limit = [0, 64 << 20][dice.below(2)];
+        settings.target = [Target::Impala, Target::Spark][dice.usize(..2)];
+        settings.options.mem_limit = [0, 64 << 20][dice.usize(..2)];
         let (engine, sizer) = (Engine::new(&settings, None, &problem.distinct), |members: &[usize]| {
             size(&problem, &rows, members)
         });
@@ -131,7 +124,7 @@ fn the_search_finds_what_brute_force_finds() {
 
 #[test]
 fn past_the_budget_it_still_joins_every_input_and_says_so() {
-    let mut dice = Dice(2);
+    let mut dice = Rng::with_seed(2);
     for inputs in [12, 70] {
         let (problem, rows) = random_problem(&mut dice, inputs);
         let settings = Settings::with_hosts(10);

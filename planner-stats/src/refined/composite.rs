@@ -39,7 +39,11 @@ pub(super) fn redundancy(context: Context<'_>, pairs: &[(Column, Column, f64)]) 
     let has_more = |a: &[Traced], b: &[Traced]| {
         a.iter().zip(b).any(|(a, b)| distinct(a) > distinct(b) * (1.0 + 2.0 * SKETCH_ERROR))
     };
-    let (side_a, side_b) = (side(context, &a), side(context, &b));
+    let is_same = |(a, b): (&Traced, &Traced)| {
+        Arc::ptr_eq(&a.source.table, &b.source.table) && a.position == b.position
+    };
+    let is_self_join = a.iter().zip(&b).all(is_same);
+    let (side_a, side_b) = (side(context, &a, is_self_join), side(context, &b, is_self_join));
     // The side that the other refers to has more values; failing that, a key; failing that, fewer rows.
     let rank = |side: &Side, is_wider| {
         (side.redundancy > 1.0, is_wider, side.has_key, -side.combinations, side.redundancy)
@@ -63,13 +67,13 @@ fn trace(context: Context<'_>, mut column: Column, chance: f64) -> Option<Traced
     }
 }
 
-fn side(context: Context<'_>, columns: &[Traced]) -> Side {
+fn side(context: Context<'_>, columns: &[Traced], is_self_join: bool) -> Side {
     let mut side = Side { redundancy: 1.0, combinations: 1.0, has_key: false };
     for source in columns.iter().map(|column| column.source).unique_by(|&source| Arc::as_ptr(source)) {
         let of_table = columns.iter().filter(|column| Arc::ptr_eq(column.source, source));
         let of_table = of_table.unique_by(|column| column.position).collect_vec();
         if of_table.len() > 1 {
-            let table = in_table(&context.tables.get(&source.table), &of_table);
+            let table = in_table(&context.tables.get(&source.table), &of_table, is_self_join);
             side.redundancy *= table.redundancy;
             side.combinations *= table.combinations;
             side.has_key |= table.has_key;
@@ -78,13 +82,14 @@ fn side(context: Context<'_>, columns: &[Traced]) -> Side {
     side
 }
 
-fn in_table(stored: &Stored, columns: &[&Traced]) -> Side {
+fn in_table(stored: &Stored, columns: &[&Traced], is_self_join: bool) -> Side {
     let positions = columns.iter().map(|column| column.position).collect_vec();
     let distributions = positions.iter().map(|&position| stored.distribution(position)).collect_vec();
     let has_key = stored.keys.iter().any(|key| key.iter().all(|position| positions.contains(position)));
     // Columns without NULLs that have combinations enough may be a key that the catalog does not list.
-    let never_null = distributions.iter().filter(|distribution| distribution.nulls == 0.0);
-    let could_tell_apart: f64 = never_null.map(|distribution| distribution.distinct()).product();
+    // In a join with itself a table needs no key: each row finds at least itself.
+    let identifying = distributions.iter().filter(|distribution| distribution.nulls == 0.0 || is_self_join);
+    let could_tell_apart: f64 = identifying.map(|distribution| distribution.distinct()).product();
     let sampled = if has_key { None } else { stored.combinations(&positions) };
     let Some(combinations) = sampled.or(stored.rows.filter(|&rows| has_key || could_tell_apart >= rows))
     else {
@@ -95,5 +100,8 @@ fn in_table(stored: &Stored, columns: &[&Traced]) -> Side {
         column.chance.min(all.concentration()).max(1.0 / all.distinct())
     };
     let by_chance: f64 = columns.iter().zip(&distributions).map(unfiltered).product();
-    Side { redundancy: (1.0 / (by_chance * combinations)).clamp(1.0, f64::MAX), combinations, has_key }
+    let agreeing =
+        stored.sample.as_ref().filter(|_| !has_key).and_then(|sample| sample.concentration(&positions));
+    let together = agreeing.unwrap_or(0.0).max(1.0 / combinations);
+    Side { redundancy: (together / by_chance).clamp(1.0, f64::MAX), combinations, has_key }
 }

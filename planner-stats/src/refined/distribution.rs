@@ -42,8 +42,10 @@ impl Bucket {
             return 0.0;
         }
         if let Some((start, end)) = self.below(low).zip(self.below(high)) {
-            // Strings are far from evenly spaced, so a range of them is taken to hold one at least.
-            return (end - start).max(1.0 / self.distinct.max(1.0));
+            // Words crowd into a tiny part of all strings, so a narrow range holds somewhere between one and all.
+            let are_words = self.low.coordinate().is_none();
+            let least = if are_words { self.distinct.sqrt() } else { self.distinct };
+            return (end - start).max(1.0 / least.max(1.0));
         }
         match whole_numbers(low, high).filter(|_| whole) {
             Some(count) => (count / self.distinct).min(1.0),

@@ -17,6 +17,8 @@ use super::set::ValueSet;
 
 /// A sample overrules the statistics where they are so many standard deviations apart.
 const DEVIATIONS: f64 = 2.5;
+/// On one column the statistics assume no independence, so it takes more to overrule them.
+const DEVIATIONS_ON_ONE_COLUMN: f64 = 4.0;
 
 pub(super) struct Filtered {
     pub relation: Relation,
@@ -190,15 +192,17 @@ impl Trial {
         let expected = conditions.selectivity(self.shares.iter().map(|&(position, _)| position));
         // The arcsine of the root of a share has the same deviation, whatever the share.
         let gap = (expected.sqrt().asin() - (passed / tried).sqrt().asin()).abs() * 2.0 * tried.sqrt();
-        let are_reliable = self.shares.iter().all(|&(position, _)| {
-            !conditions.is_guess(position) && conditions.tests_only_columns(&conditions.new[position])
-        });
+        let formulas = || self.shares.iter().map(|&(position, _)| &conditions.new[position]);
+        let are_reliable = formulas().all(|formula| conditions.tests_only_columns(formula))
+            && !self.shares.iter().any(|&(position, _)| conditions.is_guess(position));
+        let is_one_column = formulas().flat_map(Formula::variables).all_equal();
+        let agree = gap <= if is_one_column { DEVIATIONS_ON_ONE_COLUMN } else { DEVIATIONS };
         match self.passed.len() {
-            0 if gap > DEVIATIONS || !are_reliable => expected.min(0.5 / tried),
+            _ if agree && are_reliable => expected,
+            0 => expected.min(0.5 / tried),
             // One row proves little: it was bound to turn up for some of all the filters that are tried.
-            0 | 1 if expected > 0.0 && expected * tried < 1.0 && are_reliable => expected,
-            _ if gap > DEVIATIONS || !are_reliable => passed / tried,
-            _ => expected,
+            1 if expected > 0.0 && expected * tried < 1.0 && are_reliable => expected,
+            _ => passed / tried,
         }
     }
 }

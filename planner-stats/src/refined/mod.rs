@@ -4,6 +4,7 @@
 //! the [`Values`](values::Values) of any column. A run of inner joins is estimated as a whole, by a [`Region`].
 
 mod aggregate;
+mod bell;
 mod composite;
 mod connected;
 mod derived;

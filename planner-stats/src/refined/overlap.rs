@@ -141,7 +141,12 @@ pub(super) fn chance_to_match(a: &Rc<Distribution>, b: &Rc<Distribution>) -> f64
 /// So rows that fit into the small part of their domain that the join uses are taken to lie there.
 fn crowding(side: &Distribution, matched: &Distribution) -> f64 {
     let Some(focus) = side.focus else { return 1.0 };
-    let used = ratio(matched.distinct(), side.distinct());
+    // Weekly snapshots use few of the days, but a stretch of the calendar that is seven times as long.
+    let stretch = matched.extent().filter(|(low, high)| low.coordinate().and(high.coordinate()).is_some());
+    let used = match stretch {
+        Some((low, high)) => side.share(&ValueSet::range(low, high)),
+        None => ratio(matched.distinct(), side.distinct()),
+    };
     if 0.0 < used && focus <= used && used <= NARROW_OVERLAP { 1.0 / used } else { 1.0 }
 }
 

@@ -20,6 +20,8 @@ const STRATA: usize = 8;
 const SIGNIFICANT: f64 = 26.0;
 /// The most rows that are counted for that.
 const COUNTED: usize = 128;
+/// Fewer pairs of rows that agree tell too little.
+const FEWEST_PAIRS: usize = 16;
 
 /// A stretch of a table in the order of its key, in rows of the sample.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,7 +51,18 @@ pub(super) struct Sample {
     /// Its rows by ascending key.
     order: OnceCell<Vec<usize>>,
     rises: Vec<OnceCell<bool>>,
-    combinations: RefCell<FxHashMap<Vec<usize>, Option<f64>>>,
+    repeats: RefCell<FxHashMap<Vec<usize>, Option<Repeats>>>,
+}
+
+/// How often the combinations of some columns occur in a sample. Rows with a NULL in them do not count.
+#[derive(Clone, Copy, Debug, Default)]
+struct Repeats {
+    rows: f64,
+    distinct: f64,
+    once: f64,
+    twice: f64,
+    /// Pairs of rows that agree.
+    pairs: f64,
 }
 
 impl Sample {
@@ -65,7 +78,7 @@ impl Sample {
             key: keys.iter().filter_map(|key| key.iter().copied().exactly_one().ok()).find(is_ordered),
             order: OnceCell::new(),
             rises: vec![OnceCell::new(); table.columns.len()],
-            combinations: RefCell::default(),
+            repeats: RefCell::default(),
         })
     }
 
@@ -198,8 +211,39 @@ impl Sample {
         Some(values.filter_map(|(row, value)| Some((last_row.insert(value, row)?, row))).collect())
     }
 
-    /// An estimate of the table's distinct combinations of these columns without NULLs; `None` if no two sampled rows agree.
+    /// How alike one column is in rows that agree in another: their correlation, if chance does not explain it.
+    pub fn likeness(&self, key: usize, position: usize) -> Option<f64> {
+        let values = self.column(position)?;
+        let both = |(a, b): (usize, usize)| values[a].as_f64().zip(values[b].as_f64());
+        let pairs = self.pairs(key)?.into_iter().filter_map(both).collect_vec();
+        let count = Some(pairs.len()).filter(|&count| count >= FEWEST_PAIRS)? as f64;
+        let average =
+            |of: &dyn Fn(f64, f64) -> f64| pairs.iter().map(|&(a, b)| of(a, b)).sum::<f64>() / count;
+        let mean = average(&|a, b| (a + b) / 2.0);
+        let variance = average(&|a, b| ((a - mean).powi(2) + (b - mean).powi(2)) / 2.0);
+        Some(average(&|a, b| (a - mean) * (b - mean)) / variance).filter(|&alike| alike * count.sqrt() > 2.0)
+    }
+
+    /// The table's distinct combinations of these columns without NULLs; `None` if no two sampled rows agree.
     pub fn combinations(&self, positions: &[usize]) -> Option<f64> {
+        let Repeats { distinct, once, twice, .. } = self.repeats(positions)?;
+        // Chao's estimator (1984), corrected for a sample that is a large part of the table.
+        let sampled = self.table.rows.map_or(0.0, |rows| ratio(self.len as f64, rows as f64));
+        let unseen = if sampled >= 1.0 {
+            0.0
+        } else {
+            once * once / (2.0 * twice.max(0.5) + once * sampled / (1.0 - sampled))
+        };
+        (once < distinct || self.is_complete).then_some(distinct + unseen)
+    }
+
+    /// The chance that two rows without NULLs agree in these columns, if enough sampled rows do.
+    pub fn concentration(&self, positions: &[usize]) -> Option<f64> {
+        let Repeats { rows, pairs, .. } = self.repeats(positions)?;
+        (pairs >= FEWEST_PAIRS as f64).then(|| pairs / (rows * (rows - 1.0) / 2.0))
+    }
+
+    fn repeats(&self, positions: &[usize]) -> Option<Repeats> {
         let count = || {
             let mut hashers = vec![Some(FxHasher::default()); self.len];
             for &position in positions {
@@ -208,21 +252,19 @@ impl Sample {
                     hasher.iter_mut().for_each(|hasher| value.hash(hasher));
                 }
             }
-            let mut counts = FxHashMap::<u64, u32>::with_capacity_and_hasher(self.len, Default::default());
+            let mut counts = FxHashMap::<u64, f64>::with_capacity_and_hasher(self.len, Default::default());
             for hasher in hashers.iter().flatten() {
-                *counts.entry(hasher.finish()).or_default() += 1;
+                *counts.entry(hasher.finish()).or_default() += 1.0;
             }
-            let seen = |times| counts.values().filter(|&&count| count == times).count() as f64;
-            // Chao's estimator (1984), corrected for a sample that is a large part of the table.
-            let sampled = self.table.rows.map_or(0.0, |rows| ratio(self.len as f64, rows as f64));
-            let (once, twice) = (seen(1), seen(2).max(0.5));
-            let unseen = if sampled >= 1.0 {
-                0.0
-            } else {
-                once * once / (2.0 * twice + once * sampled / (1.0 - sampled))
-            };
-            (once < counts.len() as f64 || self.is_complete).then_some(counts.len() as f64 + unseen)
+            Some(counts.into_values().fold(Repeats::default(), |all, count| Repeats {
+                rows: all.rows + count,
+                distinct: all.distinct + 1.0,
+                once: all.once + f64::from(count == 1.0),
+                twice: all.twice + f64::from(count == 2.0),
+                pairs: all.pairs + count * (count - 1.0) / 2.0,
+            }))
         };
-        *self.combinations.borrow_mut().entry(positions.to_vec()).or_insert_with(count)
+        let key = positions.iter().copied().sorted_unstable().collect();
+        *self.repeats.borrow_mut().entry(key).or_insert_with(count)
     }
 }

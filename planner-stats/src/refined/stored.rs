@@ -94,7 +94,7 @@ impl Stored {
     /// The distinct combinations of some columns, if the sample shows any of them twice.
     pub fn combinations(&self, positions: &[usize]) -> Option<f64> {
         let sample = self.sample.as_ref()?;
-        let all = sample.combinations(&positions.iter().copied().sorted_unstable().collect_vec())?;
+        let all = sample.combinations(positions)?;
         let distinct = |&position: &usize| (position, self.distribution(position).distinct());
         let (widest, distinct) = positions.iter().map(distinct).max_by(|a, b| a.1.total_cmp(&b.1))?;
         // The sample errs on the combinations much as it does on their widest column, whose count is known.

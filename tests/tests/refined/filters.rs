@@ -114,3 +114,9 @@ fn pruned_partitions_count_by_their_rows() {
     assert_rows(&tables, "SELECT * FROM sales WHERE day <= 2 AND x = 1", 11.0);
     assert_rows(&tables, "SELECT day, max(x) FROM sales WHERE day >= 2 GROUP BY day", 2.0);
 }
+
+#[test]
+fn a_prefix_keeps_more_than_its_share_of_all_strings() {
+    let tables = [table("parts", 1e6, "name STRING/1e6").range("name", "almond", "yellow")];
+    assert_rows(&tables, "SELECT * FROM parts WHERE name LIKE 'forest%'", 1e6f64.sqrt());
+}

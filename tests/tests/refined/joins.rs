@@ -1,10 +1,11 @@
 //! Joins of every kind.
 
 use itertools::Itertools;
-use planner_core::Table;
+use planner_core::plan::WarningCode;
+use planner_core::{Search, Table};
 use planner_tests::fixtures::table;
 
-use crate::{Statistics, assert_rows, assert_within, estimate};
+use crate::{Statistics, assert_rows, assert_within, estimate, plan};
 
 /// A tenth of the sales have no customer, and only 6,000 of the 10,000 customers have bought.
 fn shop() -> [Table; 3] {
@@ -138,4 +139,34 @@ fn a_long_chain_neither_overflows_nor_drifts() {
     let tables = (0..80).map(|i| table(&format!("t{i}"), 1e9, "k INT/1e9, next INT/1e9")).collect_vec();
     let joins = (1..80).map(|i| format!("JOIN t{i} ON t{}.next = t{i}.k", i - 1)).join(" ");
     assert_within(1.01, &tables, &format!("SELECT t0.k FROM t0 {joins}"), 1e9);
+}
+
+#[test]
+fn weekly_snapshots_cover_every_week_of_a_filtered_year() {
+    let days = table("days", 7e4, "day INT/7e4, year INT/200").range("day", 1, 70_000);
+    let tables = [table("stock", 1e6, "day INT/250").range("day", 35_001, 36_750), days];
+    assert_within(1.01, &tables, "SELECT * FROM stock JOIN days USING (day) WHERE year = 2000", 1e6 / 5.0);
+}
+
+#[test]
+fn in_a_join_with_itself_each_row_finds_at_least_itself() {
+    let tables = [table("t", 1e4, "a INT/1e3, b INT/1e3").nulls("a", 1000).nulls("b", 1000)];
+    assert_rows(&tables, "SELECT * FROM t x JOIN t y USING (a, b)", 1e4 * 0.9f64.powi(4));
+}
+
+#[test]
+fn past_its_budget_the_search_joins_the_few_rows_first() {
+    // Ten sales are left, and each of their 12 dimensions refers to one more table.
+    let keys = (0..12).map(|i| format!("k{i} INT/1e5")).join(", ");
+    let mut tables = vec![table("sales", 1e8, &format!("receipt INT/1e7, {keys}"))];
+    let mut sql = "SELECT count(*) FROM sales".to_owned();
+    for i in 0..12 {
+        tables.push(table(&format!("near{i}"), 1e5, "id INT/1e5, far INT/1e5"));
+        tables.push(table(&format!("far{i}"), 1e6, "id INT/1e6"));
+        sql += &format!(" JOIN near{i} ON k{i} = near{i}.id JOIN far{i} ON near{i}.far = far{i}.id");
+    }
+    let planned = plan(&tables, &format!("{sql} WHERE receipt = 1"), Search::Global);
+    assert!(planned.warnings.iter().any(|warning| warning.code == WarningCode::SearchCutShort));
+    let joins = planned.nodes().filter(|(_, node, _)| node.op.as_join().is_some());
+    assert_eq!(joins.map(|(.., facts)| facts.estimate.rows).collect_vec(), [Some(10.0); 24]);
 }

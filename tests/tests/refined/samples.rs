@@ -117,3 +117,30 @@ fn rows_that_come_in_clusters_make_one_group_for_each() {
     let sql = "SELECT DISTINCT receipt, city FROM lines, customers WHERE customer = id AND city IN (1, 2)";
     assert_rows(&tables, sql, 1e5 * 2.0 / 50.0);
 }
+
+#[test]
+fn a_fluke_of_the_sample_does_not_overrule_the_range_of_one_column() {
+    let ids = (0..1000).map(|i| if i < 5 { 50_000 + i } else { i * 100 + 70 });
+    let tables = [table("t", 1e5, "id INT/1e5").range("id", 0, 99_999).sample("id", ids)];
+    assert_rows(&tables, "SELECT * FROM t WHERE id BETWEEN 50000 AND 50059", 60.0);
+}
+
+#[test]
+fn a_common_combination_of_keys_meets_itself_often() {
+    // A tenth of the people were born in one place, and each of the others in a place of their own.
+    let places = || (0..1000).map(|i| if i % 10 == 0 { 0 } else { i });
+    let people = table("people", 1e5, "town INT/9e4, county INT/900").sample("town", places());
+    let people = people.common("town", &[(0, 10_000)]).common("county", &[(0, 10_000)]);
+    let tables = [people.sample("county", places())];
+    assert_within(1.02, &tables, "SELECT * FROM people a JOIN people b USING (town, county)", 1e8 + 9e4);
+}
+
+#[test]
+fn values_that_are_alike_within_a_group_spread_its_totals() {
+    // Each of 10,000 players has ten seasons. One player in 20 scores 20 in each, and the others 1.
+    let players = || (0..1000).map(|i| i % 500);
+    let seasons = table("seasons", 1e5, "player INT/1e4, score INT/2").sample("player", players());
+    let seasons = seasons.common("score", &[(1, 95_000), (20, 5000)]);
+    let tables = [seasons.sample("score", players().map(|player| if player % 20 == 0 { 20 } else { 1 }))];
+    assert_within(2.0, &tables, "SELECT player FROM seasons GROUP BY player HAVING sum(score) > 100", 500.0);
+}

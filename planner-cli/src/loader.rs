@@ -24,13 +24,14 @@ pub struct Job {
     pub settings: Settings,
     /// The catalog that it was bound to, with the statistics from `--set`.
     pub catalog: Rc<Catalog>,
+    planner: Planner,
 }
 
 impl Job {
     /// Plans it, and prints the plan's warnings.
     pub fn plan(&self) -> Result<DistributedPlan, Problem> {
-        let planned =
-            Planner::new(self.settings.clone()).plan(&self.query).map_err(|error| self.blame(&error))?;
+        let planner = self.planner.clone().with_settings(self.settings.clone());
+        let planned = planner.plan(&self.query).map_err(|error| self.blame(&error))?;
         for warning in &planned.warnings {
             Problem::about(&self.name, &warning.message).warn();
         }
@@ -46,11 +47,13 @@ impl Job {
 pub struct Loader<'a> {
     flags: &'a Planning,
     catalogs: BTreeMap<PathBuf, Rc<Catalog>>,
+    /// One for all queries, since it keeps what it learns of their tables.
+    planner: Planner,
 }
 
 impl<'a> Loader<'a> {
     pub fn new(flags: &'a Planning) -> Self {
-        Self { flags, catalogs: BTreeMap::new() }
+        Self { flags, catalogs: BTreeMap::new(), planner: Planner::default() }
     }
 
     /// The queries of a file, or of standard input for `-`.
@@ -83,7 +86,7 @@ impl<'a> Loader<'a> {
         let mut settings = graph.hosts().map_or_else(Settings::default, Settings::with_hosts);
         set_options(&mut settings, graph.options(), source)?;
         self.flags.apply(&mut settings)?;
-        Ok(Job { name: source.name.to_string(), query, settings, catalog })
+        Ok(Job { name: source.name.to_string(), query, settings, catalog, planner: self.planner.clone() })
     }
 
     fn statements(&mut self, source: &Source) -> Result<Vec<Job>, Problem> {
@@ -109,7 +112,13 @@ impl<'a> Loader<'a> {
             set_options(&mut settings, &statement.options, source)?;
             let name =
                 if is_alone { source.name.to_string() } else { format!("{}, query {position}", source.name) };
-            Ok(Job { name, query: statement.query, settings, catalog: catalog.clone() })
+            Ok(Job {
+                name,
+                query: statement.query,
+                settings,
+                catalog: catalog.clone(),
+                planner: self.planner.clone(),
+            })
         });
         jobs.collect()
     }

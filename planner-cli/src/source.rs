@@ -27,7 +27,7 @@ impl Source {
         if is_stdin && io::stdin().is_terminal() {
             eprintln!("Reading standard input: paste the text, then press Ctrl-D.");
         }
-        let bytes = if is_stdin { read_all(io::stdin()) } else { File::open(path).and_then(read_all) };
+        let bytes = if is_stdin { read_all(io::stdin(), 0) } else { read_file(path) };
         let bytes = bytes.map_err(|error| {
             Problem::new(format!("cannot read `{name}`: {error}")).maybe_help(fix_for(path, &error))
         })?;
@@ -43,8 +43,13 @@ impl Source {
     }
 }
 
-fn read_all(reader: impl Read) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    let file = File::open(path)?;
+    read_all(&file, file.metadata()?.len())
+}
+
+fn read_all(reader: impl Read, expected: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(expected.min(MOST_BYTES) as usize);
     if reader.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES {
         return Err(io::Error::other("it is larger than 1 GB"));
     }

@@ -180,24 +180,20 @@ impl Value {
     pub(crate) fn as_date_time(&self) -> Option<NaiveDateTime> {
         Some(DateTime::from_timestamp_micros(self.as_micros()?)?.naive_utc())
     }
-
-    fn identity(&self) -> (u8, i128, u8, &str) {
-        match self {
-            Self::Null => (0, 0, 0, ""),
-            Self::Boolean(b) => (1, (*b).into(), 0, ""),
-            Self::Integer(n) => (2, (*n).into(), 0, ""),
-            Self::Decimal { units, scale } => (3, *units, *scale, ""),
-            Self::Float(x) => (4, x.to_bits().into(), 0, ""),
-            Self::Text(text) => (5, 0, 0, text),
-            Self::Date(days) => (6, (*days).into(), 0, ""),
-            Self::Timestamp(micros) => (7, (*micros).into(), 0, ""),
-        }
-    }
 }
 
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
-        self.identity() == other.identity()
+        match (self, other) {
+            (Self::Null, Self::Null) => true,
+            (Self::Boolean(a), Self::Boolean(b)) => a == b,
+            (Self::Integer(a), Self::Integer(b)) | (Self::Timestamp(a), Self::Timestamp(b)) => a == b,
+            (Self::Decimal { units: a, scale: s }, Self::Decimal { units: b, scale: t }) => (a, s) == (b, t),
+            (Self::Float(a), Self::Float(b)) => a.to_bits() == b.to_bits(),
+            (Self::Text(a), Self::Text(b)) => a == b,
+            (Self::Date(a), Self::Date(b)) => a == b,
+            _ => false,
+        }
     }
 }
 
@@ -205,7 +201,15 @@ impl Eq for Value {}
 
 impl Hash for Value {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.identity().hash(state);
+        match self {
+            Self::Null => state.write_i64(i64::MIN),
+            Self::Boolean(truth) => truth.hash(state),
+            Self::Integer(number) | Self::Timestamp(number) => number.hash(state),
+            Self::Decimal { units, .. } => units.hash(state),
+            Self::Float(float) => float.to_bits().hash(state),
+            Self::Text(text) => text.hash(state),
+            Self::Date(days) => days.hash(state),
+        }
     }
 }
 

@@ -13,12 +13,13 @@ use crate::{PlanError, Planner, fragments};
 pub fn impalas_plan(query: &Query, settings: &Settings) -> Result<DistributedPlan, PlanError> {
     let mut impalas = settings.clone();
     (impalas.search, impalas.estimator) = (Search::Greedy, Some(EstimatorKind::Impala));
-    let mut planned = Planner::new(impalas).plan(query)?;
+    let planner = Planner::new(impalas);
+    let mut planned = planner.plan(query)?;
     if settings.estimator_kind() == EstimatorKind::Impala {
         return Ok(planned);
     }
     let order = planned.plan.post_order(planned.plan.root);
-    let mut estimates = Estimates::new(&planned.plan.columns, settings, &[]);
+    let mut estimates = Estimates::new(&planned.plan.columns, settings, &[], &planner.tables);
     for &id in &order {
         estimates.record(&planned.plan, id, planned.facts[id].parallelism.instances);
         planned.facts[id].estimate = estimates[id].clone();

@@ -33,7 +33,12 @@ impl<'a> Draft<'a> {
             settings: &planner.settings,
             cost_model: planner.cost_model.as_deref(),
             plan,
-            estimates: Estimates::new(&query.columns, &planner.settings, &planner.estimators),
+            estimates: Estimates::new(
+                &query.columns,
+                &planner.settings,
+                &planner.estimators,
+                &planner.tables,
+            ),
             parallelism: SecondaryMap::new(),
             partition_by: SecondaryMap::new(),
             placements: Placements::new(query.columns.len()),

@@ -7,6 +7,7 @@ use planner_core::plan::{DistributedPlan, JoinKind};
 use planner_core::query::Query;
 use planner_core::{Limit, Search, Settings, Violation, verify, verify_fragments};
 use planner_stats::Estimator;
+use planner_stats::internal::TableCache;
 use tracing::debug_span;
 
 use crate::cost::CostModel;
@@ -15,18 +16,27 @@ use crate::draft::Draft;
 use crate::{fragments, invert, lower, small_query, warnings};
 
 /// Turns queries into distributed plans.
+///
+/// It keeps what it works out from a table's statistics, and shares that with its clones. So one planner, on any
+/// number of threads, is quicker for many queries than one for each, and gives the same plans.
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Planner {
     pub(crate) settings: Settings,
     pub(crate) estimators: Vec<Arc<dyn Estimator>>,
     pub(crate) cost_model: Option<Arc<dyn CostModel>>,
+    pub(crate) tables: Arc<TableCache>,
 }
 
 impl Planner {
     /// A planner with the built-in estimator and costs.
     pub fn new(settings: Settings) -> Self {
         Self { settings, ..Self::default() }
+    }
+
+    /// The same planner with other settings.
+    pub fn with_settings(self, settings: Settings) -> Self {
+        Self { settings, ..self }
     }
 
     /// Adds an estimator. Estimators are asked in the order in which they were added, and the built-in one last.

@@ -1,5 +1,7 @@
 //! Turns the bytes of a file into text, however it was saved.
 
+use std::borrow::Cow;
+
 use crate::ReadError;
 
 /// Decodes UTF-8 or UTF-16, with or without a byte-order mark, and ends every line with `\n` alone.
@@ -8,7 +10,7 @@ use crate::ReadError;
 /// assert_eq!(planner_io::decode(b"\xff\xfea\0\r\0\n\0")?, "a\n");
 /// # Ok::<(), planner_io::ReadError>(())
 /// ```
-pub fn decode(bytes: &[u8]) -> Result<String, ReadError> {
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, ReadError> {
     let text = match bytes {
         [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => return Err(unreadable("the file is UTF-32")),
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
@@ -24,17 +26,18 @@ pub fn decode(bytes: &[u8]) -> Result<String, ReadError> {
         }
         [0xef, 0xbb, 0xbf, rest @ ..] | rest => utf8(rest)?,
     };
-    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
+    let has_returns = memchr::memchr(b'\r', text.as_bytes()).is_some();
+    Ok(if has_returns { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text })
 }
 
-fn utf8(bytes: &[u8]) -> Result<String, ReadError> {
-    str::from_utf8(bytes).map(str::to_owned).map_err(|error| {
+fn utf8(bytes: &[u8]) -> Result<Cow<'_, str>, ReadError> {
+    str::from_utf8(bytes).map(Cow::Borrowed).map_err(|error| {
         let line = 1 + bytes.iter().take(error.valid_up_to()).filter(|&&byte| byte == b'\n').count();
         unreadable(&format!("line {line} is not UTF-8 text"))
     })
 }
 
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, ReadError> {
+fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<Cow<'static, str>, ReadError> {
     let (pairs, []) = bytes.as_chunks() else {
         return Err(unreadable("the file is UTF-16, and ends in the middle of a character"));
     };

@@ -9,7 +9,7 @@ use planner_core::{Column, Columns, EstimatorKind, Settings};
 use slotmap::SecondaryMap;
 
 use crate::impala::{self, ColumnStats};
-use crate::refined::{Refined, Region};
+use crate::refined::{Refined, Region, TableCache};
 use crate::{Estimator, Question};
 
 /// Asks the user's estimators, then the chosen model, and remembers the answers by node.
@@ -23,8 +23,13 @@ pub struct Estimates<'a> {
 
 impl<'a> Estimates<'a> {
     /// An empty table for a plan over these columns.
-    pub fn new(columns: &'a Columns, settings: &'a Settings, custom: &'a [Arc<dyn Estimator>]) -> Self {
-        let refined = Refined::new(columns, &settings.options);
+    pub fn new(
+        columns: &'a Columns,
+        settings: &'a Settings,
+        custom: &'a [Arc<dyn Estimator>],
+        tables: &'a TableCache,
+    ) -> Self {
+        let refined = Refined::new(columns, &settings.options, tables);
         Self { settings, custom, stats: ColumnStats::new(columns), refined, known: SecondaryMap::new() }
     }
 

@@ -72,5 +72,5 @@ impl Question<'_> {
 pub mod internal {
     pub use crate::estimates::Estimates;
     pub use crate::impala::{ColumnStats, RankBound, RowCount, scan_ranges};
-    pub use crate::refined::Region;
+    pub use crate::refined::{Region, TableCache};
 }

@@ -8,14 +8,13 @@ pub(super) type Bits = u64;
 
 /// The pairs for a graph given as each vertex's neighbours, smaller unions first; `None` if there are over `budget`.
 pub(super) fn connected_pairs(neighbours: &[Bits], budget: usize) -> Option<Vec<(Bits, Bits)>> {
-    // The neighbours of one vertex alone form a star, which settles most hopeless graphs at once.
-    let most =
-        neighbours.iter().enumerate().map(|(vertex, around)| (around & !(1 << vertex)).count_ones()).max()?;
-    if u128::from(most) << most.saturating_sub(1) > budget as u128 {
+    let graph = Graph(neighbours);
+    // A spanning tree has fewer pairs, and they can be counted, which settles most hopeless graphs at once.
+    let hub = (0..neighbours.len()).max_by_key(|&vertex| neighbours[vertex].count_ones())?;
+    if graph.spanning_tree(1 << hub, &mut (1 << hub)).all_pairs > budget as f64 {
         return None;
     }
     let mut pairs = Vec::new();
-    let graph = Graph(neighbours);
     for vertex in (0..neighbours.len()).rev() {
         let start = 1 << vertex;
         graph.grow(start, up_to(start), &mut |first| {
@@ -35,7 +34,29 @@ pub(super) fn connected_pairs(neighbours: &[Bits], budget: usize) -> Option<Vec<
 
 struct Graph<'a>(&'a [Bits]);
 
+/// The connected sets of a tree. One of `n` vertices splits into a pair at each of its `n - 1` edges.
+struct Subtrees {
+    /// The sets that have the root, and their pairs.
+    rooted: f64,
+    rooted_pairs: f64,
+    all_pairs: f64,
+}
+
 impl Graph<'_> {
+    /// Counts a tree of the vertices that `root` reaches without those that are `taken`.
+    fn spanning_tree(&self, root: Bits, taken: &mut Bits) -> Subtrees {
+        let children = self.around(root) & !*taken;
+        *taken |= children;
+        let (mut rooted, mut rooted_pairs, mut lower_pairs) = (1.0, 0.0, 0.0);
+        for child in vertices(children) {
+            let child = self.spanning_tree(child, taken);
+            rooted_pairs = rooted_pairs * (1.0 + child.rooted) + rooted * (child.rooted_pairs + child.rooted);
+            rooted *= 1.0 + child.rooted;
+            lower_pairs += child.all_pairs;
+        }
+        Subtrees { rooted, rooted_pairs, all_pairs: rooted_pairs + lower_pairs }
+    }
+
     fn around(&self, set: Bits) -> Bits {
         vertices(set).fold(0, |around, vertex| around | self.0[vertex.trailing_zeros() as usize])
     }
@@ -84,6 +105,14 @@ mod tests {
             );
         }
         assert_eq!(count(64, |a, b| a.abs_diff(b) == 1), Some((64usize.pow(3) - 64) / 6));
+    }
+
+    #[test]
+    fn a_tree_is_counted_exactly() {
+        let is_parent = |a: usize, b: usize| a.max(b) / 2 == a.min(b);
+        let neighbours = |a| (0..12).filter(|&b| a != b && is_parent(a, b)).fold(0, |bits, b| bits | 1 << b);
+        let counted = Graph(&(0..12).map(neighbours).collect::<Vec<_>>()).spanning_tree(1, &mut 1);
+        assert_eq!(count(12, is_parent), Some(counted.all_pairs as usize));
     }
 
     #[test]

@@ -93,18 +93,18 @@ pub(crate) struct ColumnEntry<'a> {
     #[serde(borrow, skip_serializing_if = "Option::is_none")]
     pub max: Option<Literal<'a>>,
     /// Ascending bounds of buckets that hold equally many of the values that are not NULL.
-    #[serde(borrow, skip_serializing_if = "Option::is_none")]
-    pub histogram: Option<Vec<Sampled<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub histogram: Option<Vec<Sampled>>,
     /// The most common values, as pairs of a value and its rows.
     #[serde(borrow, skip_serializing_if = "Option::is_none")]
     pub most_common: Option<Vec<(Literal<'a>, Whole)>>,
     /// Its values in a uniform sample of the table's rows. All columns that have one share the same rows.
-    #[serde(borrow, skip_serializing_if = "Option::is_none")]
-    pub sample: Option<Vec<Sampled<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sample: Option<Vec<Sampled>>,
     /// Its values in the rows that other tables refer to most, by ascending key. All columns that have them
     /// share the same rows.
-    #[serde(borrow, skip_serializing_if = "Option::is_none")]
-    pub hot_rows: Option<Vec<Sampled<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hot_rows: Option<Vec<Sampled>>,
 }
 
 /// A partition.

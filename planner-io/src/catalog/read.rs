@@ -1,7 +1,6 @@
 //! Reads a catalog file.
 
 use std::borrow::Cow;
-
 use std::collections::HashSet;
 use std::fmt::Display;
 
@@ -40,9 +39,10 @@ fn read_plain(text: &str) -> Result<(Catalog, Vec<Warning>), ReadError> {
     let file: CatalogFile = document.read()?;
     json::check_version(text, file.version)?;
     let (mut catalog, mut warnings) = (Catalog::default(), Vec::new());
-    for (position, entry) in file.tables.iter().enumerate() {
-        let mut reader = TableReader { text, position, entry, warnings: &mut warnings };
-        let mut table = reader.table()?;
+    for (position, mut entry) in file.tables.into_iter().enumerate() {
+        let columns = std::mem::take(&mut entry.columns);
+        let mut reader = TableReader { text, position, entry: &entry, warnings: &mut warnings };
+        let mut table = reader.table(columns)?;
         check_table(&mut table, reader.warnings);
         if catalog.insert(table).is_some() {
             let error = ReadError::new(format!("duplicate table `{}`", entry.name));
@@ -61,12 +61,12 @@ struct TableReader<'a> {
 }
 
 impl TableReader<'_> {
-    fn table(&mut self) -> Result<Table, ReadError> {
+    fn table(&mut self, columns: Vec<ColumnEntry>) -> Result<Table, ReadError> {
         let entry = self.entry;
         if entry.name.trim().is_empty() {
             return Err(self.place(ReadError::new("a table needs a name"), "name"));
         }
-        let mut table = Table::new(entry.name.trim(), self.columns()?);
+        let mut table = Table::new(entry.name.trim(), self.columns(columns)?);
         table.rows = self.count(entry.rows, "", "rows");
         table.bytes = self.size(entry.bytes, "", "bytes");
         table.files = self.count(entry.files, "", "files");
@@ -96,11 +96,11 @@ impl TableReader<'_> {
         })
     }
 
-    fn columns(&mut self) -> Result<Vec<TableColumn>, ReadError> {
+    fn columns(&mut self, entries: Vec<ColumnEntry>) -> Result<Vec<TableColumn>, ReadError> {
         let table = self.entry;
-        let mut names = HashSet::with_capacity(table.columns.len());
-        let mut columns = Vec::with_capacity(table.columns.len());
-        for (i, entry) in table.columns.iter().enumerate() {
+        let mut names = HashSet::with_capacity(entries.len());
+        let mut columns = Vec::with_capacity(entries.len());
+        for (i, entry) in entries.into_iter().enumerate() {
             let fault = match entry.name.trim().to_lowercase() {
                 name if name.is_empty() => Some("a column needs a name".to_owned()),
                 name => (!names.insert(name))
@@ -114,7 +114,7 @@ impl TableReader<'_> {
         Ok(columns)
     }
 
-    fn column(&mut self, position: usize, entry: &ColumnEntry) -> Result<TableColumn, ReadError> {
+    fn column(&mut self, position: usize, entry: ColumnEntry) -> Result<TableColumn, ReadError> {
         let name = entry.name.trim();
         let data_type = entry.data_type.parse::<DataType>();
         let data_type = data_type.map_err(|error| self.place(error, &format!("columns/{position}/type")))?;
@@ -133,18 +133,18 @@ impl TableReader<'_> {
         (column.min, column.max) = (bound(&entry.min, "min")?, bound(&entry.max, "max")?);
         forget_unknown_bounds(&mut column);
 
-        let list = |written: &Option<Vec<Sampled>>, field: &str| {
-            let written = written.as_deref().unwrap_or_default();
-            let mut values = Vec::with_capacity(written.len());
-            for (i, sampled) in written.iter().enumerate() {
-                let misfit = || self.misfit(sampled, data_type, &format!("columns/{position}/{field}/{i}"));
-                values.push(sampled.value(data_type).ok_or_else(misfit)?);
-            }
-            Ok::<_, ReadError>(values)
+        let list = |written: Option<Vec<Sampled>>, field: &str| {
+            let value =
+                |(i, sampled): (usize, Sampled)| sampled.into_value(data_type).map_err(|misfit| (i, misfit));
+            let values: Result<_, _> =
+                written.unwrap_or_default().into_iter().enumerate().map(value).collect();
+            values.map_err(|(i, misfit)| {
+                self.misfit(misfit, data_type, &format!("columns/{position}/{field}/{i}"))
+            })
         };
-        column.histogram = list(&entry.histogram, "histogram")?;
-        column.sample = list(&entry.sample, "sample")?;
-        column.hot_rows = list(&entry.hot_rows, "hot_rows")?;
+        column.histogram = list(entry.histogram, "histogram")?;
+        column.sample = list(entry.sample, "sample")?;
+        column.hot_rows = list(entry.hot_rows, "hot_rows")?;
         for (i, (literal, rows)) in entry.most_common.iter().flatten().enumerate() {
             let value = self.value(literal, data_type, || format!("columns/{position}/most_common/{i}/0"))?;
             column.most_common.extend(self.count(Some(*rows), name, "most_common").map(|rows| (value, rows)));

@@ -7,100 +7,99 @@ use std::fmt;
 use planner_core::{DataType, Value};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::Visitor;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::literal::{Literal, parse_value};
 
-#[derive(Serialize)]
-#[serde(untagged)]
-pub(crate) enum Sampled<'a> {
-    Null,
-    Boolean(bool),
-    Integer(i64),
-    Float(f64),
-    Text(Cow<'a, str>),
-}
+/// The value as JSON has it, until its column's type is known. A list of them becomes that list of values in place.
+pub(crate) struct Sampled(Value);
 
-impl Sampled<'_> {
+impl Sampled {
     pub(super) fn new(value: &Value) -> Self {
         let text = value.to_string();
-        match (value, serde_json::from_str::<f64>(&text)) {
-            (Value::Null, _) => Self::Null,
-            (&Value::Boolean(truth), _) => Self::Boolean(truth),
-            (&Value::Integer(integer), _) => Self::Integer(integer),
-            (Value::Decimal { .. }, Ok(float)) if text.len() <= f64::DIGITS as usize => Self::Float(float),
-            (&Value::Float(exact), Ok(float)) if float == exact => Self::Float(float),
-            _ => Self::Text(text.into()),
-        }
+        Self(match (value, serde_json::from_str::<f64>(&text)) {
+            (Value::Null | Value::Boolean(_) | Value::Integer(_), _) => value.clone(),
+            (Value::Decimal { .. }, Ok(float)) if text.len() <= f64::DIGITS as usize => Value::Float(float),
+            (&Value::Float(exact), Ok(float)) if float == exact => Value::Float(float),
+            _ => Value::Text(text.into()),
+        })
     }
 
-    /// The value as `data_type`; `None` if it is none.
-    pub(super) fn value(&self, data_type: DataType) -> Option<Value> {
-        match *self {
-            Self::Null => Some(Value::Null),
-            Self::Integer(integer) if data_type.is_integer() => {
-                Some(Value::Integer(integer)).filter(|value| value.data_type() <= data_type)
+    /// The value as `data_type`, or itself if it is none.
+    pub(super) fn into_value(self, data_type: DataType) -> Result<Value, Self> {
+        let converted = match &self.0 {
+            Value::Null => return Ok(self.0),
+            Value::Text(_) if data_type.is_text() => return Ok(self.0),
+            Value::Integer(_) if data_type.is_integer() && self.0.data_type() <= data_type => {
+                return Ok(self.0);
             }
-            Self::Float(float) if data_type.is_numeric() && !data_type.is_integer() => {
-                Value::Float(float).cast(data_type)
-            }
-            Self::Text(ref text) => parse_value(text, data_type),
+            Value::Float(_) if data_type.is_numeric() && !data_type.is_integer() => self.0.cast(data_type),
+            Value::Text(text) => parse_value(text, data_type),
             _ => parse_value(&self.to_string(), data_type),
-        }
+        };
+        converted.ok_or(self)
     }
 }
 
-impl fmt::Display for Sampled<'_> {
+impl fmt::Display for Sampled {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
     }
 }
 
-impl<'de: 'a, 'a> Deserialize<'de> for Sampled<'a> {
+impl Serialize for Sampled {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match &self.0 {
+            Value::Null => serializer.serialize_unit(),
+            &Value::Boolean(truth) => serializer.serialize_bool(truth),
+            &Value::Integer(integer) => serializer.serialize_i64(integer),
+            &Value::Float(float) => serializer.serialize_f64(float),
+            other => serializer.collect_str(other),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Sampled {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Scalar)
+        deserializer.deserialize_any(Scalar).map(Self)
     }
 }
 
 struct Scalar;
 
-impl<'de> Visitor<'de> for Scalar {
-    type Value = Sampled<'de>;
+impl Visitor<'_> for Scalar {
+    type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a number, a string, true, false or null")
     }
 
-    fn visit_unit<E>(self) -> Result<Self::Value, E> {
-        Ok(Sampled::Null)
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
     }
 
-    fn visit_bool<E>(self, truth: bool) -> Result<Self::Value, E> {
-        Ok(Sampled::Boolean(truth))
+    fn visit_bool<E>(self, truth: bool) -> Result<Value, E> {
+        Ok(Value::Boolean(truth))
     }
 
-    fn visit_i64<E>(self, integer: i64) -> Result<Self::Value, E> {
-        Ok(Sampled::Integer(integer))
+    fn visit_i64<E>(self, integer: i64) -> Result<Value, E> {
+        Ok(Value::Integer(integer))
     }
 
-    fn visit_u64<E>(self, integer: u64) -> Result<Self::Value, E> {
-        Ok(integer.try_into().map_or_else(|_| Sampled::Text(integer.to_string().into()), Sampled::Integer))
+    fn visit_u64<E>(self, integer: u64) -> Result<Value, E> {
+        Ok(integer.try_into().map_or_else(|_| Value::Text(integer.to_string().into()), Value::Integer))
     }
 
-    fn visit_f64<E>(self, float: f64) -> Result<Self::Value, E> {
-        Ok(Sampled::Float(float))
+    fn visit_f64<E>(self, float: f64) -> Result<Value, E> {
+        Ok(Value::Float(float))
     }
 
-    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Self::Value, E> {
-        Ok(Sampled::Text(text.into()))
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
-        Ok(Sampled::Text(text.to_owned().into()))
+    fn visit_str<E>(self, text: &str) -> Result<Value, E> {
+        Ok(text.into())
     }
 }
 
-impl JsonSchema for Sampled<'_> {
+impl JsonSchema for Sampled {
     fn schema_name() -> Cow<'static, str> {
         Literal::schema_name()
     }
@@ -130,7 +129,7 @@ mod tests {
             let value = parse_value(text, data_type).unwrap();
             let json = serde_json::to_string(&Sampled::new(&value)).unwrap();
             assert_eq!(
-                serde_json::from_str::<Sampled>(&json).unwrap().value(data_type),
+                serde_json::from_str::<Sampled>(&json).unwrap().into_value(data_type).ok(),
                 Some(value),
                 "{json}"
             );

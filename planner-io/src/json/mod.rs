@@ -4,7 +4,7 @@
 //! shows later is placed by a JSON pointer such as `/tables/3/name`, so the structs need not carry spans.
 
 mod comments;
-mod explain;
+mod faults;
 mod locate;
 mod number;
 
@@ -81,7 +81,7 @@ impl<'a> Document<'a> {
                 .with_help(help));
         }
         serde_json::from_str(text)
-            .map_err(|error| explain::explain::<T>(text, &error).shifted(self.0.len() - text.len()))
+            .map_err(|error| faults::explain::<T>(text, &error).shifted(self.0.len() - text.len()))
     }
 }
 

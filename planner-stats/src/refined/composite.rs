@@ -1,6 +1,5 @@
 //! Joins on several columns, of which the later ones often add little to what the first ones say.
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -96,7 +95,7 @@ fn in_table(stored: &Stored, columns: &[&Traced], is_self_join: bool) -> Side {
         return Side { redundancy: 1.0, combinations: 1.0, has_key };
     };
     // Filters and ranges that overlap in part move a chance beyond these bounds, for all combinations alike.
-    let unfiltered = |(column, all): (&&Traced, &Rc<Distribution>)| {
+    let unfiltered = |(column, all): (&&Traced, &Arc<Distribution>)| {
         column.chance.min(all.concentration()).max(1.0 / all.distinct())
     };
     let by_chance: f64 = columns.iter().zip(&distributions).map(unfiltered).product();

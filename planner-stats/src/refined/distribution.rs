@@ -1,11 +1,10 @@
 //! How the rows of a column are shared out among its values.
 
-use std::cell::RefCell;
-use std::rc::{Rc, Weak};
+use std::sync::{Arc, Weak};
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 
+use super::memo::Memo;
 use super::set::{Cut, Point, ValueSet};
 
 /// The share of rows that one bound of a range keeps, where the column's own range is unknown.
@@ -120,30 +119,11 @@ pub(super) struct Match {
     /// The chance that a row of one equals a row of the other, if neither is NULL.
     pub chance: f64,
     /// The values of the pairs that are equal, if there are any.
-    pub shared: Option<Rc<Distribution>>,
+    pub shared: Option<Arc<Distribution>>,
 }
 
-/// Remembers the matches with other distributions. A copy, which is made to be changed, forgets.
-#[derive(Debug, Default)]
-pub(super) struct Matches(RefCell<FxHashMap<*const Distribution, (Weak<Distribution>, Match)>>);
-
-impl Clone for Matches {
-    fn clone(&self) -> Self {
-        Self::default()
-    }
-}
-
-impl Matches {
-    pub fn get_or(&self, other: &Rc<Distribution>, compute: impl FnOnce() -> Match) -> Match {
-        // The weak pointer keeps the address from being used again.
-        self.0
-            .borrow_mut()
-            .entry(Rc::as_ptr(other))
-            .or_insert_with(|| (Rc::downgrade(other), compute()))
-            .1
-            .clone()
-    }
-}
+/// The matches with other distributions, by their addresses. A weak pointer keeps one from being used again.
+type Matches = Memo<usize, (Weak<Distribution>, Match)>;
 
 impl Distribution {
     /// So many equally frequent values, in an unknown range.
@@ -183,6 +163,12 @@ impl Distribution {
     /// Other values of the same kind.
     pub fn with(&self, nulls: f64, common: Vec<(Point, f64)>, buckets: Vec<Bucket>) -> Self {
         Self { nulls, common, buckets, matches: Matches::default(), ..*self }
+    }
+
+    /// The match with another distribution, worked out once.
+    pub fn match_with(&self, other: &Arc<Self>, compute: impl FnOnce() -> Match) -> Match {
+        let compute = || (Arc::downgrade(other), compute());
+        self.matches.get_or_prune(Arc::as_ptr(other).addr(), compute, |(other, _)| other.strong_count() > 0).1
     }
 
     /// The share of one value and the number of values that have it, for all values that occur.

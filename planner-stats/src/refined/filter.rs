@@ -1,6 +1,7 @@
 //! The rows of a relation that meet some conditions.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use planner_core::expr::Expr;
@@ -30,7 +31,7 @@ pub(super) struct Filtered {
 #[derive(Debug)]
 pub(super) struct Conditions {
     pub variables: Variables,
-    pub distributions: Vec<Rc<Distribution>>,
+    pub distributions: Vec<Arc<Distribution>>,
     pub new: Vec<Formula>,
     met: Vec<Formula>,
 }

@@ -1,6 +1,7 @@
 //! A run of inner joins, kept as its inputs and conditions so that its estimate does not depend on its shape.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use planner_core::Column;
@@ -99,7 +100,7 @@ pub(super) fn restrict<'a>(
     distinct: f64,
 ) {
     let shared = sides.map(|side| side.distribution.clone()).reduce(|a, b| join(&a, &b).shared.unwrap_or(a));
-    let shared = shared.unwrap_or_else(|| Rc::new(Distribution::unknown(distinct)));
+    let shared = shared.unwrap_or_else(|| Arc::new(Distribution::unknown(distinct)));
     let values = Values::new(shared, relation.rows).at_most(distinct);
     for column in columns {
         if let Some(part) = relation.part_of(column).map(|part| &mut relation.parts[part]) {

@@ -14,6 +14,7 @@ mod formula;
 mod groups;
 mod inner;
 mod listing;
+mod memo;
 mod outer;
 mod overlap;
 mod probability;
@@ -27,6 +28,7 @@ mod selection;
 mod set;
 mod step;
 mod stored;
+mod summary;
 mod totals;
 mod values;
 
@@ -39,9 +41,8 @@ use self::aggregate::Groupings;
 use self::inner::InnerJoins;
 use self::profile::Profile;
 pub use self::region::Region;
-
 use self::step::Step;
-use self::stored::Tables;
+pub use self::stored::TableCache;
 use crate::Question;
 use crate::impala::MOST_ROWS;
 
@@ -49,31 +50,25 @@ use crate::impala::MOST_ROWS;
 #[derive(Clone, Copy)]
 struct Context<'a> {
     columns: &'a Columns,
-    tables: &'a Tables,
+    tables: &'a TableCache,
 }
 
 /// The refined estimator's knowledge of one plan.
 pub(crate) struct Refined<'a> {
     columns: &'a Columns,
     options: &'a QueryOptions,
-    tables: Tables,
+    tables: &'a TableCache,
     groupings: Groupings,
     profiles: SecondaryMap<NodeId, Profile>,
 }
 
 impl<'a> Refined<'a> {
-    pub(crate) fn new(columns: &'a Columns, options: &'a QueryOptions) -> Self {
-        Self {
-            columns,
-            options,
-            tables: Tables::default(),
-            groupings: Groupings::default(),
-            profiles: SecondaryMap::new(),
-        }
+    pub(crate) fn new(columns: &'a Columns, options: &'a QueryOptions, tables: &'a TableCache) -> Self {
+        Self { columns, options, tables, groupings: Groupings::default(), profiles: SecondaryMap::new() }
     }
 
     fn context(&self) -> Context<'_> {
-        Context { columns: self.columns, tables: &self.tables }
+        Context { columns: self.columns, tables: self.tables }
     }
 
     /// Everything of a node's estimate but the size of its rows. With an `id`, it is kept for the node's parent.

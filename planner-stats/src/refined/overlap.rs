@@ -1,7 +1,7 @@
 //! Lays two distributions side by side, stretch by stretch, to join, unite or compare them.
 
 use std::borrow::Cow;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use itertools::{EitherOrBoth, Itertools};
 
@@ -103,7 +103,7 @@ fn matched(a: &Distribution, b: &Distribution) -> Distribution {
 }
 
 /// Joins two distributions.
-pub(super) fn join(a: &Rc<Distribution>, b: &Rc<Distribution>) -> Match {
+pub(super) fn join(a: &Arc<Distribution>, b: &Arc<Distribution>) -> Match {
     let is_bare = |side: &Distribution| {
         side.common.is_empty()
             && side.focus.is_none()
@@ -118,22 +118,22 @@ pub(super) fn join(a: &Rc<Distribution>, b: &Rc<Distribution>) -> Match {
             (_, true) => (fewer, fewer),
         };
         let shared = if shared.nulls > 0.0 {
-            Rc::new(Distribution { nulls: 0.0, ..Distribution::clone(shared) }.normalized())
+            Arc::new(Distribution { nulls: 0.0, ..Distribution::clone(shared) }.normalized())
         } else {
             shared.clone()
         };
         return Match { chance: 1.0 / domain.distinct().max(1.0), shared: Some(shared) };
     }
-    a.matches.get_or(b, || {
+    a.match_with(b, || {
         let matched = matched(a, b);
         let crowding = crowding(a, &matched).max(crowding(b, &matched));
         let chance = (ratio(matched.total(), (1.0 - a.nulls) * (1.0 - b.nulls)) * crowding).min(1.0);
-        Match { chance, shared: (chance > 0.0).then(|| Rc::new(matched.normalized())) }
+        Match { chance, shared: (chance > 0.0).then(|| Arc::new(matched.normalized())) }
     })
 }
 
 /// The chance that a row of one distribution equals a row of the other, if neither is NULL.
-pub(super) fn chance_to_match(a: &Rc<Distribution>, b: &Rc<Distribution>) -> f64 {
+pub(super) fn chance_to_match(a: &Arc<Distribution>, b: &Arc<Distribution>) -> f64 {
     join(a, b).chance
 }
 

@@ -3,7 +3,7 @@
 //! Terms that share a variable are not independent: `(a OR b) AND (a OR c)` keeps more than the product says.
 //! So the tests cut each such variable into cells, and the formula is evaluated on every combination of cells.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
@@ -22,7 +22,7 @@ const MOST_CELLS: usize = 64;
 
 /// The chance for a formula, given the distribution of each variable.
 #[recursive]
-pub(super) fn probability(formula: &Formula, variables: &[Rc<Distribution>]) -> f64 {
+pub(super) fn probability(formula: &Formula, variables: &[Arc<Distribution>]) -> f64 {
     match formula {
         Formula::Test(variable, set) => variables[*variable].share(set),
         Formula::All(terms) => of_terms(terms, true, variables),
@@ -31,7 +31,7 @@ pub(super) fn probability(formula: &Formula, variables: &[Rc<Distribution>]) -> 
 }
 
 /// The chance that all terms hold, or that any does.
-fn of_terms(terms: &[Formula], is_all: bool, variables: &[Rc<Distribution>]) -> f64 {
+fn of_terms(terms: &[Formula], is_all: bool, variables: &[Arc<Distribution>]) -> f64 {
     // Any term holds unless all fail.
     let flip = |chance: f64| if is_all { chance } else { 1.0 - chance };
     let mut product = 1.0;
@@ -54,7 +54,7 @@ struct Worlds<'a> {
 }
 
 impl<'a> Worlds<'a> {
-    fn new(terms: &[&'a Formula], variables: &[Rc<Distribution>]) -> Option<Self> {
+    fn new(terms: &[&'a Formula], variables: &[Arc<Distribution>]) -> Option<Self> {
         let mut tests: Vec<(usize, &ValueSet)> = terms.iter().flat_map(|term| term.tests()).collect();
         if tests.len() > MOST_TESTS {
             return None;

@@ -113,7 +113,7 @@ pub(super) struct Source {
 #[derive(Debug)]
 pub(super) enum Maker {
     /// A table, and the indexes of its columns.
-    Table(Rc<Stored>, Range<usize>),
+    Table(Arc<Stored>, Range<usize>),
     Groups(Arc<Aggregation>),
     Window(Vec<Named<WindowCall>>),
     Union(Union),

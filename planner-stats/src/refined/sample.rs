@@ -1,14 +1,14 @@
 //! What a sample of a table's rows tells about how its columns depend on each other.
 
-use std::cell::{OnceCell, RefCell};
 use std::hash::{Hash, Hasher};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
 use planner_core::{Table, Value};
 use rustc_hash::{FxHashMap, FxHasher};
 
 use super::distribution::{Distribution, ratio};
+use super::memo::Memo;
 use super::overlap::reweighted;
 use super::set::{Cut, Point, ValueSet};
 
@@ -49,10 +49,13 @@ pub(super) struct Sample {
     pub is_complete: bool,
     key: Option<usize>,
     /// Its rows by ascending key.
-    order: OnceCell<Vec<usize>>,
-    rises: Vec<OnceCell<bool>>,
-    repeats: RefCell<FxHashMap<Vec<usize>, Option<Repeats>>>,
+    order: OnceLock<Vec<usize>>,
+    rises: Vec<OnceLock<bool>>,
+    repeats: Memo<Vec<usize>, Option<Repeats>>,
+    pairs: Memo<usize, Option<Pairs>>,
 }
+
+type Pairs = Arc<[(usize, usize)]>;
 
 /// How often the combinations of some columns occur in a sample. Rows with a NULL in them do not count.
 #[derive(Clone, Copy, Debug, Default)]
@@ -76,9 +79,10 @@ impl Sample {
             len,
             is_complete: table.rows == Some(len as u64),
             key: keys.iter().filter_map(|key| key.iter().copied().exactly_one().ok()).find(is_ordered),
-            order: OnceCell::new(),
-            rises: vec![OnceCell::new(); table.columns.len()],
-            repeats: RefCell::default(),
+            order: OnceLock::new(),
+            rises: vec![OnceLock::new(); table.columns.len()],
+            repeats: Memo::default(),
+            pairs: Memo::default(),
         })
     }
 
@@ -205,17 +209,19 @@ impl Sample {
     }
 
     /// Pairs of rows that have the same value in a column.
-    pub fn pairs(&self, position: usize) -> Option<Vec<(usize, usize)>> {
-        let mut last_row = FxHashMap::with_capacity_and_hasher(self.len, Default::default());
-        let values = self.column(position)?.iter().enumerate().filter(|(_, value)| !value.is_null());
-        Some(values.filter_map(|(row, value)| Some((last_row.insert(value, row)?, row))).collect())
+    pub fn pairs(&self, position: usize) -> Option<Pairs> {
+        self.pairs.get_or(position, || {
+            let mut last_row = FxHashMap::with_capacity_and_hasher(self.len, Default::default());
+            let values = self.column(position)?.iter().enumerate().filter(|(_, value)| !value.is_null());
+            Some(values.filter_map(|(row, value)| Some((last_row.insert(value, row)?, row))).collect())
+        })
     }
 
     /// How alike one column is in rows that agree in another: their correlation, if chance does not explain it.
     pub fn likeness(&self, key: usize, position: usize) -> Option<f64> {
         let values = self.column(position)?;
         let both = |(a, b): (usize, usize)| values[a].as_f64().zip(values[b].as_f64());
-        let pairs = self.pairs(key)?.into_iter().filter_map(both).collect_vec();
+        let pairs = self.pairs(key)?.iter().copied().filter_map(both).collect_vec();
         let count = Some(pairs.len()).filter(|&count| count >= FEWEST_PAIRS)? as f64;
         let average =
             |of: &dyn Fn(f64, f64) -> f64| pairs.iter().map(|&(a, b)| of(a, b)).sum::<f64>() / count;
@@ -265,6 +271,6 @@ impl Sample {
             }))
         };
         let key = positions.iter().copied().sorted_unstable().collect();
-        *self.repeats.borrow_mut().entry(key).or_insert_with(count)
+        self.repeats.get_or(key, count)
     }
 }

@@ -1,7 +1,7 @@
 //! The values of any expression over some relations.
 
 use std::cell::RefCell;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use planner_core::expr::{Arithmetic, Comparison, Expr, Function, TimeUnit};
@@ -70,7 +70,7 @@ impl<'a> Scope<'a> {
     }
 
     /// The distribution of each variable of some formulas.
-    pub fn distributions(&self, variables: &Variables) -> Vec<Rc<Distribution>> {
+    pub fn distributions(&self, variables: &Variables) -> Vec<Arc<Distribution>> {
         variables.exprs.iter().map(|expr| self.opaque(expr).distribution).collect()
     }
 

@@ -1,13 +1,13 @@
 //! The values that a column has in some rows: its domain, and how much of that has survived.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::distribution::{Distribution, chance_to_stay, ratio};
 use super::set::ValueSet;
 
 #[derive(Clone, Debug)]
 pub(super) struct Values {
-    pub distribution: Rc<Distribution>,
+    pub distribution: Arc<Distribution>,
     /// The rows that the distribution describes.
     pub rows: f64,
     /// The share of those that is left, after conditions that have nothing to do with this column.
@@ -17,13 +17,13 @@ pub(super) struct Values {
 }
 
 impl Values {
-    pub fn new(distribution: impl Into<Rc<Distribution>>, rows: f64) -> Self {
+    pub fn new(distribution: impl Into<Arc<Distribution>>, rows: f64) -> Self {
         Self { distribution: distribution.into(), rows, survival: 1.0, most: f64::INFINITY }
     }
 
     /// Other values in the same rows.
     pub fn with(&self, distribution: Distribution) -> Self {
-        Self { distribution: Rc::new(distribution), ..*self }
+        Self { distribution: Arc::new(distribution), ..*self }
     }
 
     /// With only a share of the rows left, picked at random.

@@ -1,5 +1,7 @@
 //! Statistics that are missing, overruled or absurd.
 
+use std::sync::Arc;
+
 use fastrand::Rng;
 use planner_core::{Catalog, Search, Table, Value};
 use planner_dist::Planner;
@@ -104,4 +106,19 @@ fn absurd_statistics_still_give_whole_finite_counts() {
             }
         }
     }
+}
+
+#[test]
+fn a_planner_that_is_kept_gives_the_same_estimates_and_lets_old_tables_go() {
+    let planner = Planner::new(settings(Search::Global));
+    let mut first_table = None;
+    for values in 1..50 {
+        let catalog: Catalog = [table("t", 1e6, &format!("k INT/{values}"))].into_iter().collect();
+        first_table.get_or_insert_with(|| Arc::downgrade(&catalog.tables()[0]));
+        for _ in 0..2 {
+            let planned = planner.plan(&bind("SELECT DISTINCT k FROM t", &catalog)).unwrap();
+            assert_eq!(planned.facts[planned.plan.root].estimate.rows, Some(f64::from(values)));
+        }
+    }
+    assert_eq!(first_table.unwrap().strong_count(), 0);
 }

@@ -31,7 +31,6 @@ fn malformed(text: &str, error: &serde_json::Error) -> ReadError {
         _ if error.is_eof() => Some("the file seems cut off, or a bracket or a quote is not closed"),
         Some(']' | '}') if before.trim_end().ends_with(',') => Some("remove the comma before this bracket"),
         Some('\'' | '“' | '”' | '‘' | '’') => Some("JSON needs straight double quotes"),
-        Some('/' | '#') => Some("JSON has no comments"),
         Some('\u{a0}') => Some("replace this no-break space with a plain one"),
         Some('"' | '{' | '[') if cause(error).starts_with("expected `,`") => Some("is a comma missing?"),
         _ if ["None", "NaN", "NULL"].iter().any(|word| rest.starts_with(word)) => Some("write `null`"),

@@ -5,7 +5,8 @@ use planner_core::query::Query;
 use planner_core::{EstimatorKind, Search, Settings};
 use planner_stats::internal::Estimates;
 
-use crate::{PlanError, Planner, fragments};
+use crate::finish::add_up;
+use crate::{PlanError, Planner};
 
 /// Plans a query with Impala's estimator and search, then estimates its nodes and totals again with the
 /// estimator of `settings`. Two estimators disagree about one plan by more than two plans differ, so only such
@@ -25,6 +26,6 @@ pub fn impalas_plan(query: &Query, settings: &Settings) -> Result<DistributedPla
         planned.facts[id].estimate = estimates[id].clone();
     }
     drop(estimates);
-    fragments::add_up(&order, &mut planned);
+    add_up(&order, &mut planned);
     Ok(planned)
 }

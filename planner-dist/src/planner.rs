@@ -13,7 +13,8 @@ use tracing::debug_span;
 use crate::cost::CostModel;
 use crate::distribute::distribute;
 use crate::draft::Draft;
-use crate::{fragments, invert, lower, small_query, warnings};
+use crate::finish::finish;
+use crate::{invert, lower, small_query, warnings};
 
 /// Turns queries into distributed plans.
 ///
@@ -57,7 +58,7 @@ impl Planner {
         }
         let rewritten = debug_span!("rewrite").in_scope(|| rewrite(query, &self.settings));
         let draft = self.place(&rewritten)?;
-        let mut plan = debug_span!("fragments").in_scope(|| fragments::finish(draft));
+        let mut plan = debug_span!("fragments").in_scope(|| finish(draft));
         debug_span!("warnings").in_scope(|| warnings::add(&mut plan));
         verify(&plan.plan).and_then(|()| verify_fragments(&plan)).map_err(PlanError::Unsound)?;
         Ok(plan)
@@ -70,19 +71,16 @@ impl Planner {
         };
         let Settings { options, search, .. } = &self.settings;
         let has_one_node = options.num_nodes == 1;
+        let is_greedy = *search == Search::Greedy;
         // The global search is about moving rows, so a plan for one node is always Impala's.
-        let greedy = (*search == Search::Greedy
-            || has_one_node
-            || small_query::may_be_small(&rewritten.query, options))
-        .then(|| {
-            let mut draft = order(Search::Greedy);
-            draft.plan.single_node = has_one_node || small_query::is_small(&draft);
-            debug_span!("inversion").in_scope(|| invert::choose_sides(&mut draft));
-            draft
-        });
-        let mut draft = greedy
-            .filter(|draft| *search == Search::Greedy || draft.plan.single_node)
-            .unwrap_or_else(|| order(*search));
+        let mut draft = None;
+        if is_greedy || has_one_node || small_query::may_be_small(&rewritten.query, options) {
+            let mut greedy = order(Search::Greedy);
+            greedy.plan.single_node = has_one_node || small_query::is_small(&greedy);
+            debug_span!("inversion").in_scope(|| invert::choose_sides(&mut greedy));
+            draft = (is_greedy || greedy.plan.single_node).then_some(greedy);
+        }
+        let mut draft = draft.unwrap_or_else(|| order(*search));
         debug_span!("distribution").in_scope(|| distribute(&mut draft))?;
         Ok(draft)
     }

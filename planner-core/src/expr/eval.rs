@@ -51,7 +51,7 @@ impl Expr {
                 }
                 Some(Value::Null)
             }
-            (Function::Named(name), _) if matches!(&**name, "coalesce" | "ifnull" | "isnull" | "nvl") => {
+            _ if function.is_coalesce() => {
                 args.iter().map(result).find(|value| *value != Some(Value::Null)).unwrap_or(Some(Value::Null))
             }
             (Function::Named(name), [test, a, b]) if &**name == "if" => {

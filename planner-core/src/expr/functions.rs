@@ -56,6 +56,12 @@ impl Function {
         Self::Named(name.to_lowercase().into())
     }
 
+    /// Whether it returns its first argument that is not NULL.
+    #[doc(hidden)]
+    pub fn is_coalesce(&self) -> bool {
+        matches!(self, Self::Named(name) if matches!(&**name, "coalesce" | "ifnull" | "isnull" | "nvl"))
+    }
+
     pub(crate) fn is_deterministic(&self) -> bool {
         !matches!(self, Self::Named(name) if matches!(&**name, "rand" | "random" | "uuid" | "sleep"))
     }

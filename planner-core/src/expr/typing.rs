@@ -1,6 +1,6 @@
 //! The result types of operators and functions, by Impala's rules.
 
-use super::{Arithmetic, Expr, Function};
+use super::{Arithmetic, Expr, Function, TimeUnit};
 use crate::error::QueryError;
 use crate::types::DataType::{self, *};
 use crate::value::Value;
@@ -42,10 +42,11 @@ pub(super) fn result_type(function: &Function, args: &[Expr]) -> Result<DataType
             common(branches.chunks(2).filter_map(<[Expr]>::last))
         }
         (Function::Cast(target), [_]) => Ok(*target),
-        (Function::AddInterval(_), [moment, _]) => {
+        (Function::AddInterval(unit), [moment, _]) => {
             expect(is_moment, Timestamp, &args[..1])?;
             expect(DataType::is_integer, BigInt, &args[1..])?;
-            Ok(if moment.data_type() == Date { Date } else { Timestamp })
+            let keeps_date = !matches!(unit, TimeUnit::Hour | TimeUnit::Minute | TimeUnit::Second);
+            Ok(if moment.data_type() == Date && keeps_date { Date } else { Timestamp })
         }
         (Function::Extract(_), [_]) => expect(is_moment, Timestamp, args).map(|_| BigInt),
         (Function::Named(name), _) => scalar_type(name, args),
@@ -131,7 +132,7 @@ fn scalar_type(name: &str, args: &[Expr]) -> Result<DataType, QueryError> {
     let moment = |arg: &Expr| if arg.data_type() == Date { Date } else { Timestamp };
     let shifts_a_date = |name: &str| {
         let unit = name.strip_suffix("_add").or_else(|| name.strip_suffix("_sub"));
-        unit.is_some_and(|unit| unit == "date" || super::TimeUnit::from_name(unit).is_some())
+        unit.is_some_and(|unit| unit == "date" || TimeUnit::from_name(unit).is_some())
     };
     Ok(match (name, args) {
         ("coalesce" | "greatest" | "least", [_, ..])

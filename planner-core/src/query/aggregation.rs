@@ -28,6 +28,12 @@ impl Aggregation {
         self.keys.iter().map(|key| key.column).chain(self.calls.iter().map(|call| call.column))
     }
 
+    /// The keys, then the arguments of the DISTINCT functions: all that its lowest node may group by.
+    #[doc(hidden)]
+    pub fn all_keys(&self) -> impl Iterator<Item = &Named<Expr>> + Clone {
+        self.keys.iter().chain(self.distinct_args.iter().flatten())
+    }
+
     /// The position in `distinct_args` of a DISTINCT function's arguments.
     #[doc(hidden)]
     pub fn distinct_list_of(&self, call: &AggregateCall) -> Option<usize> {

@@ -103,6 +103,11 @@ pub struct RecordedNode {
 }
 
 impl RecordedNode {
+    /// Its title without the brackets, such as `HASH JOIN`.
+    pub fn name(&self) -> &str {
+        self.title.split_once(" [").map_or(&self.title, |(name, _)| name)
+    }
+
     /// The positions of its inputs, in order.
     pub fn inputs(&self) -> impl Iterator<Item = usize> + '_ {
         self.first_input.into_iter().chain(self.other_inputs.iter().copied())

@@ -5,19 +5,20 @@
 //! - only the columns that something reads.
 
 mod classes;
+mod constants;
 mod outer_joins;
+mod partitions;
 mod placed;
 mod prune;
 mod pushdown;
-mod scan;
 mod simplify;
 mod transfer;
 
 use slotmap::SecondaryMap;
 
 pub use classes::unite_classes;
+pub use partitions::{is_partition_predicate, prune_partitions};
 pub use prune::columns_read_by;
-pub use scan::{is_partition_predicate, prune_partitions};
 pub use simplify::factor_common_conjuncts;
 
 use crate::expr::Expr;

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use slotmap::SecondaryMap;
 
-use super::scan;
+use super::constants::propagate_constants;
 use super::transfer::same_values;
 use crate::columns::Column;
 use crate::expr::Predicate;
@@ -40,7 +40,7 @@ impl Placed {
             if let Some(op) = self.operators.remove(id) {
                 rel.op = op;
             }
-            if matches!(rel.op, Logical::Scan { .. }) && !scan::propagate_constants(&mut predicates) {
+            if matches!(rel.op, Logical::Scan { .. }) && !propagate_constants(&mut predicates) {
                 rel.op = Logical::Empty(rel.op.defines());
             }
             drop_empty_operands(query, id);

@@ -9,12 +9,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::classes::EqualColumns;
 use super::placed::Placed;
+use super::simplify::constant_truth;
 use super::transfer::{Transfer, has_window, partitions_all, same_values};
 use crate::columns::{Column, Origin};
 use crate::expr::{Expr, Function, Predicate};
 use crate::logical::{InnerJoin, Join, Layout, Logical, QueryTree, Rel, RelId};
 use crate::plan::{JoinKey, JoinKind};
-use crate::value::Value;
 
 pub(super) fn place_predicates(query: &mut QueryTree, layout: &Layout) {
     let transfer = Transfer::new(query, layout);
@@ -294,11 +294,6 @@ fn converted(source: Column, target: Column) -> Expr {
 
 fn compares_with_itself(expr: &Expr) -> bool {
     expr.as_comparison().is_some_and(|(a, _, b)| a == b)
-}
-
-/// Whether a constant condition holds, if that can be told now.
-pub(super) fn constant_truth(expr: &Expr) -> Option<bool> {
-    expr.is_constant().then(|| expr.evaluate(&|_| None)).flatten().map(|value| value == Value::Boolean(true))
 }
 
 /// Whether `id` is an inline view with a LIMIT or an OFFSET.

@@ -38,6 +38,11 @@ pub fn factor_common_conjuncts(expr: &Expr) -> Expr {
     exhaust(expr, &mut factor).unwrap_or_else(|| expr.clone())
 }
 
+/// Whether a constant condition holds, if that can be told now.
+pub(super) fn constant_truth(expr: &Expr) -> Option<bool> {
+    expr.is_constant().then(|| expr.evaluate(&|_| None)).flatten().map(|value| value == Value::Boolean(true))
+}
+
 fn run(expr: &Expr, normal_form: Rule<'_>) -> Expr {
     let rules: [Rule<'_>; 8] = [
         &mut column_first,
@@ -188,15 +193,11 @@ fn decide_condition(expr: &Expr) -> Option<Expr> {
         (Function::Named(name), [test, a, b]) if &**name == "if" => {
             if is_true(test.as_value()?) { a } else { b }.clone()
         }
-        (Function::Named(name), [first, rest @ ..])
-            if matches!(&**name, "coalesce" | "ifnull" | "isnull" | "nvl") =>
-        {
-            match rest {
-                [] => first.clone(),
-                _ if !first.as_value()?.is_null() => first.clone(),
-                _ => Expr::call(Function::named("coalesce"), rest.to_vec()).ok()?,
-            }
-        }
+        (_, [first, rest @ ..]) if function.is_coalesce() => match rest {
+            [] => first.clone(),
+            _ if !first.as_value()?.is_null() => first.clone(),
+            _ => Expr::call(Function::named("coalesce"), rest.to_vec()).ok()?,
+        },
         (&Function::Case { has_operand }, _) => decide_case(expr, has_operand)?,
         _ => return None,
     };

@@ -44,7 +44,7 @@ impl Draft<'_> {
         let aggregation = &aggregate.aggregation;
         let is_slot = |column: &Column| !matches!(self.plan.columns.origin(*column), Origin::View(_));
         let source = |key: &Expr| {
-            let mut definitions = aggregation.keys.iter().chain(aggregation.distinct_args.iter().flatten());
+            let mut definitions = aggregation.all_keys();
             let source =
                 definitions.find(|definition| key.as_column() == Some(definition.column))?.value.as_column();
             source.filter(is_slot).map(Expr::from)

@@ -124,11 +124,7 @@ impl Placements {
                 }
             }
             Operator::Aggregate(aggregate) if aggregate.part == Part::Whole && aggregate.is_first() => {
-                let keys = aggregate
-                    .aggregation
-                    .keys
-                    .iter()
-                    .chain(aggregate.aggregation.distinct_args.iter().flatten());
+                let keys = aggregate.aggregation.all_keys();
                 let plain = keys.filter(|key| matches!(plan.columns.origin(key.column), Origin::Key(_)));
                 plain
                     .filter_map(|key| pair(&key.column.into(), &key.value))

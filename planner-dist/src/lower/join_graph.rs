@@ -1,32 +1,32 @@
 //! Gathers neighbouring joins of all kinds into one graph for the global search.
 
 use itertools::Itertools;
+use planner_core::Target;
 use planner_core::expr::{Expr, Predicate};
 use planner_core::internal::logical::{InnerJoin, Link, Logical, RelId};
 use planner_core::internal::unite_classes;
 use planner_core::plan::{Join, JoinKind, Node, NodeId, Operator};
-use planner_core::{Column, Origin, Target};
 use recursive::recursive;
-use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use crate::invert::swap_sides;
-use crate::search::{CarriedColumn, FarSide, Grouping, JoinGraph, search};
+use crate::search::{FarSide, JoinGraph, search};
 
 /// The joins as the query has them.
 #[derive(Default)]
-struct Gathered<'a> {
-    inputs: Vec<RelId>,
+pub(super) struct Gathered<'a> {
+    pub(super) inputs: Vec<RelId>,
     /// The links of all inputs, and the conditions and classes of all inner joins.
-    inner: InnerJoin,
-    others: Vec<OtherJoin<'a>>,
+    pub(super) inner: InnerJoin,
+    pub(super) others: Vec<OtherJoin<'a>>,
 }
 
-struct OtherJoin<'a> {
-    id: RelId,
-    filter: &'a [Predicate],
+/// An outer, semi or anti join.
+pub(super) struct OtherJoin<'a> {
+    pub(super) id: RelId,
+    pub(super) filter: &'a [Predicate],
     /// The position of its far side among the inputs, and those of its other side.
-    far: usize,
+    pub(super) far: usize,
     near: std::ops::Range<usize>,
 }
 
@@ -47,16 +47,18 @@ impl<'a> Lowering<'a> {
         let columns = (self.draft.settings.target == Target::Spark)
             .then(|| self.carried_columns(id, &gathered, &far_sides));
         let graph = JoinGraph { region, far_sides, columns, grouping: self.grouping_above(id) };
-        search(&mut self.draft, &graph).unwrap_or_else(|| {
-            // Only a join that is searched by itself can fail; distribution will say why.
-            let (side, far) =
-                graph.far_sides.into_iter().enumerate().find_map(|(side, far)| Some((side, far?))).unzip();
-            let mut join = far.map_or_else(|| Join::new(JoinKind::Cross, Vec::new()), |far| far.join);
-            if let (Some(0), Some(kind)) = (side, join.kind.inverted()) {
-                swap_sides(&mut join, kind);
-            }
-            self.draft.add(Node::new(Operator::Join(join), graph.region.inputs))
-        })
+        search(&mut self.draft, &graph).unwrap_or_else(|| self.as_written(graph))
+    }
+
+    /// Only a join that is searched by itself can have no plan. Distribution will say why.
+    fn as_written(&mut self, graph: JoinGraph) -> NodeId {
+        let far = graph.far_sides.into_iter().flatten().next();
+        let is_written_left = far.as_ref().is_some_and(|far| far.is_written_left);
+        let mut join = far.map_or_else(|| Join::new(JoinKind::Cross, Vec::new()), |far| far.join);
+        if let Some(kind) = join.kind.inverted().filter(|_| is_written_left) {
+            swap_sides(&mut join, kind);
+        }
+        self.draft.add(Node::new(Operator::Join(join), graph.region.inputs))
     }
 
     #[recursive]
@@ -121,8 +123,7 @@ impl<'a> Lowering<'a> {
         if let Some(kind) = join.kind.inverted().filter(|_| is_written_left) {
             swap_sides(&mut join, kind);
         }
-        let mut filter = other.filter.to_vec();
-        filter.iter_mut().for_each(|predicate| predicate.expr = self.expr(&predicate.expr));
+        let filter = self.predicates(other.filter);
         let conditions = || written.on.iter().chain(other.filter.iter().map(|predicate| &predicate.expr));
         let input_of = |column| self.layout.input_of(inputs, column).filter(|&input| input != other.far);
         let mut requires: Vec<usize> =
@@ -130,97 +131,31 @@ impl<'a> Lowering<'a> {
         if requires.is_empty() || !conditions().all(Expr::is_deterministic) {
             requires = other.near.clone().collect();
         }
-        // The join is estimated against the one input that most of its keys read, with what it can test there.
-        let reads_only = |expr: &Expr, near: usize| {
-            expr.columns().into_iter().filter_map(input_of).all(|input| input == near)
-        };
-        let near = requires
-            .iter()
-            .copied()
-            .max_by_key(|&near| join.keys.iter().filter(|key| reads_only(&key.probe, near)).count())?;
-        let mut local = join.clone();
-        local.keys.retain(|key| reads_only(&key.probe, near));
-        local.residual.retain(|condition| reads_only(condition, near));
-        let mut node = Node::new(Operator::Join(local), [nodes[near], far_node]);
-        node.filter = filter.iter().filter(|predicate| reads_only(&predicate.expr, near)).cloned().collect();
-        let rows = self.draft.estimates.candidate(&self.draft.plan, &node).rows;
-        let growth = rows
-            .zip(self.draft.estimates[nodes[near]].rows)
-            .map_or(1.0, |(after, before)| after.max(1.0) / before.max(1.0));
-        Some(FarSide { join, is_written_left, filter, requires, growth })
-    }
-
-    fn carried_columns(
-        &self,
-        top: RelId,
-        gathered: &Gathered<'_>,
-        far_sides: &[Option<FarSide>],
-    ) -> Vec<Vec<CarriedColumn>> {
-        let inputs_of = |columns: &[Column]| {
-            columns.iter().filter_map(|&c| self.layout.input_of(&gathered.inputs, c)).collect::<Vec<_>>()
-        };
-        let mut readers = FxHashMap::<Column, Vec<usize>>::default();
-        let mut read_by = |columns: &[Column], inputs: &[usize]| {
-            columns.iter().for_each(|&c| readers.entry(c).or_default().extend(inputs))
-        };
-        for columns in
-            gathered.inner.on.iter().map(Expr::columns).chain(gathered.inner.classes.iter().cloned())
-        {
-            read_by(&columns, &inputs_of(&columns));
+        let mut far = FarSide { join, is_written_left, filter, requires, growth: 1.0 };
+        let reads_only =
+            |expr: &Expr, near| expr.columns().into_iter().filter_map(input_of).all(|i| i == near);
+        let (near, trial) = trial_join(&far, nodes, far_node, reads_only)?;
+        let rows = self.draft.estimates.candidate(&self.draft.plan, &trial).rows;
+        if let Some((after, before)) = rows.zip(self.draft.estimates[near].rows) {
+            far.growth = after.max(1.0) / before.max(1.0);
         }
-        for other in &gathered.others {
-            let (Logical::Join(join), Some(far)) = (&self.query[other.id].op, &far_sides[other.far]) else {
-                continue;
-            };
-            let conditions = join.on.iter().chain(other.filter.iter().map(|predicate| &predicate.expr));
-            read_by(
-                &conditions.flat_map(Expr::columns).collect::<Vec<_>>(),
-                &[&far.requires[..], &[other.far]].concat(),
-            );
-        }
-        let mut carried = |column: Column| {
-            let last_reader = self.rewritten.last_readers.get(column.index()).copied().flatten();
-            let needed_until = last_reader
-                .filter(|&reader| self.layout.is_within(reader, top))
-                .map(|_| readers.remove(&column).unwrap_or_default());
-            CarriedColumn {
-                bytes: self.draft.estimates.stats().tuple_size(&[column.into()]).into(),
-                needed_until,
-            }
-        };
-        gathered
-            .inputs
-            .iter()
-            .map(|&input| self.query.columns_of(input).into_iter().map(&mut carried).collect())
-            .collect()
+        Some(far)
     }
+}
 
-    fn grouping_above(&self, id: RelId) -> Option<Grouping> {
-        let reader = self
-            .ancestors(id)
-            .find(|&above| !matches!(self.query[above].op, Logical::Project(_) | Logical::Filter(_)))?;
-        let (keys, row_bytes): (Vec<&Expr>, _) = match &self.query[reader].op {
-            Logical::Aggregate(aggregation) => {
-                let slots: Vec<Expr> = aggregation.outputs().map(Expr::from).collect();
-                let keys = aggregation.keys.iter().chain(aggregation.distinct_args.iter().flatten());
-                (
-                    keys.map(|key| &key.value).collect(),
-                    Some(self.draft.estimates.stats().tuple_size(&slots).into()),
-                )
-            }
-            Logical::Window(calls) => (calls.first()?.value.partition_by.iter().collect(), None),
-            _ => return None,
-        };
-        // The views between here and there are not lowered yet, so their aliases are not known.
-        let source = |column: Column| match self.query.columns.origin(column) {
-            Origin::View(Expr::Column(source)) => Some(*source),
-            _ => None,
-        };
-        let resolved = |key: &Expr| {
-            key.replace_columns(|column| {
-                std::iter::successors(source(column), |&c| source(c)).last().map(Expr::from)
-            })
-        };
-        (!keys.is_empty()).then(|| Grouping { keys: keys.into_iter().map(resolved).collect(), row_bytes })
-    }
+/// The one input that most of a far side's keys read, and a join with it on what can be tested there.
+fn trial_join(
+    far: &FarSide,
+    nodes: &[NodeId],
+    far_node: NodeId,
+    reads_only: impl Fn(&Expr, usize) -> bool,
+) -> Option<(NodeId, Node)> {
+    let keys_on = |&near: &usize| far.join.keys.iter().filter(|key| reads_only(&key.probe, near)).count();
+    let near = far.requires.iter().copied().max_by_key(keys_on)?;
+    let mut join = far.join.clone();
+    join.keys.retain(|key| reads_only(&key.probe, near));
+    join.residual.retain(|condition| reads_only(condition, near));
+    let mut node = Node::new(Operator::Join(join), [nodes[near], far_node]);
+    node.filter = far.filter.iter().filter(|predicate| reads_only(&predicate.expr, near)).cloned().collect();
+    Some((nodes[near], node))
 }

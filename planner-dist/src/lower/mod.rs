@@ -6,6 +6,8 @@ mod join;
 mod join_graph;
 mod rank_limit;
 mod region;
+mod scan;
+mod surroundings;
 mod union;
 
 use std::sync::Arc;
@@ -13,10 +15,10 @@ use std::sync::Arc;
 use itertools::Itertools;
 use planner_core::expr::{Expr, Predicate, SortKey};
 use planner_core::internal::logical::{Layout, Logical, QueryTree, RelId};
-use planner_core::internal::{Rewritten, columns_read_by, is_partition_predicate, prune_partitions};
-use planner_core::plan::{Aggregate, Exchange, HashKey, Node, NodeId, Operator, Part, Scan, Sort};
+use planner_core::internal::{Rewritten, columns_read_by};
+use planner_core::plan::{Aggregate, Exchange, HashKey, Node, NodeId, Operator, Part, Sort};
 use planner_core::query::{Aggregation, CustomOperator, Output};
-use planner_core::{Column, FileFormat, Named, Origin, Search, TableRef};
+use planner_core::{Column, Named, Search};
 use recursive::recursive;
 
 use crate::draft::Draft;
@@ -88,7 +90,9 @@ impl<'a> Lowering<'a> {
             }),
             Logical::CardinalityCheck => self.above(input, |_| Operator::CardinalityCheck),
             Logical::Custom(operator, adds) => self.custom(input, operator, adds),
-            _ => self.draft.add(Node::new(Operator::Empty(self.query.columns_of(id)), [])),
+            Logical::Empty(_) | Logical::Limit { .. } => {
+                self.draft.add(Node::new(Operator::Empty(self.query.columns_of(id)), []))
+            }
         }
     }
 
@@ -117,52 +121,16 @@ impl<'a> Lowering<'a> {
         resolved
     }
 
-    fn scan(
-        &mut self,
-        id: RelId,
-        source: &Arc<TableRef>,
-        columns: &[Column],
-        predicates: &[Predicate],
-    ) -> NodeId {
-        let (table, all_columns) = (&source.table, &self.query.columns);
-        let (on_partitions, mut filter): (Vec<_>, Vec<_>) = predicates
-            .iter()
-            .cloned()
-            .partition(|predicate| is_partition_predicate(table, all_columns, &predicate.expr));
-        self.draft.estimates.stats().order_by_cost(&mut filter, |predicate| predicate.expr.clone());
-        let mut scan = Scan::new(source.clone(), columns.to_vec());
-        scan.partition_filter = on_partitions.into_iter().map(|predicate| predicate.expr).collect();
-        scan.extent = prune_partitions(table, all_columns, &scan.partition_filter);
-        let is_partition_key = |&column: &Column| match all_columns.origin(column) {
-            Origin::Stored(_, position) => table.partition_columns.contains(position),
-            _ => false,
-        };
-        let is_from_clause =
-            |op: &Logical| matches!(op, Logical::Filter(_) | Logical::InnerJoin(_) | Logical::Join(_));
-        // Some aggregates need no stored row: only each partition's values, or the counts in Parquet's footers.
-        if columns.iter().all(is_partition_key)
-            && let Some(block) =
-                self.ancestors(id).map(|id| &self.query[id]).find(|rel| !is_from_clause(&rel.op))
-            && let Logical::Aggregate(Aggregation { calls, .. }) = &block.op
-        {
-            let calls = || calls.iter().map(|call| &call.value);
-            scan.reads_partition_keys =
-                calls().all(|call| call.distinct || matches!(&*call.name, "min" | "max" | "ndv"));
-            scan.reads_row_counts = table.format == FileFormat::Parquet
-                && block.inputs == [id]
-                && filter.is_empty()
-                && calls().exactly_one().is_ok_and(|call| &*call.name == "count" && call.args.is_empty());
-        }
-        let mut node = Node::new(Operator::Scan(scan), []);
-        node.filter = filter;
-        self.draft.add(node)
+    fn predicates(&self, predicates: &[Predicate]) -> Vec<Predicate> {
+        let mut resolved = predicates.to_vec();
+        resolved.iter_mut().for_each(|predicate| predicate.expr = self.expr(&predicate.expr));
+        resolved
     }
 
     /// Joins and aggregates evaluate predicates themselves; any other node gets a filter above it.
     fn filter(&mut self, input: RelId, predicates: &[Predicate]) -> NodeId {
         let mut id = self.lower(input);
-        let mut filter = predicates.to_vec();
-        filter.iter_mut().for_each(|predicate| predicate.expr = self.expr(&predicate.expr));
+        let mut filter = self.predicates(predicates);
         self.cut_at_rank(id, &filter);
         let top = &self.draft.plan[id];
         let takes_predicates =

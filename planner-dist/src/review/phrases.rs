@@ -12,7 +12,7 @@ pub(super) fn node(plan: &RecordedPlan, at: usize) -> String {
     let kind = match node.op {
         RecordedOp::Scan(_) => "scan".to_owned(),
         RecordedOp::Join(_) => "join".to_owned(),
-        _ => node.title.split(" [").next().unwrap_or_default().to_lowercase(),
+        _ => node.name().to_lowercase(),
     };
     format!("{kind} {:02}", node.id)
 }

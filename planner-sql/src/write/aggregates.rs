@@ -35,7 +35,7 @@ fn unfinished(aggregate: &Aggregate) -> Arc<Aggregation> {
         return whole.clone();
     }
     let mut groups = Aggregation::default();
-    let keys = whole.keys.iter().chain(whole.distinct_args.iter().flatten());
+    let keys = whole.all_keys();
     groups.keys =
         keys.filter(|key| classes.iter().any(|class| class.keys.contains(&key.column))).cloned().collect();
     if classes.len() > 1 {

@@ -1,54 +1,37 @@
 //! The refined estimator: distributions of values, carried through the plan.
 //!
-//! Each node gets a [`Relation`](relation::Relation): its rows, the parts that they are made of, and on demand
-//! the [`Values`](values::Values) of any column. A run of inner joins is estimated as a whole, by a [`Region`].
+//! Each node gets a [`Relation`](rows::relation::Relation): its rows, the parts that they are made of, and on demand
+//! the [`Values`](shares::values::Values) of any column. A run of inner joins is estimated as a whole, by a [`Region`].
 
-mod aggregate;
-mod bell;
-mod composite;
+mod condition;
 mod connected;
-mod derived;
-mod distribution;
-mod filter;
-mod formula;
-mod groups;
-mod inner;
-mod listing;
+mod group;
+mod join;
 mod memo;
-mod outer;
-mod overlap;
-mod probability;
 mod profile;
-mod region;
-mod relation;
-mod sample;
+mod rows;
 mod scan;
-mod scope;
-mod selection;
-mod set;
+mod shares;
 mod step;
-mod stored;
-mod summary;
-mod totals;
-mod values;
+mod table;
 
 use planner_core::expr::Expr;
 use planner_core::plan::{Estimate, NodeId};
 use planner_core::{Column, Columns, QueryOptions};
 use slotmap::SecondaryMap;
 
-use self::aggregate::Groupings;
-use self::inner::InnerJoins;
+use self::group::aggregate::Groupings;
+use self::join::inner::InnerJoins;
+pub use self::join::region::Region;
 use self::profile::Profile;
-pub use self::region::Region;
 use self::step::Step;
-pub use self::stored::TableCache;
+pub use self::table::stored::TableCache;
 use crate::Question;
 use crate::impala::MOST_ROWS;
 
 /// What every rule may look up.
 #[derive(Clone, Copy)]
-struct Context<'a> {
+pub(crate) struct Context<'a> {
     columns: &'a Columns,
     tables: &'a TableCache,
 }

@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use super::Context;
-use super::aggregate::Grouping;
-use super::inner::InnerJoins;
-use super::relation::Relation;
+use super::group::aggregate::Grouping;
+use super::join::inner::InnerJoins;
+use super::rows::relation::Relation;
 
 /// A longer run of inner joins is estimated one join at a time, so that a join costs no more as the run grows.
 pub(super) const MOST_LEAVES: usize = 32;

@@ -5,8 +5,9 @@ use planner_core::expr::Expr;
 use planner_core::plan::Scan;
 
 use super::Context;
-use super::filter::filtered;
-use super::relation::{Maker, Relation, Source};
+use super::condition::filter::filtered;
+use super::rows::part::{Maker, Source};
+use super::rows::relation::Relation;
 
 /// The relation of a scan that reads so many rows, after partition pruning and before its filter.
 pub(super) fn scanned(

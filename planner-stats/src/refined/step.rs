@@ -9,15 +9,18 @@ use planner_core::plan::{
     Aggregate, Basis, Estimate, Join, JoinKey, JoinKind, Operator, Part, Scan, Sort, Stage, Union,
 };
 
-use super::aggregate::Groupings;
-use super::filter::{Conditions, filtered};
-use super::groups::groups;
-use super::inner::InnerJoins;
+use super::condition::conditions::Conditions;
+use super::condition::filter::filtered;
+use super::group::aggregate::Groupings;
+use super::group::groups::groups;
+use super::join::inner::InnerJoins;
+use super::join::outer;
 use super::profile::{Profile, Shape};
-use super::relation::{Maker, Relation, Source};
+use super::rows::part::{Maker, Source};
+use super::rows::relation::Relation;
+use super::rows::scope::Scope;
 use super::scan::scanned;
-use super::scope::Scope;
-use super::{Context, outer, whole_rows};
+use super::{Context, whole_rows};
 use crate::Question;
 use crate::impala::{self, MOST_ROWS};
 

@@ -36,7 +36,7 @@ pub fn read(paths: &[String]) -> Outcome<Vec<Case>> {
 
 pub fn read_text(path: &Path) -> Outcome<String> {
     let bytes = std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    Ok(planner_io::decode(&bytes)?)
+    Ok(planner_io::decode(&bytes)?.into_owned())
 }
 
 fn case(file: &str, text: &str) -> Case {

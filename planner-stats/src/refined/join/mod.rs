@@ -1,0 +1,6 @@
+//! The rows of joins.
+
+pub(super) mod composite;
+pub(super) mod inner;
+pub(super) mod outer;
+pub(super) mod region;

@@ -213,3 +213,10 @@ fn the_text_for_a_random_query_returns_its_rows() {
     }
     assert!(compared > 375, "only {compared} queries were compared");
 }
+
+#[test]
+fn grouping_tells_two_names_for_one_column_apart() {
+    let sql = "select grouping(again) from (select k, k as again from small) v group by rollup (k, again)";
+    assert_has(sql, Dialect::DuckDb, "SELECT grouping(expr_2)");
+    assert_has(sql, Dialect::DuckDb, "ROLLUP (expr, expr_2)");
+}

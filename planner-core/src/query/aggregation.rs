@@ -9,7 +9,7 @@ use crate::expr::{AggregateCall, Expr};
 pub struct Aggregation {
     /// The grouping keys.
     pub keys: Vec<Named<Expr>>,
-    /// The aggregate functions.
+    /// The aggregate functions. The arguments of `grouping` and `grouping_id` are the columns of `keys`.
     pub calls: Vec<Named<AggregateCall>>,
     /// For `ROLLUP`, `CUBE` and `GROUPING SETS`, the positions in `keys` of each set; otherwise empty.
     pub grouping_sets: Vec<Vec<usize>>,
@@ -41,11 +41,19 @@ impl Aggregation {
         if call.distinct { self.distinct_args.iter().position(is_its_list) } else { None }
     }
 
-    /// Everything that it evaluates on an input row.
+    /// The keys and the functions' arguments, which it evaluates on an input row.
+    #[doc(hidden)]
+    pub fn operands(&self) -> impl Iterator<Item = &Expr> + Clone {
+        let calls = self.calls.iter().filter(|call| !call.value.is_grouping());
+        self.keys.iter().map(|key| &key.value).chain(calls.flat_map(|call| &call.value.args))
+    }
+
+    /// The same and their copies in `distinct_args`, to be changed.
     #[doc(hidden)]
     pub fn exprs_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
         let keys =
             self.keys.iter_mut().chain(self.distinct_args.iter_mut().flatten()).map(|key| &mut key.value);
-        keys.chain(self.calls.iter_mut().flat_map(|call| &mut call.value.args))
+        let calls = self.calls.iter_mut().filter(|call| !call.value.is_grouping());
+        keys.chain(calls.flat_map(|call| &mut call.value.args))
     }
 }

@@ -210,7 +210,7 @@ impl QueryBuilder {
         &mut self,
         input: Relation,
         keys: Vec<Named<Expr>>,
-        calls: Vec<Named<AggregateCall>>,
+        mut calls: Vec<Named<AggregateCall>>,
         grouping_sets: Vec<Vec<usize>>,
     ) -> Result<Relation, QueryError> {
         Limit::GROUPING_SETS.check(grouping_sets.len())?;
@@ -223,6 +223,14 @@ impl QueryBuilder {
                 "a grouping set names a key that is not there",
                 "count keys from 0",
             ));
+        }
+        // Two keys may turn out to have one value, but `grouping` must still tell them apart.
+        for arg in
+            calls.iter_mut().filter(|call| call.value.is_grouping()).flat_map(|call| &mut call.value.args)
+        {
+            let key = keys.iter().find(|key| key.value == *arg || Some(key.column) == arg.as_column());
+            let no_key = || QueryError::invalid("`grouping` takes only keys", "group by its argument");
+            *arg = key.ok_or_else(no_key)?.column.into();
         }
         self.share(&keys);
         Ok(self.add(

@@ -54,9 +54,7 @@ impl Writer<'_> {
         mut block: Block,
     ) -> Result<Block> {
         let Aggregation { keys, calls, grouping_sets, .. } = aggregation;
-        let operands =
-            keys.iter().map(|key| &key.value).chain(calls.iter().flat_map(|call| &call.value.args));
-        if !block.is_ungrouped() || self.meanings.reads_computed(operands) {
+        if !block.is_ungrouped() || self.meanings.reads_computed(aggregation.operands()) {
             block = self.wrap(block)?;
         }
         block = self.define_keys(aggregation, block)?;
@@ -117,17 +115,10 @@ impl Writer<'_> {
         if aggregation.grouping_sets.is_empty() {
             return Ok(Meaning::Computed(Expr::literal(0)));
         }
-        let key_of = |arg: &Expr| {
-            let key = aggregation.keys.iter().find(|key| key.value == *arg);
-            key.map_or_else(|| arg.clone(), |key| key.column.into())
-        };
         let mut function = function.clone();
-        function.args = match &function.args[..] {
-            [] if self.dialect != Dialect::Impala => {
-                aggregation.keys.iter().map(|key| key.column.into()).collect()
-            }
-            args => args.iter().map(key_of).collect(),
-        };
+        if function.args.is_empty() && self.dialect != Dialect::Impala {
+            function.args = aggregation.keys.iter().map(|key| key.column.into()).collect();
+        }
         if self.dialect != Dialect::Spark || (function.args.len() == 1 && &*function.name == "grouping") {
             return Ok(Meaning::Aggregate(function));
         }

@@ -32,8 +32,7 @@ impl Liveness {
             }
             liveness.read(position, operands(node));
             if let Some(grouping) = groupings.get(&id) {
-                liveness.read(position, grouping.keys.iter().map(|key| &key.value));
-                liveness.read(position, grouping.calls.iter().flat_map(|call| &call.value.args));
+                liveness.read(position, grouping.operands());
             }
         }
         liveness

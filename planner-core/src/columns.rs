@@ -107,6 +107,18 @@ impl Columns {
         }
     }
 
+    /// Applies `change` to the expressions in all origins.
+    pub(crate) fn change_definitions(&mut self, mut change: impl FnMut(&mut Expr)) {
+        for entry in &mut self.entries {
+            match &mut entry.origin {
+                Origin::View(expr) | Origin::Key(expr) | Origin::SharedKey(expr) => change(expr),
+                Origin::Aggregate(call) => Arc::make_mut(call).args.iter_mut().for_each(&mut change),
+                Origin::Window(window) => Arc::make_mut(window).exprs_mut().for_each(&mut change),
+                Origin::Stored(..) | Origin::Union(_) | Origin::Custom => {}
+            }
+        }
+    }
+
     pub(crate) fn rename(&mut self, column: Column, name: &str) {
         if let Some(entry) = self.entries.get_mut(column.index()) {
             entry.name = Some(name.into());

@@ -260,3 +260,11 @@ fn spark_gets_no_right_semi_join() {
     let kind = |target| search(&sql, target).nodes().find_map(|(_, node, _)| node.op.as_join()).unwrap().kind;
     assert_eq!([Target::Impala, Target::Spark].map(kind), [JoinKind::RightSemi, JoinKind::LeftSemi]);
 }
+
+#[test]
+fn the_global_search_orders_the_tables_of_a_view_with_those_outside_it() {
+    let sql = "WITH returned AS (SELECT s.store_id, qty * 2 AS twice FROM sales s JOIN returns r USING (order_id))
+               SELECT sum(twice) FROM returned JOIN stores t ON store_id = t.id WHERE region = 1 AND size = 1";
+    assert_eq!(joins(&plan(sql, "")), ["partitioned r", "broadcast t"]);
+    assert_eq!(joins(&search(sql, Target::Impala))[0], "broadcast t");
+}

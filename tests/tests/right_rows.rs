@@ -65,3 +65,15 @@ fn a_hash_on_an_expression_that_hides_nulls_is_not_reused_above_an_outer_join() 
          RIGHT JOIN b ON coalesce(a.k, 1) = b.k JOIN /* +SHUFFLE */ c ON coalesce(a.k, 1) = c.k",
     );
 }
+
+#[test]
+fn a_view_between_joins_computes_its_columns_before_they_are_padded() {
+    let view = "(SELECT a.k, coalesce(a.x, 0) AS z, 7 AS seven FROM a JOIN b ON a.k = b.k) v";
+    for join in ["JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN", "LEFT ANTI JOIN"] {
+        assert_right_rows(&format!("SELECT z, seven FROM {view} {join} c ON v.z = c.k"));
+    }
+    assert_right_rows(&format!("SELECT z FROM {view} JOIN c ON v.k = c.k RIGHT JOIN a ON a.y = c.y"));
+    assert_right_rows(&format!(
+        "SELECT z, count(*) FROM {view} JOIN c ON v.k = c.k GROUP BY z, seven HAVING z < 2"
+    ));
+}

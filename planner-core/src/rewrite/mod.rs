@@ -1,5 +1,6 @@
 //! The rewrites that need no statistics. A query goes in as written and comes out with:
 //!
+//! - for the global search, no views between its joins;
 //! - its expressions simplified;
 //! - each predicate at the lowest operator that may evaluate it, and copied to the columns that it implies;
 //! - only the columns that something reads.
@@ -13,6 +14,7 @@ mod prune;
 mod pushdown;
 mod simplify;
 mod transfer;
+mod views;
 
 use slotmap::SecondaryMap;
 
@@ -41,6 +43,9 @@ pub struct Rewritten {
 pub fn rewrite(query: &Query, settings: &Settings) -> Rewritten {
     let options = &settings.options;
     let mut query = query.0.clone();
+    if settings.search == Search::Global && !options.straight_join {
+        views::dissolve(&mut query);
+    }
     let mut layout = Layout::new(&query);
     if options.enable_expr_rewrites {
         simplify::simplify_query(&mut query, &layout, options);

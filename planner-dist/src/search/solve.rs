@@ -11,7 +11,7 @@ use super::pairs::{Bits, connected_pairs};
 pub(super) const BUDGET: usize = 30_000;
 
 /// A search that cannot be exact anyway gets this much less.
-const FALLBACK_DIVISOR: usize = 4;
+const FALLBACK_DIVISOR: usize = 10;
 
 pub(super) struct Solution {
     /// The set of all inputs.

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::literal::Literal;
-use super::sampled::Sampled;
+use super::sampled::Listed;
 use crate::json::{Real, Size, Whole};
 
 /// The JSON Schema of a catalog file.
@@ -94,17 +94,17 @@ pub(crate) struct ColumnEntry<'a> {
     pub max: Option<Literal<'a>>,
     /// Ascending bounds of buckets that hold equally many of the values that are not NULL.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub histogram: Option<Vec<Sampled>>,
+    pub histogram: Option<Listed>,
     /// The most common values, as pairs of a value and its rows.
     #[serde(borrow, skip_serializing_if = "Option::is_none")]
     pub most_common: Option<Vec<(Literal<'a>, Whole)>>,
     /// Its values in a uniform sample of the table's rows. All columns that have one share the same rows.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub sample: Option<Vec<Sampled>>,
+    pub sample: Option<Listed>,
     /// Its values in the rows that other tables refer to most, by ascending key. All columns that have them
     /// share the same rows.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub hot_rows: Option<Vec<Sampled>>,
+    pub hot_rows: Option<Listed>,
 }
 
 /// A partition.

@@ -11,7 +11,7 @@ use planner_core::{Catalog, DataType, FileFormat, Partition, Table, TableColumn,
 use super::check::{check_table, corrupt, forget_unknown_bounds};
 use super::file::{CatalogFile, ColumnEntry, FORMATS, PartitionEntry, TableEntry, file_format};
 use super::literal::Literal;
-use super::sampled::Sampled;
+use super::sampled::{Listed, Sampled};
 use crate::ReadError;
 use crate::json::{self, Document, Real, Size, Whole};
 
@@ -133,11 +133,11 @@ impl TableReader<'_> {
         (column.min, column.max) = (bound(&entry.min, "min")?, bound(&entry.max, "max")?);
         forget_unknown_bounds(&mut column);
 
-        let list = |written: Option<Vec<Sampled>>, field: &str| {
+        let list = |written: Option<Listed>, field: &str| {
             let value =
                 |(i, sampled): (usize, Sampled)| sampled.into_value(data_type).map_err(|misfit| (i, misfit));
             let values: Result<_, _> =
-                written.unwrap_or_default().into_iter().enumerate().map(value).collect();
+                written.unwrap_or_default().0.into_iter().enumerate().map(value).collect();
             values.map_err(|(i, misfit)| {
                 self.misfit(misfit, data_type, &format!("columns/{position}/{field}/{i}"))
             })

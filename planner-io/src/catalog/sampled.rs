@@ -6,7 +6,7 @@ use std::fmt;
 
 use planner_core::{DataType, Value};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::de::Visitor;
+use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::literal::{Literal, parse_value};
@@ -62,6 +62,35 @@ impl Serialize for Sampled {
 impl<'de> Deserialize<'de> for Sampled {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(Scalar).map(Self)
+    }
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+#[schemars(inline, transparent)]
+pub(crate) struct Listed(pub Vec<Sampled>);
+
+impl<'de> Deserialize<'de> for Listed {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Listed {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a sequence")
+    }
+
+    /// Room for a whole sample from the start saves copying it as it grows.
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
+        const USUAL_SAMPLE: usize = 1000;
+        self.0.reserve_exact(USUAL_SAMPLE);
+        while let Some(item) = items.next_element()? {
+            self.0.push(item);
+        }
+        self.0.shrink_to_fit();
+        Ok(self)
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::ser::Formatter;
 
 use super::file::{CatalogFile, ColumnEntry, FORMATS, PartitionEntry, TableEntry};
 use super::literal::Literal;
-use super::sampled::Sampled;
+use super::sampled::{Listed, Sampled};
 use crate::json::{Real, Size, Whole};
 
 /// The catalog as JSON that [`read_catalog`](crate::read_catalog) reads back, with a line for each column.
@@ -52,12 +52,12 @@ fn column_entry(column: &TableColumn) -> ColumnEntry<'static> {
         max_size: column.max_size.map(whole),
         min: column.min.as_ref().map(Literal::new),
         max: column.max.as_ref().map(Literal::new),
-        histogram: list(&column.histogram, Sampled::new),
+        histogram: list(&column.histogram, Sampled::new).map(Listed),
         most_common: list(&column.most_common, |(value, rows): &(Value, u64)| {
             (Literal::new(value), whole(*rows))
         }),
-        sample: list(&column.sample, Sampled::new),
-        hot_rows: list(&column.hot_rows, Sampled::new),
+        sample: list(&column.sample, Sampled::new).map(Listed),
+        hot_rows: list(&column.hot_rows, Sampled::new).map(Listed),
     }
 }
 

@@ -45,7 +45,7 @@ pub enum WarningCode {
     UnknownFunction,
     /// The search did not try every plan.
     SearchCutShort,
-    /// A statement, an option or a part of a file was passed over.
+    /// A statement, an option or a part of a file was passed over, or was read in a way that may surprise.
     Ignored,
     /// The engine cannot be told to follow a part of the plan.
     NotExpressible,

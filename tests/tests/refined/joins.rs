@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use planner_core::plan::WarningCode;
-use planner_core::{Search, Table};
+use planner_core::{Search, Table, Value};
 use planner_tests::fixtures::table;
 
 use crate::{Statistics, assert_rows, assert_within, estimate, plan};
@@ -169,4 +169,31 @@ fn past_its_budget_the_search_joins_the_few_rows_first() {
     assert!(planned.warnings.iter().any(|warning| warning.code == WarningCode::SearchCutShort));
     let joins = planned.nodes().filter(|(_, node, _)| node.op.as_join().is_some());
     assert_eq!(joins.map(|(.., facts)| facts.estimate.rows).collect_vec(), [Some(10.0); 24]);
+}
+
+#[test]
+fn the_latest_row_of_each_key_is_one_row_for_each() {
+    let tables = [table("events", 1e6, "account INT/1e4, moment INT/1e6")];
+    let latest = "(SELECT account, max(moment) AS moment FROM events GROUP BY account) latest";
+    assert_rows(&tables, &format!("SELECT * FROM events JOIN {latest} USING (account, moment)"), 1e4);
+    let windowed = "SELECT moment, max(moment) OVER (PARTITION BY account) AS latest FROM events";
+    assert_rows(&tables, &format!("SELECT * FROM ({windowed}) e WHERE moment = latest"), 1e4);
+}
+
+#[test]
+fn a_timestamp_meets_the_calendar_on_its_day() {
+    let noon = |day: i64| Value::Timestamp((day * 24 + 12) * 3_600_000_000);
+    let events = table("events", 1e6, "moment TIMESTAMP/1e6").range("moment", noon(19_730), noon(19_829));
+    let days = table("days", 1e4, "day DATE/1e4").range("day", Value::Date(15_000), Value::Date(24_999));
+    let tables = [events, days];
+    let sql = "SELECT * FROM events JOIN days ON CAST(moment AS DATE) = day WHERE day >= '2024-02-27'";
+    assert_within(1.03, &tables, sql, 1e6 / 2.0);
+    // From 8 January to 16 April.
+    assert_rows(&tables, "SELECT DISTINCT CAST(moment AS DATE) FROM events", 100.0);
+    assert_rows(&tables, "SELECT DISTINCT date_trunc('month', moment) FROM events", 4.0);
+}
+
+#[test]
+fn a_constant_of_a_view_matches_one_key() {
+    assert_rows(&shop(), "SELECT * FROM (SELECT 1 AS one FROM sales) v JOIN items ON one = id", 1e6);
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
+use planner_core::expr::Expr;
 use planner_core::{Column, Origin, TableRef};
 
 use crate::refined::Context;
@@ -59,6 +60,10 @@ fn trace(context: Context<'_>, mut column: Column, chance: f64) -> Option<Traced
         column = match context.columns.origin(column) {
             Origin::Stored(source, position) => return Some(Traced { source, position: *position, chance }),
             Origin::View(expr) | Origin::Key(expr) | Origin::SharedKey(expr) => expr.as_cast_column(),
+            // The latest row of each key is one of the table's rows.
+            Origin::Aggregate(call) if matches!(&*call.name, "min" | "max") => {
+                call.args.first().and_then(Expr::as_cast_column)
+            }
             Origin::Union(operands) => operands.first().copied(),
             _ => None,
         }

@@ -104,8 +104,11 @@ impl Region {
 
     fn add_class(&mut self, scope: &Scope<'_>, joins: &InnerJoins, columns: impl Iterator<Item = Column>) {
         let mut members: Vec<(f64, Member)> = Vec::new();
-        for column in columns {
-            let Some(leaf) = scope.owner(column) else { continue };
+        let owned = columns.map(|column| (column, scope.owner(column))).collect_vec();
+        // A view's constant does not show its input, which is one that has no other member.
+        let spare = || (0..self.leaves.len()).find(|&leaf| owned.iter().all(|member| member.1 != Some(leaf)));
+        for &(column, owner) in &owned {
+            let Some(leaf) = owner.or_else(spare) else { continue };
             let is_counted = |(_, old): &(f64, Member)| {
                 old.leaf == leaf && joins.leaves[leaf].are_equal(old.column, column)
             };

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use planner_core::expr::{Arithmetic, Expr, Function, TimeUnit};
+use planner_core::{DataType, Value};
 
 use crate::refined::condition::formula::{constant, uncast};
 use crate::refined::shares::bucket::Bucket;
@@ -9,6 +10,8 @@ use crate::refined::shares::distribution::Distribution;
 use crate::refined::shares::overlap::united;
 use crate::refined::shares::point::Point;
 use crate::refined::shares::values::Values;
+
+const DAYS_PER_YEAR: f64 = 365.2425;
 
 /// A cast, or a shift or stretch by a constant.
 pub(crate) fn linear(expr: &Expr, function: &Function, args: &[(&Expr, Values)]) -> Option<Distribution> {
@@ -38,6 +41,42 @@ pub(crate) fn linear(expr: &Expr, function: &Function, args: &[(&Expr, Values)])
     Some(Distribution { whole, ..mapped?? })
 }
 
+/// The day, the month or another period that a moment lies in.
+pub(crate) fn truncated(expr: &Expr, function: &Function, args: &[(&Expr, Values)]) -> Option<Distribution> {
+    let (unit, (_, moments)) = match (function, args) {
+        (Function::Cast(DataType::Date), [moments]) => (TimeUnit::Day, moments),
+        (Function::Named(name), [moments]) if matches!(&**name, "to_date" | "date") => {
+            (TimeUnit::Day, moments)
+        }
+        (Function::Named(name), [(unit, _), moments]) if &**name == "date_trunc" => {
+            (TimeUnit::from_name(&unit.as_value()?.to_string())?, moments)
+        }
+        _ => return None,
+    };
+    let days = match unit {
+        TimeUnit::Year => DAYS_PER_YEAR,
+        TimeUnit::Quarter => DAYS_PER_YEAR / 4.0,
+        TimeUnit::Month => DAYS_PER_YEAR / 12.0,
+        TimeUnit::Week => 7.0,
+        TimeUnit::Day => 1.0,
+        TimeUnit::Hour => 1.0 / 24.0,
+        _ => return None,
+    };
+    let moments = &moments.distribution;
+    let (low, high) = moments.extent()?;
+    let period = |day: f64| (day / days).floor();
+    let (first, last) = (period(low.coordinate()?), period(high.coordinate()?));
+    let start = |period: f64| match expr.data_type().is_text() {
+        true => Point::Text(Value::Date((period * days) as i32).to_string().into()),
+        false => Point::Number(period * days),
+    };
+    let (low, high) = (start(first).before(), start(last).after());
+    let distinct = (last - first + 1.0).min(moments.distinct()).max(1.0);
+    let all = Bucket { low, high, share: 1.0 - moments.nulls, distinct };
+    let whole = unit == TimeUnit::Day;
+    Some(Distribution { nulls: moments.nulls, buckets: vec![all], whole, ..Distribution::default() })
+}
+
 /// What the kind of function tells about its results.
 pub(crate) fn by_kind(function: &Function, args: &[(&Expr, Values)]) -> Option<Distribution> {
     let any_of = |outcomes: Vec<&Values>| {
@@ -62,7 +101,6 @@ pub(crate) fn by_kind(function: &Function, args: &[(&Expr, Values)]) -> Option<D
 }
 
 fn date_field(field: TimeUnit, moments: &Distribution) -> Option<Distribution> {
-    const DAYS_PER_YEAR: f64 = 365.2425;
     let (first, last) = match field {
         TimeUnit::Year => {
             let (low, high) = moments.extent()?;

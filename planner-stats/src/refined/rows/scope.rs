@@ -8,12 +8,13 @@ use planner_core::{Column, DataType, Origin, Value};
 use recursive::recursive;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::functions::{by_kind, linear};
+use super::functions::{by_kind, linear, truncated};
 use super::part::Part;
 use super::relation::Relation;
 use crate::refined::Context;
 use crate::refined::condition::formula::{Variables, constant};
 use crate::refined::condition::probability::probability;
+use crate::refined::group::groups::groups;
 use crate::refined::shares::bucket::{BOUND_GUESS, Bucket};
 use crate::refined::shares::chance::ratio;
 use crate::refined::shares::distribution::{Distribution, EQUALITY_GUESS};
@@ -123,6 +124,7 @@ impl<'a> Scope<'a> {
         let has_few_values =
             !matches!(expr.data_type(), DataType::Decimal { .. } | DataType::Float | DataType::Double);
         let distribution = linear(expr, function, &args)
+            .or_else(|| truncated(expr, function, &args))
             .or_else(|| has_few_values.then(|| self.on_sample(expr, widest.distribution.distinct()))?)
             .or_else(|| by_kind(function, &args));
         widest.with(distribution.unwrap_or_else(|| widest.distribution.unplaced()))
@@ -158,7 +160,9 @@ impl<'a> Scope<'a> {
             _ => return guess(EQUALITY_GUESS),
         };
         let neither_null = (1.0 - a.nulls) * (1.0 - b.nulls);
-        let equal = neither_null * chance_to_match(&a, &b);
+        let at_extreme =
+            self.extreme_share(&args[0], &args[1]).or_else(|| self.extreme_share(&args[1], &args[0]));
+        let equal = neither_null * chance_to_match(&a, &b).max(at_extreme.unwrap_or(0.0));
         let below = |a, b, ties: f64| {
             share_below(a, b).map(|share| (share + ties * equal / 2.0).clamp(0.0, neither_null))
         };
@@ -176,6 +180,16 @@ impl<'a> Scope<'a> {
         let known =
             |share| Distribution { guessed: a.guessed || b.guessed, ..Distribution::boolean(share, nulls) };
         share.map_or_else(|| guess(BOUND_GUESS * neither_null), known)
+    }
+
+    /// For `x = max(x) OVER (PARTITION BY …)`, the share of rows that is one for each partition.
+    fn extreme_share(&self, value: &Expr, extreme: &Expr) -> Option<f64> {
+        let extreme = extreme.as_column()?;
+        let Origin::Window(window) = self.context.columns.origin(extreme) else { return None };
+        let input = self.locate(extreme)?.1.source.inputs.first()?;
+        let is_extreme = matches!(&*window.call.name, "min" | "max" | "first_value");
+        (is_extreme && window.call.args.first() == Some(value))
+            .then(|| ratio(groups(self.context, input, &window.partition_by), input.rows).min(1.0))
     }
 
     /// The values of an expression over one table, from its sample.

@@ -21,6 +21,7 @@ fn catalog() -> Catalog {
         table("orders", 2e8, "id BIGINT/2e8, status INT/4"),
         table("stores", 1e3, "id INT/1e3, region INT/10, size INT/5"),
         table("items", 1e5, "id INT/1e5, brand INT/1e3"),
+        table("unknown", None, "id INT"),
         events,
     ])
 }
@@ -267,4 +268,44 @@ fn the_global_search_orders_the_tables_of_a_view_with_those_outside_it() {
                SELECT sum(twice) FROM returned JOIN stores t ON store_id = t.id WHERE region = 1 AND size = 1";
     assert_eq!(joins(&plan(sql, "")), ["partitioned r", "broadcast t"]);
     assert_eq!(joins(&search(sql, Target::Impala))[0], "broadcast t");
+}
+
+#[test]
+fn a_view_dissolves_once_its_outer_join_is_an_inner_one() {
+    let sql = "SELECT count(*) FROM items i
+               LEFT JOIN (SELECT item_id, store_id FROM sales JOIN returns r USING (order_id)) v ON item_id = i.id
+               JOIN stores t ON store_id = t.id WHERE region = 1 AND size = 1";
+    assert_eq!(joins(&search(sql, Target::Impala))[0], "broadcast t");
+}
+
+#[test]
+fn the_global_search_broadcasts_no_outer_join_with_an_unknown_side() {
+    let sql =
+        "SELECT count(*) FROM sales JOIN stores t ON store_id = t.id LEFT JOIN unknown u ON size = u.id";
+    let planned = search(sql, Target::Impala);
+    assert!(
+        planned.decisions().all(|join| join.mode != JoinMode::Broadcast || join.size.build.bytes.is_some())
+    );
+}
+
+#[test]
+fn the_global_search_counts_a_hash_tables_buckets_against_the_limit() {
+    // A million keys take 8 MB to send, and 4 MB + 2^21 buckets x 16 B in a hash table.
+    let sql =
+        "SELECT count(*) FROM sales JOIN (SELECT user_id FROM events WHERE day = 1) e ON item_id = user_id";
+    let mut settings = Settings::with_hosts(10);
+    settings.search = Search::Global;
+    let with_limit = |limit| joins(&try_plan(sql, settings.clone(), &format!("mem_limit={limit}")).unwrap());
+    assert_eq!([with_limit("60mb"), with_limit("20mb")], [["broadcast events"], ["partitioned events"]]);
+}
+
+#[test]
+fn a_search_past_its_budget_follows_the_hints_of_neighbours() {
+    let others: String = (0..16).map(|i| format!(" JOIN stores t{i} ON store_id = t{i}.id")).collect();
+    let sql = format!(
+        "SELECT count(*) FROM sales JOIN /* +BROADCAST */ items i ON item_id = i.id
+         JOIN /* +BROADCAST */ stores b ON brand = b.id AND b.region = 1 AND b.size = 1 AND i.id < 50{others}"
+    );
+    let codes: Vec<_> = search(&sql, Target::Impala).warnings.iter().map(|warning| warning.code).collect();
+    assert_eq!(codes, [WarningCode::SearchCutShort]);
 }

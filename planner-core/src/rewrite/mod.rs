@@ -43,7 +43,8 @@ pub struct Rewritten {
 pub fn rewrite(query: &Query, settings: &Settings) -> Rewritten {
     let options = &settings.options;
     let mut query = query.0.clone();
-    if settings.search == Search::Global && !options.straight_join {
+    let dissolves = settings.search == Search::Global && !options.straight_join;
+    if dissolves {
         views::dissolve(&mut query);
     }
     let mut layout = Layout::new(&query);
@@ -56,6 +57,11 @@ pub fn rewrite(query: &Query, settings: &Settings) -> Rewritten {
         || settings.target == Target::Spark;
     if tightens && !options.straight_join {
         outer_joins::tighten(&mut query, &layout);
+        // A view that is no longer padded can dissolve, and conditions then reach the outer joins in it.
+        if dissolves && views::dissolve(&mut query) {
+            let layout = Layout::new(&query);
+            outer_joins::tighten(&mut query, &layout);
+        }
         layout = Layout::new(&query);
     }
     pushdown::place_predicates(&mut query, &layout);

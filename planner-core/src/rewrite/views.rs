@@ -26,13 +26,15 @@ struct Above {
     takes_definitions: bool,
     /// Whether its rows go into a join, past filters and views.
     is_join: bool,
+    /// Whether an outer, semi or anti join reads them, which would have no key if that became a constant.
+    needs_keys: bool,
 }
 
-/// Leaves an empty filter in the place of each such view.
-pub(super) fn dissolve(query: &mut QueryTree) {
+/// Leaves an empty filter in the place of each such view, and returns whether there was one.
+pub(super) fn dissolve(query: &mut QueryTree) -> bool {
     // No search may get more tables than one join may have.
     if query.rels.len() > Limit::JOINED_TABLES.most {
-        return;
+        return false;
     }
     let order = query.post_order();
     let above = survey(query, &order);
@@ -45,9 +47,7 @@ pub(super) fn dissolve(query: &mut QueryTree) {
         }
         if let Logical::Project(items) = op
             && is_between_joins
-            && items
-                .iter()
-                .all(|item| item.value.is_deterministic() && item.value.size() <= LARGEST_DEFINITION)
+            && items.iter().all(|item| may_move(&item.value, above[id]))
         {
             definitions.extend(items.drain(..).map(|item| (item.column, item.value)));
             *op = Logical::Filter(Vec::new());
@@ -56,6 +56,13 @@ pub(super) fn dissolve(query: &mut QueryTree) {
     if !definitions.is_empty() {
         query.columns.change_definitions(|expr| substitute(expr, &definitions));
     }
+    !definitions.is_empty()
+}
+
+fn may_move(definition: &Expr, above: Above) -> bool {
+    definition.is_deterministic()
+        && definition.size() <= LARGEST_DEFINITION
+        && !(above.needs_keys && definition.is_constant())
 }
 
 fn substitute(expr: &mut Expr, definitions: &FxHashMap<Column, Expr>) {
@@ -70,10 +77,10 @@ fn survey(query: &QueryTree, post_order: &[RelId]) -> SecondaryMap<RelId, Above>
             let seen = match &query[id].op {
                 Logical::Filter(_) => own,
                 Logical::Project(_) => Above { takes_definitions: true, ..own },
-                Logical::Aggregate(_) => Above { takes_definitions: true, is_join: false },
+                Logical::Aggregate(_) => Above { takes_definitions: true, ..Above::default() },
                 Logical::InnerJoin(run) if !run.straight => Above { is_join: true, ..own },
                 Logical::Join(join) if !join.straight && keeps_whole(join.kind, side) => {
-                    Above { is_join: true, ..own }
+                    Above { is_join: true, needs_keys: true, ..own }
                 }
                 Logical::Window(_) | Logical::Sort(_) | Logical::Limit { .. } => {
                     Above { is_join: false, ..own }
@@ -86,10 +93,12 @@ fn survey(query: &QueryTree, post_order: &[RelId]) -> SecondaryMap<RelId, Above>
     above
 }
 
-/// Whether a join passes one side's rows on, never padded. `NOT IN` needs its key to stay a column.
+/// Whether a join passes one side's rows on, never padded.
 fn keeps_whole(kind: JoinKind, side: usize) -> bool {
     match kind {
-        JoinKind::LeftOuter | JoinKind::LeftSemi | JoinKind::LeftAnti => side == 0,
+        JoinKind::LeftOuter | JoinKind::LeftSemi | JoinKind::LeftAnti | JoinKind::NullAwareLeftAnti => {
+            side == 0
+        }
         JoinKind::RightOuter | JoinKind::RightSemi | JoinKind::RightAnti => side == 1,
         _ => false,
     }

@@ -26,7 +26,7 @@ pub(super) fn build_bytes_per_host(
     let ndvs =
         join.keys.iter().filter_map(|key| draft.estimates.stats().ndv(&key.build.as_cast_column()?.into()));
     let distinct = ndvs.map(|ndv| ndv.min(rows)).product();
-    let data = hash_table_data(build, distinct)?;
+    let data = row_bytes(build)? + index_bytes(rows, distinct);
     let options = draft.options();
     Some(if join.mode == Some(JoinMode::Partitioned) {
         let data = (data / f64::from(fragment.instances)).floor();
@@ -44,15 +44,10 @@ fn row_bytes(build: &Estimate) -> Option<f64> {
     Some(f64::from((build.rows? as f32 * build.row_size as f32).min(f32::MAX)).ceil())
 }
 
-/// The rows, the buckets, and the chains of rows with equal keys.
-fn hash_table_data(build: &Estimate, distinct: f64) -> Option<f64> {
-    let rows = build.rows?;
+/// What a hash table takes besides its rows: the buckets, and the chains of rows with equal keys.
+pub(crate) fn index_bytes(rows: f64, distinct: f64) -> f64 {
     let duplicates = if distinct > 1.0 && distinct < rows { rows - distinct } else { 0.0 };
-    Some(row_bytes(build)? + bucket_bytes(rows) + DUPLICATE_BYTES * duplicates)
-}
-
-fn bucket_bytes(rows: f64) -> f64 {
-    BUCKET_BYTES * power_of_two((3.0 * rows / 2.0).floor())
+    BUCKET_BYTES * power_of_two((3.0 * rows / 2.0).floor()) + DUPLICATE_BYTES * duplicates
 }
 
 fn reservation(data: f64, kind: JoinKind, options: &QueryOptions) -> f64 {

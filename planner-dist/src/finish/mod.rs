@@ -9,6 +9,7 @@ mod totals;
 use planner_core::plan::{DistributedPlan, NodeFacts, Parallelism};
 
 use crate::draft::Draft;
+pub(crate) use memory::index_bytes;
 pub(crate) use totals::add_up;
 
 pub(crate) fn finish(mut draft: Draft<'_>) -> DistributedPlan {

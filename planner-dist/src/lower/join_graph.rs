@@ -131,14 +131,13 @@ impl<'a> Lowering<'a> {
         if requires.is_empty() || !conditions().all(Expr::is_deterministic) {
             requires = other.near.clone().collect();
         }
-        let mut far = FarSide { join, is_written_left, filter, requires, growth: 1.0 };
+        let mut far = FarSide { join, is_written_left, filter, requires, growth: None };
         let reads_only =
             |expr: &Expr, near| expr.columns().into_iter().filter_map(input_of).all(|i| i == near);
         let (near, trial) = trial_join(&far, nodes, far_node, reads_only)?;
         let rows = self.draft.estimates.candidate(&self.draft.plan, &trial).rows;
-        if let Some((after, before)) = rows.zip(self.draft.estimates[near].rows) {
-            far.growth = after.max(1.0) / before.max(1.0);
-        }
+        let before = self.draft.estimates[near].rows;
+        far.growth = rows.zip(before).map(|(after, before)| after.max(1.0) / before.max(1.0));
         Some(far)
     }
 }

@@ -9,7 +9,8 @@ use planner_core::plan::{JoinInput, JoinKind, JoinMode, JoinSize};
 use planner_core::{QueryOptions, Settings, Target};
 
 use super::problem::{Consumer, Keys, Site, Size};
-use crate::cost::{CostModel, broken_limit, forced_mode, hash_table_bytes};
+use crate::cost::{CostModel, broken_limit, forced_mode};
+use crate::finish::index_bytes;
 
 /// Looking a row up, or putting one in a hash table, costs as much as sending so many bytes.
 const ROW_WORK: f64 = 16.0;
@@ -128,8 +129,9 @@ impl<'a> Engine<'a> {
         let bytes = join.build.bytes();
         let per_row = if join.keys.is_some() { ROW_WORK } else { PAIR_WORK * join.build.rows };
         let shared = (join.probe.rows * per_row + join.output.rows * OUTPUT_WORK) / probe.busy_hosts();
-        let is_too_large =
-            broken_limit(bytes, self.options()).is_some() || self.is_spark && bytes > SPARK_BROADCAST_LIMIT;
+        let is_too_large = broken_limit(bytes, self.options()).is_some()
+            || self.is_over_mem_limit(join, 1.0)
+            || self.is_spark && bytes > SPARK_BROADCAST_LIMIT;
         let work = self.sending(bytes) + bytes + join.build.rows * ROW_WORK + shared;
         Cost { lost_hints: 0, risks: u32::from(is_too_large || !join.build.is_known), work }
     }
@@ -155,10 +157,16 @@ impl<'a> Engine<'a> {
         let network = moved(join.probe, probe_stays) + moved(join.build, build_stays);
         let rows = (join.probe.rows + join.build.rows) * ROW_WORK + join.output.rows * OUTPUT_WORK;
         let work = (network + join.build.bytes() + rows) / busy;
-        let most = self.options().mem_limit as f64;
-        let risks = u32::from(most > 0.0 && hash_table_bytes(join.build.bytes()) / busy > most);
+        let risks = u32::from(self.is_over_mem_limit(join, busy));
         let site = Site { hashed: output_keys(join.kind, hashed, kept), hosts, is_single: false };
         (Cost { lost_hints: 0, risks, work }, site)
+    }
+
+    /// Whether the build side needs too much memory on each of so many hosts that share it.
+    fn is_over_mem_limit(&self, Pairing { build, keys, .. }: &Pairing, hosts: f64) -> bool {
+        let index = |keys: [Keys; 2]| index_bytes(build.rows, self.distinct_values(keys[1]));
+        let most = self.options().mem_limit as f64;
+        most > 0.0 && (build.bytes() + keys.map_or(0.0, index)) / hosts > most
     }
 
     /// Whether rows that lie so are partitioned for a join on `keys`.

@@ -31,7 +31,7 @@ pub(crate) struct FarSide {
     /// The inputs that must be joined before it.
     pub(crate) requires: Vec<usize>,
     /// The rows that it returns for each row of the other side.
-    pub(crate) growth: f64,
+    pub(crate) growth: Option<f64>,
 }
 
 pub(crate) struct CarriedColumn {

@@ -6,38 +6,38 @@ use std::collections::BinaryHeap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::memo::{Memo, SetId};
+use super::memo::{Memo, Outcome, SetId};
 use super::problem::Problem;
 
 /// The inputs, grouped by the joins that are fixed so far.
 pub(super) struct Groups {
     pub(super) set_of: Vec<SetId>,
-    joined_rows: FxHashMap<(SetId, SetId), f64>,
+    outcomes: FxHashMap<(SetId, SetId), Outcome>,
     /// Edges by their rank when it was last worked out.
     queue: BinaryHeap<Reverse<(Rank, usize)>>,
     /// Edges without a rank: all at first, and later those that lack an input which they require.
     waiting: Vec<usize>,
 }
 
-/// How much a join grows its larger side, in steps of a few percent, then how many rows it returns.
-type Rank = (i64, u64);
+/// Whether a join is faulty and how much it grows its larger side, in steps of a few percent; then its rows.
+type Rank = ((bool, i64), u64);
 
 impl Groups {
     pub(super) fn new(problem: &Problem) -> Self {
         Self {
             set_of: (0..problem.inputs.len()).collect(),
-            joined_rows: FxHashMap::default(),
+            outcomes: FxHashMap::default(),
             queue: BinaryHeap::new(),
             waiting: (0..problem.edges.len()).collect(),
         }
     }
 
-    /// Fixes the join that returns the fewest rows.
+    /// Fixes the join that returns the fewest rows, of those that are not faulty if there are any.
     pub(super) fn fix_fewest_rows(&mut self, memo: &mut Memo<'_>) -> Option<()> {
         let pairs = (0..memo.problem.edges.len()).map(|edge| self.ends(memo, edge));
         let pairs = pairs.filter(|&(a, b)| a != b && memo.may_join(a, b)).collect_vec();
-        let sized = pairs.into_iter().map(|pair| (self.rows(memo, pair), pair));
-        let (_, pair) = sized.min_by(|a, b| a.0.total_cmp(&b.0))?;
+        let tried = pairs.into_iter().map(|pair| (self.outcome(memo, pair), pair));
+        let (_, pair) = tried.reduce(|best, next| if next.0 < best.0 { next } else { best })?;
         self.fix(memo, pair);
         Some(())
     }
@@ -61,16 +61,16 @@ impl Groups {
         }
     }
 
-    fn rank(&mut self, memo: &Memo<'_>, edge: usize) -> Option<Rank> {
+    fn rank(&mut self, memo: &mut Memo<'_>, edge: usize) -> Option<Rank> {
         const STEPS_PER_DOUBLING: f64 = 16.0;
         let (a, b) = self.ends(memo, edge);
         if a == b || !memo.may_join(a, b) {
             self.waiting.extend((a != b).then_some(edge));
             return None;
         }
-        let rows = self.rows(memo, (a, b));
+        let Outcome { is_faulty, rows } = self.outcome(memo, (a, b));
         let growth = rows / memo.sets[a].size.rows.max(memo.sets[b].size.rows).max(1.0);
-        Some(((growth.log2() * STEPS_PER_DOUBLING).round() as i64, rows as u64))
+        Some(((is_faulty, (growth.log2() * STEPS_PER_DOUBLING).round() as i64), rows as u64))
     }
 
     fn ends(&self, memo: &Memo<'_>, edge: usize) -> (SetId, SetId) {
@@ -78,11 +78,8 @@ impl Groups {
         (self.set_of[a], self.set_of[b])
     }
 
-    fn rows(&mut self, memo: &Memo<'_>, (a, b): (SetId, SetId)) -> f64 {
-        *self.joined_rows.entry((a.min(b), a.max(b))).or_insert_with(|| {
-            let members = memo.sets[a].members.ones().merge(memo.sets[b].members.ones()).collect_vec();
-            (memo.sizer)(&members).rows.max(1.0)
-        })
+    fn outcome(&mut self, memo: &mut Memo<'_>, (a, b): (SetId, SetId)) -> Outcome {
+        *self.outcomes.entry((a.min(b), a.max(b))).or_insert_with(|| memo.try_join(a, b))
     }
 
     fn fix(&mut self, memo: &mut Memo<'_>, (a, b): (SetId, SetId)) {

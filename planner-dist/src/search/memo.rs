@@ -34,10 +34,18 @@ pub(super) struct Step {
     pub(super) mode: JoinMode,
 }
 
+/// One join by itself, the better first.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) struct Outcome {
+    /// Whether it loses a hint or runs a risk, however it is done.
+    pub(super) is_faulty: bool,
+    pub(super) rows: f64,
+}
+
 pub(super) struct Memo<'a> {
     pub(super) problem: &'a Problem,
     pub(super) engine: &'a Engine<'a>,
-    pub(super) sizer: Sizer<'a>,
+    sizer: Sizer<'a>,
     pub(super) sets: Vec<Set>,
 }
 
@@ -75,6 +83,19 @@ impl<'a> Memo<'a> {
         let set = self.unite(a, b);
         self.combine(a, b, set);
         set
+    }
+
+    /// What would come of joining two sets.
+    pub(super) fn try_join(&mut self, a: SetId, b: SetId) -> Outcome {
+        let set = self.join(a, b);
+        let faults = |set: SetId| {
+            let plans = self.sets[set].plans.iter();
+            plans.map(|plan| plan.cost.lost_hints + plan.cost.risks).min().unwrap_or(u32::MAX)
+        };
+        let is_faulty = faults(set) > faults(a).saturating_add(faults(b));
+        let rows = self.sets[set].size.rows.max(1.0);
+        self.sets.truncate(set);
+        Outcome { is_faulty, rows }
     }
 
     /// Whether a join of two sets returns the right rows.

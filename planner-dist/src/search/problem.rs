@@ -101,7 +101,7 @@ pub(super) struct Consumer {
 pub(super) struct Size {
     pub(super) rows: f64,
     pub(super) row_bytes: f64,
-    /// If not, `rows` is only large enough to keep it from building.
+    /// If not, `rows` only stands in, and it must not be broadcast.
     pub(super) is_known: bool,
 }
 

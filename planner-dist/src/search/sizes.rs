@@ -35,17 +35,16 @@ impl<'a> Sizes<'a> {
     }
 
     pub(super) fn of(&self, members: &[usize]) -> Size {
-        let rows = match members {
+        let counted = match members {
             &[input] => self.draft.estimates[self.graph.region.inputs[input]].rows,
-            _ => self.observed(members).or_else(|| self.joined_rows(members)),
+            _ => self.observed(members),
         };
+        let far_sides = || members.iter().filter_map(|&input| self.graph.far_sides[input].as_ref());
+        let rows = counted.or_else(|| self.joined_rows(members).filter(|_| members.len() > 1));
+        let is_known = counted.is_some() || rows.is_some() && far_sides().all(|far| far.growth.is_some());
         let row_bytes =
             members.iter().map(|&input| self.bytes_from(input, members)).sum::<f64>().max(TUPLE_OVERHEAD);
-        Size {
-            rows: rows.unwrap_or(self.assumed_rows).clamp(1.0, i64::MAX as f64),
-            row_bytes,
-            is_known: rows.is_some(),
-        }
+        Size { rows: rows.unwrap_or(self.assumed_rows).clamp(1.0, i64::MAX as f64), row_bytes, is_known }
     }
 
     fn observed(&self, members: &[usize]) -> Option<f64> {
@@ -62,7 +61,7 @@ impl<'a> Sizes<'a> {
     fn joined_rows(&self, members: &[usize]) -> Option<f64> {
         let Some(growth) = members
             .iter()
-            .filter_map(|&input| Some(self.graph.far_sides[input].as_ref()?.growth))
+            .filter_map(|&input| Some(self.graph.far_sides[input].as_ref()?.growth.unwrap_or(1.0)))
             .reduce(|a, b| a * b)
         else {
             return self.inner_joins.rows(members);

@@ -39,9 +39,9 @@ impl<'a> Sizes<'a> {
             &[input] => self.draft.estimates[self.graph.region.inputs[input]].rows,
             _ => self.observed(members),
         };
-        let far_sides = || members.iter().filter_map(|&input| self.graph.far_sides[input].as_ref());
-        let rows = counted.or_else(|| self.joined_rows(members).filter(|_| members.len() > 1));
-        let is_known = counted.is_some() || rows.is_some() && far_sides().all(|far| far.growth.is_some());
+        let rows = counted.or_else(|| (members.len() > 1).then(|| self.joined_rows(members))?);
+        let is_known =
+            counted.is_some() || rows.is_some() && self.growths(members).all(|growth| growth.is_some());
         let row_bytes =
             members.iter().map(|&input| self.bytes_from(input, members)).sum::<f64>().max(TUPLE_OVERHEAD);
         Size { rows: rows.unwrap_or(self.assumed_rows).clamp(1.0, i64::MAX as f64), row_bytes, is_known }
@@ -59,15 +59,17 @@ impl<'a> Sizes<'a> {
     }
 
     fn joined_rows(&self, members: &[usize]) -> Option<f64> {
-        let Some(growth) = members
-            .iter()
-            .filter_map(|&input| Some(self.graph.far_sides[input].as_ref()?.growth.unwrap_or(1.0)))
-            .reduce(|a, b| a * b)
+        let Some(growth) = self.growths(members).map(|growth| growth.unwrap_or(1.0)).reduce(|a, b| a * b)
         else {
             return self.inner_joins.rows(members);
         };
         let inner: Vec<usize> = members.iter().copied().filter(|&input| self.graph.is_inner(input)).collect();
         Some(self.inner_joins.rows(&inner)? * growth.min(f64::MAX))
+    }
+
+    /// How each far side among the members multiplies the rows, if that is known.
+    fn growths(&self, members: &[usize]) -> impl Iterator<Item = Option<f64>> {
+        members.iter().filter_map(|&input| Some(self.graph.far_sides[input].as_ref()?.growth))
     }
 
     /// The bytes that one input adds to a row of a set.

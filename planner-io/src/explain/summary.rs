@@ -74,11 +74,10 @@ impl Summary {
 
     /// Whether it tells of a run of this plan.
     pub fn describes(&self, tree: &Tree) -> bool {
-        let name = |node: &RecordedNode| Some(node.name().to_owned());
         let mode = |node: &RecordedNode| node.as_join().and_then(|join| join.mode);
         self.rows.iter().filter_map(|row| row.node.as_ref()).all(|shown| {
             tree.node(shown.id).is_some_and(|node| {
-                name(node) == name(shown) && mode(shown).is_none_or(|it| mode(node) == Some(it))
+                node.name() == shown.name() && mode(shown).is_none_or(|it| mode(node) == Some(it))
             })
         })
     }

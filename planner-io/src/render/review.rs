@@ -92,10 +92,9 @@ fn write_rows(review: &Review, out: &mut impl Write) -> io::Result<()> {
         let is_fewer =
             node.actual.rows.zip(node.rows).is_some_and(|(actual, rows)| actual < rows.value / 2.0);
         let is_thinned = is_fewer && node.as_scan().is_some() && !node.runtime_filters.is_empty();
-        let name = node.title.split(" [").next().unwrap_or_default();
         let table = node.as_scan().map(|scan| format!(" {}", scan.name())).unwrap_or_default();
         [
-            clipped(&printable(&format!("{:02}:{name}{table}", node.id)), 48).into_owned(),
+            clipped(&printable(&format!("{:02}:{}{table}", node.id, node.name())), 48).into_owned(),
             known(review.nodes[at].rows.map(|rows| rows.value)),
             known(node.actual.rows),
             findings

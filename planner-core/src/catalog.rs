@@ -97,6 +97,8 @@ pub struct Table {
     pub partitions: Vec<Partition>,
     /// Sets of columns, by position, whose values no two rows share.
     pub keys: Vec<Vec<usize>>,
+    /// How its rows are hashed into buckets, if they are.
+    pub bucketing: Option<Bucketing>,
 }
 
 impl Table {
@@ -210,6 +212,26 @@ impl Partition {
     /// A partition without statistics.
     pub fn new(values: Vec<Value>) -> Self {
         Self { values, ..Self::default() }
+    }
+}
+
+/// How a table's rows are hashed into a fixed number of buckets.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Bucketing {
+    /// Positions in the table's `columns` of those that are hashed, in the order in which they are.
+    pub columns: Vec<usize>,
+    /// The number of buckets.
+    pub buckets: u32,
+    /// Whose hash function is used, in lower case: `spark`, `hive`, `iceberg`, or any other name. Equal keys
+    /// lie in equal buckets only under one scheme.
+    pub scheme: String,
+}
+
+impl Bucketing {
+    /// `buckets` buckets, hashed on `columns` by `scheme`.
+    pub fn new(columns: Vec<usize>, buckets: u32, scheme: &str) -> Self {
+        Self { columns, buckets, scheme: scheme.to_lowercase() }
     }
 }
 

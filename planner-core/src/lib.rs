@@ -45,7 +45,7 @@ mod units;
 mod value;
 mod verify;
 
-pub use catalog::{Catalog, FileFormat, Partition, Table, TableColumn};
+pub use catalog::{Bucketing, Catalog, FileFormat, Partition, Table, TableColumn};
 pub use columns::{Column, Columns, Named, Origin, TableRef};
 pub use error::QueryError;
 pub use limits::Limit;

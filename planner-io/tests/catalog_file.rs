@@ -19,6 +19,11 @@ const FULL: &str = r#"{
       "keys": [
         ["id", "day"]
       ],
+      "bucketing": {
+        "columns": ["note", "id"],
+        "buckets": 8,
+        "scheme": "spark"
+      },
       "columns": [
         {"name": "id", "type": "DECIMAL(38,2)", "min": -0.50, "max": 123456789012345678901234567890123456.78},
         {"name": "note", "type": "STRING", "avg_size": 2.5, "most_common": [["A: \"B\"", 7]], "sample": ["É", null]},
@@ -65,6 +70,14 @@ fn every_field_survives_reading_and_writing() {
     assert_eq!(warnings, []);
     assert_eq!(write_catalog(&catalog), FULL);
     assert_eq!(catalog.tables()[0].partitions[0].values, [Value::Date(19_782)]);
+}
+
+#[test]
+fn bucketing_is_checked() {
+    let bucketed = |fields: &str| catalog(&format!(r#""bucketing": {{{fields}, "scheme": "hive"}},"#), "");
+    check_error(&bucketed(r#""columns": ["c"], "buckets": 0"#), "number of buckets", "0", "");
+    check_error(&bucketed(r#""columns": [], "buckets": 4"#), "needs a column", "[]", "");
+    check_error(&bucketed(r#""columns": ["other"], "buckets": 4"#), "unknown column", "\"other\"", "");
 }
 
 #[test]

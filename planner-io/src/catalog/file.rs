@@ -54,6 +54,9 @@ pub(crate) struct TableEntry<'a> {
     /// Sets of columns whose values no two rows share.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub keys: Option<Vec<Vec<String>>>,
+    /// How its rows are hashed into buckets.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bucketing: Option<BucketingEntry>,
     /// All columns, partition columns included.
     #[serde(borrow)]
     pub columns: Vec<ColumnEntry<'a>>,
@@ -105,6 +108,22 @@ pub(crate) struct ColumnEntry<'a> {
     /// share the same rows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hot_rows: Option<Listed>,
+}
+
+/// How a table's rows are hashed into a fixed number of buckets.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(
+    rename = "Bucketing",
+    deny_unknown_fields,
+    expecting = "an object with `columns`, `buckets` and `scheme`"
+)]
+pub(crate) struct BucketingEntry {
+    /// The columns that are hashed, in order.
+    pub columns: Vec<String>,
+    /// The number of buckets.
+    pub buckets: Whole,
+    /// Whose hash function is used: spark, hive, iceberg, or any other name.
+    pub scheme: String,
 }
 
 /// A partition.

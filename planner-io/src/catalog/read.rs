@@ -6,7 +6,7 @@ use std::fmt::Display;
 
 use planner_core::internal::nearest;
 use planner_core::plan::Warning;
-use planner_core::{Catalog, DataType, FileFormat, Partition, Table, TableColumn, Value};
+use planner_core::{Bucketing, Catalog, DataType, FileFormat, Partition, Table, TableColumn, Value};
 
 use super::check::{check_table, corrupt, forget_unknown_bounds};
 use super::file::{CatalogFile, ColumnEntry, FORMATS, PartitionEntry, TableEntry, file_format};
@@ -79,10 +79,27 @@ impl TableReader<'_> {
             }
             table.keys.push(self.positions(&table, key, &format!("keys/{i}"))?);
         }
+        table.bucketing = self.bucketing(&table)?;
         let names = entry.partition_columns.as_deref().unwrap_or_default();
         table.partition_columns = self.positions(&table, names, "partition_columns")?;
         table.partitions = self.partitions(&table)?;
         Ok(table)
+    }
+
+    fn bucketing(&self, table: &Table) -> Result<Option<Bucketing>, ReadError> {
+        let Some(entry) = &self.entry.bucketing else { return Ok(None) };
+        let fail = |message, field| Err(self.place(ReadError::new(message), field));
+        let Ok(buckets @ 1..) = u32::try_from(entry.buckets.0) else {
+            return fail("the number of buckets must be between 1 and 4294967295", "bucketing/buckets");
+        };
+        if entry.columns.is_empty() {
+            return fail("bucketing needs a column", "bucketing/columns");
+        }
+        if entry.scheme.trim().is_empty() {
+            return fail("bucketing needs a scheme, such as spark, hive or iceberg", "bucketing/scheme");
+        }
+        let columns = self.positions(table, &entry.columns, "bucketing/columns")?;
+        Ok(Some(Bucketing::new(columns, buckets, entry.scheme.trim())))
     }
 
     fn format(&self) -> Result<FileFormat, ReadError> {

@@ -6,7 +6,7 @@ use planner_core::{Catalog, FileFormat, Partition, Table, TableColumn, Value};
 use serde::Serialize;
 use serde_json::ser::Formatter;
 
-use super::file::{CatalogFile, ColumnEntry, FORMATS, PartitionEntry, TableEntry};
+use super::file::{BucketingEntry, CatalogFile, ColumnEntry, FORMATS, PartitionEntry, TableEntry};
 use super::literal::Literal;
 use super::sampled::{Listed, Sampled};
 use crate::json::{Real, Size, Whole};
@@ -36,6 +36,11 @@ fn table_entry(table: &Table) -> TableEntry<'static> {
         hosts: table.hosts.map(|hosts| Whole(hosts.into())),
         format: format.map(|&(name, _)| name.to_owned()),
         keys: list(&table.keys, |key| names(key)),
+        bucketing: table.bucketing.as_ref().map(|bucketing| BucketingEntry {
+            columns: names(&bucketing.columns),
+            buckets: Whole(bucketing.buckets.into()),
+            scheme: bucketing.scheme.clone(),
+        }),
         columns: table.columns.iter().map(column_entry).collect(),
         partition_columns: Some(names(&table.partition_columns)).filter(|names| !names.is_empty()),
         partitions: list(&table.partitions, partition_entry),

@@ -35,14 +35,15 @@ impl Catalog {
         &self.tables
     }
 
-    /// Finds a table in any letter case. `db.orders` finds `orders`, and `orders` finds the only `db.orders`.
+    /// Finds a table in any letter case. A name may have any number of parts: `main.db.orders` finds `db.orders`
+    /// or else `orders`, and `orders` finds the only table whose name ends so.
     pub fn table(&self, name: &str) -> Result<&Arc<Table>, QueryError> {
         let lower = name.to_lowercase();
         let bare = unqualified(&lower);
-        if let Some(&position) = self.by_name.get(&lower).or_else(|| self.by_name.get(bare)) {
+        if let Some(&position) = suffixes(&lower).find_map(|suffix| self.by_name.get(suffix)) {
             return Ok(&self.tables[position]);
         }
-        let mut namesakes = self.tables.iter().filter(|t| unqualified(&t.name).to_lowercase() == lower);
+        let mut namesakes = self.tables.iter().filter(|t| suffixes(&t.name).any(|it| same_name(it, name)));
         match (namesakes.next(), namesakes.next()) {
             (Some(only), None) => Ok(only),
             (Some(first), Some(second)) => Err(QueryError::invalid(
@@ -67,6 +68,11 @@ impl FromIterator<Table> for Catalog {
     }
 }
 
+/// `a.b.c`, `b.c` and `c`.
+fn suffixes(name: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(name), |name| Some(name.split_once('.')?.1))
+}
+
 fn unqualified(name: &str) -> &str {
     name.rsplit('.').next().unwrap_or(name)
 }
@@ -75,7 +81,7 @@ fn unqualified(name: &str) -> &str {
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Table {
-    /// The name, with or without a database.
+    /// The name, in any number of parts with dots between them.
     pub name: String,
     /// All columns, partition columns included.
     pub columns: Vec<TableColumn>,
@@ -119,9 +125,11 @@ impl Table {
         unqualified(&self.name)
     }
 
-    /// The position of a column, in any letter case.
+    /// The position of a column, in any letter case. Spaces around a name count only if they tell two apart.
     pub fn column_position(&self, name: &str) -> Result<usize, QueryError> {
-        self.columns.iter().position(|column| same_name(&column.name, name)).ok_or_else(|| {
+        let find =
+            |form: fn(&str) -> &str| self.columns.iter().position(|it| same_name(form(&it.name), form(name)));
+        find(|name| name).or_else(|| find(str::trim)).ok_or_else(|| {
             let names = self.columns.iter().map(|column| &*column.name);
             QueryError::UnknownColumn {
                 name: name.to_owned(),
@@ -144,11 +152,13 @@ pub struct TableColumn {
     pub name: String,
     /// The type.
     pub data_type: DataType,
+    /// The name of a [`DataType::Opaque`] type, such as `ARRAY<STRING>`.
+    pub type_name: Option<String>,
     /// The number of distinct values, NULL not counted.
     pub ndv: Option<u64>,
     /// The number of NULLs.
     pub nulls: Option<u64>,
-    /// The average length of a string.
+    /// The average length of a string or an opaque value.
     pub avg_size: Option<f64>,
     /// The greatest length of a string.
     pub max_size: Option<u64>,
@@ -174,6 +184,7 @@ impl TableColumn {
         Self {
             name,
             data_type,
+            type_name: None,
             ndv: None,
             nulls: None,
             avg_size: None,
@@ -185,6 +196,17 @@ impl TableColumn {
             sample: Vec::new(),
             hot_rows: Vec::new(),
         }
+    }
+
+    /// A column of the type that has this name, which is opaque if the planner does not know it.
+    ///
+    /// # Errors
+    ///
+    /// As [`DataType::from_any_name`].
+    pub fn of_type(name: impl Into<String>, type_name: &str) -> Result<Self, QueryError> {
+        let data_type = DataType::from_any_name(type_name)?;
+        let type_name = (data_type == DataType::Opaque).then(|| type_name.trim().to_owned());
+        Ok(Self { type_name, ..Self::new(name, data_type) })
     }
 
     /// Sets the number of distinct values.

@@ -7,6 +7,8 @@ use crate::error::QueryError;
 use crate::suggest::nearest;
 
 const MAX_PRECISION: u8 = 38;
+const NAMES: &str =
+    "BOOLEAN TINYINT SMALLINT INT BIGINT FLOAT DOUBLE DECIMAL CHAR VARCHAR STRING DATE TIMESTAMP";
 
 /// The type of a column or an expression.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -47,9 +49,28 @@ pub enum DataType {
     Date,
     /// A day and a time, without a zone.
     Timestamp,
+    /// Any other type, such as an array, a map or a struct. Its values have a size and nothing else.
+    Opaque,
 }
 
 impl DataType {
+    /// Reads a type's name as [`FromStr`] does, and takes any other for [`Self::Opaque`].
+    ///
+    /// # Errors
+    ///
+    /// A slip in a known name or its sizes, such as `DUBLE` or `DECIMAL(2,5)`.
+    pub fn from_any_name(text: &str) -> Result<Self, QueryError> {
+        text.parse().or_else(|error| {
+            let upper = text.trim().to_ascii_uppercase();
+            let name = upper.split('(').next().unwrap_or_default().trim_end();
+            // `UBIGINT`, `NVARCHAR` and `VARCHAR2` are other engines' types, and `DECIMAL(9,2)[]` is an array.
+            let is_foreign = upper.starts_with(['U', 'N']) || name.contains(|c: char| c.is_ascii_digit());
+            let is_near = |known| strsim::osa_distance(name, known) <= 1;
+            let is_slip = !is_foreign && !upper.ends_with(']') && NAMES.split(' ').any(is_near);
+            if is_slip || name.is_empty() { Err(error) } else { Ok(Self::Opaque) }
+        })
+    }
+
     /// Whether this is one of the four integer types.
     pub fn is_integer(self) -> bool {
         matches!(self, Self::TinyInt | Self::SmallInt | Self::Int | Self::BigInt)
@@ -77,11 +98,12 @@ impl DataType {
 
     /// Whether a value has bytes outside its slot.
     pub fn is_variable_length(self) -> bool {
-        matches!(self, Self::Varchar(_) | Self::String)
+        matches!(self, Self::Varchar(_) | Self::String | Self::Opaque)
     }
 
+    /// Whether the planner cannot tell what a value of this type may be combined with.
     pub(crate) fn is_untyped(self) -> bool {
-        matches!(self, Self::Null | Self::Unknown)
+        matches!(self, Self::Null | Self::Unknown | Self::Opaque)
     }
 
     /// The bytes that a value takes in a tuple, without the characters of a variable-length string.
@@ -93,7 +115,7 @@ impl DataType {
             Self::BigInt | Self::Double | Self::Unknown | Self::Decimal { precision: ..=18, .. } => 8,
             Self::Timestamp | Self::Decimal { .. } => 16,
             Self::Char(length) => length.into(),
-            Self::Varchar(_) | Self::String => 12,
+            Self::Varchar(_) | Self::String | Self::Opaque => 12,
         }
     }
 
@@ -102,7 +124,7 @@ impl DataType {
         // The variants are declared from narrow to wide.
         let (narrow, wide) = (self.min(other), self.max(other));
         Some(match (narrow, wide) {
-            _ if narrow == wide || narrow.is_untyped() => wide,
+            _ if narrow == wide || narrow.is_untyped() || wide == Self::Opaque => wide,
             (Self::Boolean, _) if wide.is_integer() || wide.is_float() => wide,
             (Self::Int | Self::BigInt, Self::Float) => Self::Double,
             (_, Self::Decimal { .. }) if narrow.is_numeric() => {
@@ -144,8 +166,6 @@ impl FromStr for DataType {
 
     /// Reads Impala's type names and their standard synonyms, in any letter case.
     fn from_str(text: &str) -> Result<Self, QueryError> {
-        const NAMES: &str =
-            "BOOLEAN TINYINT SMALLINT INT BIGINT FLOAT DOUBLE DECIMAL CHAR VARCHAR STRING DATE TIMESTAMP";
         let upper = text.trim().to_ascii_uppercase();
         let (name, sizes) = upper.split_once('(').map_or((&*upper, ""), |(name, rest)| (name.trim(), rest));
         let unknown = || QueryError::UnknownType {
@@ -177,7 +197,8 @@ impl FromStr for DataType {
             ("VARCHAR" | "CHARACTER VARYING", &[n @ 1..=65535]) => Self::Varchar(n as u16),
             ("STRING" | "TEXT" | "VARCHAR" | "CHARACTER VARYING" | "BINARY", []) => Self::String,
             ("DATE", []) => Self::Date,
-            ("TIMESTAMP" | "TIMESTAMP_NTZ" | "TIMESTAMPTZ" | "DATETIME", [] | [_]) => Self::Timestamp,
+            ("TIMESTAMP" | "TIMESTAMP_NTZ" | "TIMESTAMP_LTZ" | "TIMESTAMPTZ" | "DATETIME", [] | [_])
+            | ("TIMESTAMP WITH TIME ZONE" | "TIMESTAMP WITHOUT TIME ZONE", []) => Self::Timestamp,
             _ => return Err(unknown()),
         })
     }
@@ -198,6 +219,7 @@ impl fmt::Display for DataType {
             Self::String => "STRING",
             Self::Date => "DATE",
             Self::Timestamp => "TIMESTAMP",
+            Self::Opaque => "OPAQUE",
             Self::Decimal { precision, scale } => return write!(f, "DECIMAL({precision},{scale})"),
             Self::Char(length) => return write!(f, "CHAR({length})"),
             Self::Varchar(length) => return write!(f, "VARCHAR({length})"),

@@ -110,7 +110,7 @@ impl Value {
     /// The value as `target`; `None` if it does not convert or does not fit.
     pub fn cast(&self, target: DataType) -> Option<Self> {
         Some(match (self, target) {
-            (Self::Null, _) | (_, DataType::Unknown) => self.clone(),
+            (Self::Null, _) | (_, DataType::Unknown | DataType::Opaque) => self.clone(),
             (Self::Text(_), DataType::String) => self.clone(),
             (Self::Text(text), DataType::Varchar(length) | DataType::Char(length)) => {
                 Self::Text(text.chars().take(length.into()).collect::<String>().into())

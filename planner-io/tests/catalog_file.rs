@@ -2,7 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 use planner_core::plan::WarningCode;
-use planner_core::{Table, Value};
+use planner_core::{Catalog, DataType, Table, Value};
 use planner_io::{read_catalog, write_catalog};
 
 const FULL: &str = r#"{
@@ -29,6 +29,7 @@ const FULL: &str = r#"{
         {"name": "note", "type": "STRING", "avg_size": 2.5, "most_common": [["A: \"B\"", 7]], "sample": ["É", null]},
         {"name": "ratio", "type": "DOUBLE", "ndv": 9, "nulls": 0, "histogram": ["-inf", 0.1, 1e+300]},
         {"name": "at", "type": "TIMESTAMP", "min": "1969-12-31 23:59:59.500"},
+        {"name": " tags", "type": "MAP<STRING,ARRAY<INT>>", "avg_size": 40.5},
         {"name": "day", "type": "DATE"}
       ],
       "partition_columns": [
@@ -176,4 +177,28 @@ fn no_excerpt_of_a_catalog_causes_a_panic() {
         let error = read_catalog(&FULL[..cut]).unwrap_err();
         assert!(error.span.is_none_or(|span| FULL[..cut].get(span).is_some()));
     }
+}
+
+#[test]
+fn any_other_type_is_opaque() {
+    let others =
+        "ARRAY<INT>|struct<a:int,b:string>|DECIMAL(9,2)[]|INT[]|UUID|TIME|VARIANT|UBIGINT|INTERVAL DAY";
+    for name in others.split('|') {
+        let (table, _) = table(&catalog("", "").replace("INT", name));
+        let column = &table.columns[0];
+        assert_eq!((column.data_type, column.type_name.as_deref()), (DataType::Opaque, Some(name)));
+    }
+}
+
+#[test]
+fn a_name_may_have_any_number_of_parts() {
+    let names = ["main.sales.Orders", "main.sales.items", "test.sales.items", "db.users"];
+    let catalog = Catalog::from_iter(names.map(|name| Table::new(name, [])));
+    let found = |name| catalog.table(name).ok().map(|table| &*table.name);
+    for name in ["main.sales.orders", "sales.orders", "ORDERS"] {
+        assert_eq!(found(name), Some("main.sales.Orders"));
+    }
+    assert_eq!(found("test.sales.items"), Some("test.sales.items"));
+    assert_eq!(found("hive.db.users"), Some("db.users"));
+    assert_eq!([found("sales.items"), found("test.sales.orders"), found("other.users")], [None; 3]);
 }

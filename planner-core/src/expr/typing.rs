@@ -67,7 +67,7 @@ fn common<'a>(args: impl IntoIterator<Item = &'a Expr>) -> Result<DataType, Quer
 fn arithmetic(op: Arithmetic, left: &Expr, right: &Expr) -> DataType {
     let (a, b) = (left.data_type(), right.data_type());
     let is_decimal = |t| matches!(t, Decimal { .. });
-    if a == Unknown || b == Unknown {
+    if [a, b].iter().any(|it| matches!(it, Unknown | Opaque)) {
         return Unknown;
     }
     if op == Arithmetic::IntegerDivide {
@@ -219,7 +219,7 @@ pub(super) fn aggregate_type(name: &str, args: &[Expr]) -> Result<DataType, Quer
         | ("rank" | "dense_rank" | "row_number", []) => BigInt,
         ("grouping", [_]) => TinyInt,
         ("grouping", [_, ..]) => BigInt,
-        ("sum" | "avg", [Unknown]) => Unknown,
+        ("sum" | "avg", [Unknown | Opaque]) => Unknown,
         ("sum", &[Decimal { scale, .. }]) => Decimal { precision: 38, scale },
         ("sum", [Float | Double]) => Double,
         ("sum", [Null | Boolean | TinyInt | SmallInt | Int | BigInt]) => BigInt,

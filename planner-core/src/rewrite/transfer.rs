@@ -272,7 +272,8 @@ pub(super) fn has_window(query: &QueryTree, id: RelId) -> bool {
 
 /// Whether equal values of the two types are the same to every function.
 pub(super) fn same_values(a: DataType, b: DataType) -> bool {
-    a == b || a.is_integer() && b.is_integer() || a.is_variable_length() && b.is_variable_length()
+    let is_string = |it: DataType| it.is_text() && it.is_variable_length();
+    a == b && a != DataType::Opaque || a.is_integer() && b.is_integer() || is_string(a) && is_string(b)
 }
 
 /// Whether equality between the two types is transitive.

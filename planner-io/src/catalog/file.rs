@@ -31,7 +31,7 @@ pub(crate) struct CatalogFile<'a> {
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename = "Table", deny_unknown_fields, expecting = "a table: an object with `name` and `columns`")]
 pub(crate) struct TableEntry<'a> {
-    /// The name, with or without a database.
+    /// The name, in any number of parts.
     pub name: String,
     /// The number of rows.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -74,7 +74,7 @@ pub(crate) struct TableEntry<'a> {
 pub(crate) struct ColumnEntry<'a> {
     /// The name.
     pub name: String,
-    /// The SQL type, such as BIGINT, DECIMAL(12,2) or STRING.
+    /// The SQL type, such as BIGINT, DECIMAL(12,2) or STRING. Any other, such as `ARRAY<INT>`, is opaque.
     #[serde(rename = "type")]
     pub data_type: String,
     /// The number of distinct values, NULL not counted.
@@ -83,7 +83,7 @@ pub(crate) struct ColumnEntry<'a> {
     /// The number of NULLs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nulls: Option<Whole>,
-    /// The average length of a string, in bytes.
+    /// The average length of a string or an opaque value, in bytes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub avg_size: Option<Real>,
     /// The greatest length of a string, in bytes.

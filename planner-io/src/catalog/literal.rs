@@ -45,7 +45,7 @@ impl Literal<'_> {
 /// Reads `text` as `data_type`. Unlike a cast, it refuses to round to a whole number.
 pub(super) fn parse_value(text: &str, data_type: DataType) -> Option<Value> {
     match data_type {
-        _ if data_type.is_text() => Some(text.into()),
+        _ if data_type.is_text() || data_type == DataType::Opaque => Some(text.into()),
         _ if data_type.is_float() => text.trim().parse().ok().map(Value::Float),
         _ if let Some(value) = parse_plain(text, data_type) => Some(value),
         _ if data_type.is_numeric() => {

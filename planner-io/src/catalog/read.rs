@@ -118,8 +118,8 @@ impl TableReader<'_> {
         let mut names = HashSet::with_capacity(entries.len());
         let mut columns = Vec::with_capacity(entries.len());
         for (i, entry) in entries.into_iter().enumerate() {
-            let fault = match entry.name.trim().to_lowercase() {
-                name if name.is_empty() => Some("a column needs a name".to_owned()),
+            let fault = match entry.name.to_lowercase() {
+                name if name.trim().is_empty() => Some("a column needs a name".to_owned()),
                 name => (!names.insert(name))
                     .then(|| format!("duplicate column `{}` in table `{}`", entry.name, table.name)),
             };
@@ -132,10 +132,10 @@ impl TableReader<'_> {
     }
 
     fn column(&mut self, position: usize, entry: ColumnEntry) -> Result<TableColumn, ReadError> {
-        let name = entry.name.trim();
-        let data_type = entry.data_type.parse::<DataType>();
-        let data_type = data_type.map_err(|error| self.place(error, &format!("columns/{position}/type")))?;
-        let mut column = TableColumn::new(name, data_type);
+        let name = &*entry.name;
+        let column = TableColumn::of_type(name, &entry.data_type);
+        let mut column = column.map_err(|error| self.place(error, &format!("columns/{position}/type")))?;
+        let data_type = column.data_type;
         column.ndv = self.count(entry.ndv, name, "ndv");
         column.nulls = self.count(entry.nulls, name, "nulls");
         column.max_size = self.count(entry.max_size, name, "max_size");
@@ -174,7 +174,7 @@ impl TableReader<'_> {
         let mut positions = Vec::new();
         for (i, name) in names.iter().enumerate() {
             let place = |error: ReadError| self.place(error, &format!("{field}/{i}"));
-            let position = table.column_position(name.trim()).map_err(|error| {
+            let position = table.column_position(name).map_err(|error| {
                 let help =
                     error.help().unwrap_or_else(|| "list it in `columns` too, with its type".to_owned());
                 place(ReadError::from(error).with_help(help))

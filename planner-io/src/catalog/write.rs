@@ -50,7 +50,7 @@ fn table_entry(table: &Table) -> TableEntry<'static> {
 fn column_entry(column: &TableColumn) -> ColumnEntry<'static> {
     ColumnEntry {
         name: column.name.clone(),
-        data_type: column.data_type.to_string(),
+        data_type: column.type_name.clone().unwrap_or_else(|| column.data_type.to_string()),
         ndv: column.ndv.map(whole),
         nulls: column.nulls.map(whole),
         avg_size: column.avg_size.map(Real),

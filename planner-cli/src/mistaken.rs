@@ -1,7 +1,8 @@
 //! Tells what a file is that was given in the wrong place, and where it belongs.
 
-use planner_io::internal::{is_json, read_recorded_plans};
+use planner_io::internal::is_json;
 use planner_io::{PastedTables, PlanDocument, QueryGraph, read_catalog};
+use planner_review::read_plans;
 
 use crate::source::Source;
 
@@ -55,7 +56,7 @@ enum Kind {
 
 /// The kind whose reader takes the text.
 fn kind(text: &str) -> Option<Kind> {
-    if read_recorded_plans(text).is_ok() {
+    if read_plans(text).is_ok() {
         Some(Kind::ImpalaPlan)
     } else if !is_json(text) {
         PastedTables::default().add(text, Some("table")).is_ok().then_some(Kind::Statistics)

@@ -1,8 +1,7 @@
 //! Turns a paste of Impala's plans into reviews.
 
 use planner_core::Settings;
-use planner_core::internal::recorded::{RecordedPlan, Review};
-use planner_dist::internal::{recorded_options, review};
+use planner_review::{RecordedPlan, Review, recorded_options, review};
 
 use crate::failure::Problem;
 use crate::planning::Planning;

@@ -35,7 +35,6 @@ mod limits;
 mod logical;
 pub mod plan;
 pub mod query;
-mod recorded;
 mod rewrite;
 mod settings;
 mod suggest;
@@ -74,11 +73,6 @@ pub mod internal {
     /// The tuples that make up a node's rows.
     pub mod tuples {
         pub use crate::plan::tuples::*;
-    }
-
-    /// Plans as Impala printed them, and their reviews.
-    pub mod recorded {
-        pub use crate::recorded::*;
     }
 
     /// The results of what-ifs.

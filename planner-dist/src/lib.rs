@@ -44,7 +44,6 @@ mod finish;
 mod invert;
 mod lower;
 mod planner;
-mod review;
 mod search;
 mod small_query;
 mod warnings;
@@ -53,11 +52,11 @@ mod whatif;
 pub use cost::{CostModel, price_join};
 pub use planner::{PlanError, Planner};
 pub use planner_stats::{Estimator, Question};
+pub use whatif::{FixedNode, Variation, WhatIfError, what_if_fixed};
 
 /// Shared with the planner's other crates. Not part of the API: it may change in any release.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::baseline::impalas_plan;
-    pub use crate::review::{Candidate, better_plan, recommend, recorded_options, review};
-    pub use crate::whatif::{Variation, WhatIfError, changes, what_if, what_if_recorded};
+    pub use crate::whatif::{Variation, WhatIfError, changes, what_if};
 }

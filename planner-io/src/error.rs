@@ -41,6 +41,12 @@ impl ReadError {
     }
 }
 
+impl From<planner_review::ReadError> for ReadError {
+    fn from(error: planner_review::ReadError) -> Self {
+        Self::new(error.to_string()).with_help(error.help())
+    }
+}
+
 impl From<QueryError> for ReadError {
     fn from(error: QueryError) -> Self {
         Self::new(error.to_string()).with_help(error.help())

@@ -26,7 +26,6 @@ mod catalog;
 mod decode;
 mod document;
 mod error;
-mod explain;
 mod graph;
 mod json;
 mod render;
@@ -44,7 +43,6 @@ pub use graph::{GraphCatalog, QueryGraph, graph_schema};
 pub mod internal {
     pub use crate::catalog::{check_statistic, skim_catalog};
     pub use crate::document::review_document;
-    pub use crate::explain::read_recorded_plans;
     pub use crate::json::is_json;
     pub use crate::render::{
         Comparison, write_html, write_review_text, write_sweep_html, write_sweep_json, write_sweep_text,

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use planner_core::Catalog;
-use planner_core::internal::recorded::{self, BetterPlan};
-use planner_dist::internal::{better_plan, recommend};
-use planner_io::internal::{read_recorded_plans, review_document, write_html, write_review_text};
+use planner_io::internal::{review_document, write_html, write_review_text};
+use planner_review::{BetterPlan, better_plan, read_plans, recommend};
 use planner_sql::{Dialect, write_sql};
 
 use crate::failure::{Failure, Problem};
@@ -45,8 +44,8 @@ impl Review {
     pub fn run(self, out: &mut Output) -> Result<(), Failure> {
         let flags = Planning::searching_globally(self.hosts, self.set);
         let source = Source::read(&self.file)?;
-        let plans = read_recorded_plans(&source.text)
-            .map_err(|error| source.blame(error).maybe_help(mistaken::for_impala_plan(&source)))?;
+        let plans = read_plans(&source.text)
+            .map_err(|error| source.blame(error.into()).maybe_help(mistaken::for_impala_plan(&source)))?;
         let mut reviews = pasted::reviews(&source, plans, &flags)?;
         if let Some(path) = &self.catalog {
             let catalog = Loader::new(&flags).catalog(path)?;
@@ -72,7 +71,11 @@ impl Review {
 }
 
 /// A better plan, or else a sentence that says why there is none. The review stands either way.
-fn search(review: &recorded::Review, catalog: &Catalog, hosts: Option<u32>) -> Result<BetterPlan, String> {
+fn search(
+    review: &planner_review::Review,
+    catalog: &Catalog,
+    hosts: Option<u32>,
+) -> Result<BetterPlan, String> {
     let failed = |cause: &dyn std::fmt::Display| format!("No better plan was sought: {cause}.");
     let sql =
         review.plan.sql.as_deref().ok_or_else(|| failed(&"the text lacks the SQL, which a profile has"))?;

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use planner_core::internal::recorded::RecordedPlan;
 use planner_core::internal::sweep::Sweep;
-use planner_dist::internal::{Variation, WhatIfError, what_if, what_if_recorded};
-use planner_io::internal::{read_recorded_plans, write_sweep_html, write_sweep_json, write_sweep_text};
+use planner_dist::internal::{Variation, WhatIfError, what_if};
+use planner_io::internal::{write_sweep_html, write_sweep_json, write_sweep_text};
+use planner_review::{RecordedPlan, read_plans};
 
 use crate::failure::{Failure, Problem};
 use crate::loader::{Job, Loader};
@@ -59,7 +59,7 @@ impl WhatIf {
             sweeps.extend(match loader.jobs(&source, path) {
                 Ok(jobs) => self.on_queries(jobs, &variation)?,
                 Err(no_query) => {
-                    let plans = read_recorded_plans(&source.text).map_err(|_| no_query)?;
+                    let plans = read_plans(&source.text).map_err(|_| no_query)?;
                     self.on_paste(&source, plans, &variation)?
                 }
             });
@@ -92,7 +92,7 @@ impl WhatIf {
             Problem::about(&source.name, format!("{flag} has no effect on a pasted plan")).warn();
         }
         let sweeps = pasted::reviews(source, plans, &self.planning)?.into_iter().map(|(name, review)| {
-            let sweep = what_if_recorded(&review, self.planning.given_hosts(), variation);
+            let sweep = planner_review::what_if(&review, self.planning.given_hosts(), variation);
             Ok((name, sweep.map_err(|error| self.refused(&error))?))
         });
         sweeps.collect()

@@ -5,8 +5,8 @@
 
 mod error;
 mod explore;
+mod fixed;
 mod outline;
-mod recorded;
 mod summary;
 mod variation;
 
@@ -19,8 +19,8 @@ use planner_core::{Catalog, Settings};
 
 pub use self::error::WhatIfError;
 use self::explore::explore;
+pub use self::fixed::{FixedNode, what_if_fixed};
 use self::outline::Outline;
-pub use self::recorded::what_if_recorded;
 use self::summary::summarize;
 pub use self::variation::Variation;
 use crate::Planner;

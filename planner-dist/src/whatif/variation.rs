@@ -53,7 +53,8 @@ impl Variation {
         self.name.contains('.')
     }
 
-    pub(super) fn is_hosts(&self) -> bool {
+    /// Whether it is the size of the cluster that varies.
+    pub fn is_hosts(&self) -> bool {
         self.name == "hosts"
     }
 

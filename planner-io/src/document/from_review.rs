@@ -1,10 +1,8 @@
 //! Copies a reviewed plan into the file format.
 
 use itertools::Itertools;
-use planner_core::internal::recorded::{
-    self, Distribution, Layout, NodeReview, RecordedJoin, RecordedNode, RecordedOp, Review,
-};
 use planner_core::plan::Reason;
+use planner_review::{Distribution, Layout, NodeReview, RecordedJoin, RecordedNode, RecordedOp, Review};
 
 use super::PlanDocument;
 use super::file::{
@@ -127,7 +125,7 @@ fn decision(join: &RecordedJoin, derived: &NodeReview) -> Option<Decision> {
     })
 }
 
-fn fragment(review: &Review, fragment: &recorded::ReviewedFragment) -> Fragment {
+fn fragment(review: &Review, fragment: &planner_review::ReviewedFragment) -> Fragment {
     let (partition, keys) = match &review.nodes[fragment.root].layout {
         Some(Layout::Single) => (Some("single"), Vec::new()),
         Some(Layout::Random) => (Some("random"), Vec::new()),
@@ -145,7 +143,7 @@ fn fragment(review: &Review, fragment: &recorded::ReviewedFragment) -> Fragment 
     }
 }
 
-fn finding(finding: &recorded::Finding, node: Option<usize>) -> Finding {
+fn finding(finding: &planner_review::Finding, node: Option<usize>) -> Finding {
     let cause = finding.cause.as_ref().map(|cause| format!(" Cause: {cause}")).unwrap_or_default();
     Finding {
         code: finding.code.name().to_owned(),

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 use planner_core::internal::format_rows;
-use planner_core::internal::recorded::{Evidence, Finding, Replay, Review, Severity};
 use planner_core::plan::Reason;
+use planner_review::{Evidence, Finding, Replay, Review, Severity};
 
 use super::words::{bytes, clipped, count, printable};
 

@@ -1,6 +1,6 @@
 //! What a review blames, and what it leaves alone.
 
-use planner_core::internal::recorded::{Finding, Review};
+use planner_review::{Finding, Review};
 
 use crate::{TwoTables, printed, review};
 

@@ -5,13 +5,12 @@ mod reader;
 mod replay;
 mod samples;
 
-use planner_core::internal::recorded::{RecordedPlan, Review};
-use planner_dist::internal::recorded_options;
-use planner_io::internal::{read_recorded_plans, write_review_text};
+use planner_io::internal::write_review_text;
+use planner_review::{RecordedPlan, Review, read_plans, recorded_options};
 
 #[track_caller]
 fn read(text: &str) -> RecordedPlan {
-    let [plan] = read_recorded_plans(text).unwrap().try_into().unwrap();
+    let [plan] = read_plans(text).unwrap().try_into().unwrap();
     plan
 }
 
@@ -19,7 +18,7 @@ fn read(text: &str) -> RecordedPlan {
 fn review_on(text: &str, hosts: Option<u32>) -> Review {
     let plan = read(text);
     let options = recorded_options(&plan);
-    planner_dist::internal::review(plan, hosts, options)
+    planner_review::review(plan, hosts, options)
 }
 
 #[track_caller]

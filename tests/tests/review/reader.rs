@@ -1,9 +1,9 @@
 //! The tree and the figures that a text gives, whatever its level, version or wrapping.
 
 use itertools::Itertools;
-use planner_core::internal::recorded::{Outcome, RecordedPlan};
 use planner_core::plan::{JoinKind, JoinMode};
-use planner_io::internal::{read_recorded_plans, review_document};
+use planner_io::internal::review_document;
+use planner_review::{Outcome, RecordedPlan, read_plans};
 use serde_json::json;
 
 use crate::{TwoTables, position, printed, read};
@@ -213,9 +213,9 @@ fn tells_plans_apart_and_keeps_the_options_set_before_each() {
         "{}[host:21000] > set MT_DOP = 4;\n{STANDARD}{bare}[host:21000] > unset mt_dop;\n{bare}",
         boxed(STANDARD)
     );
-    let plans = read_recorded_plans(&log).unwrap();
+    let plans = read_plans(&log).unwrap();
     assert_eq!(plans.iter().map(tree).collect_vec(), [STANDARD_TREE; 4]);
-    let mt_dop = |plan| planner_dist::internal::recorded_options(plan).mt_dop;
+    let mt_dop = |plan| planner_review::recorded_options(plan).mt_dop;
     assert_eq!(plans.iter().map(mt_dop).collect_vec(), [0, 4, 4, 0]);
 }
 
@@ -320,11 +320,11 @@ fn a_plan_that_lacks_either_end_is_cut_off() {
 fn any_part_of_a_paste_is_reviewed_or_refused() {
     for text in [boxed(STANDARD), RUN.profile(ACTUAL), json_profile()] {
         for part in (0..text.len()).step_by(11).flat_map(|at| [&text[..at], &text[at..]]) {
-            match read_recorded_plans(part) {
-                Err(error) => assert!(error.help.unwrap().contains("PROFILE")),
+            match read_plans(part) {
+                Err(error) => assert!(error.help().unwrap().contains("PROFILE")),
                 Ok(plans) => {
                     for plan in plans {
-                        let review = planner_dist::internal::review(plan, None, Default::default());
+                        let review = planner_review::review(plan, None, Default::default());
                         assert!(printed(&review).starts_with("Verdict: "));
                         let mut json = Vec::new();
                         review_document(&review).write_json(&mut json).unwrap();

@@ -1,7 +1,7 @@
 //! Whether a recorded mode follows. With neither input compatible, a broadcast is cheaper if L/R > 2N − 2.
 
-use planner_core::internal::recorded::{Replay, Review};
-use planner_dist::internal::{Variation, what_if_recorded};
+use planner_dist::Variation;
+use planner_review::{Replay, Review};
 
 use crate::{TwoTables, position, review, review_on};
 
@@ -105,7 +105,8 @@ fn a_join_under_a_union_has_its_own_operands_hosts() {
 fn joins_can_be_replayed_on_another_cluster() {
     let review = review(&TwoTables::broadcast(3, ["9.00M", "1.00M", "1"]).explain());
     let flips = |name| {
-        let sweep = what_if_recorded(&review, None, &Variation::new(name, "1", "15").unwrap()).unwrap();
+        let sweep =
+            planner_review::what_if(&review, None, &Variation::new(name, "1", "15").unwrap()).unwrap();
         Vec::from_iter(sweep.flips.iter().map(|flip| flip.at))
     };
     assert_eq!([flips("hosts"), flips("mt_dop")], [[6.0], [9.0]]);

@@ -1,15 +1,13 @@
 //! Real pastes, which are not ours to publish. Run with `--ignored` where `../shared` is there.
 
 use itertools::Itertools;
-use planner_core::internal::recorded::Review;
-use planner_dist::internal::{recorded_options, review};
-use planner_io::internal::read_recorded_plans;
+use planner_review::{Review, read_plans, recorded_options, review};
 
 use crate::{findings::codes, position};
 
 fn reviews(name: &str) -> Vec<Review> {
     let path = format!("{}/../../shared/corpus/profiles/{name}", env!("CARGO_MANIFEST_DIR"));
-    let plans = read_recorded_plans(&std::fs::read_to_string(path).unwrap()).unwrap();
+    let plans = read_plans(&std::fs::read_to_string(path).unwrap()).unwrap();
     assert!(plans.iter().all(|plan| !plan.is_cut_off && !plan.lacks_counters));
     plans.into_iter().map(|plan| review(plan.clone(), None, recorded_options(&plan))).collect()
 }

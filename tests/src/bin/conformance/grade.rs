@@ -1,7 +1,7 @@
 //! Sets a plan beside a recorded one, node by node.
 
-use planner_core::internal::recorded::{Figure, RecordedNode, RecordedOp, RecordedPlan};
 use planner_core::plan::{DistributedPlan, Exchange, JoinKind, JoinMode, NodeId, Operator};
+use planner_review::{Figure, RecordedNode, RecordedOp, RecordedPlan};
 
 /// How close a plan comes, with the lowest difference.
 pub enum Grade {

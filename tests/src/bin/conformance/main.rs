@@ -13,10 +13,10 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use itertools::Itertools;
-use planner_core::internal::recorded::RecordedPlan;
 use planner_core::plan::DistributedPlan;
 use planner_core::{Catalog, Settings};
 use planner_dist::Planner;
+use planner_review::RecordedPlan;
 use planner_sql::{Dialect, write_sql};
 use planner_tests::join_tree::join_tree;
 
@@ -92,7 +92,7 @@ fn run(catalog_folder: &Path, paths: &[String], prefix: &str) -> Outcome<Tally> 
 }
 
 fn recorded_plan(section: &str) -> Option<RecordedPlan> {
-    let plans = planner_io::internal::read_recorded_plans(section).ok()?;
+    let plans = planner_review::read_plans(section).ok()?;
     plans.into_iter().exactly_one().ok().filter(|plan| !plan.is_cut_off)
 }
 
@@ -140,7 +140,7 @@ impl Tally {
     }
 
     fn review(&mut self, label: &str, recorded: RecordedPlan, settings: Settings) {
-        let review = planner_dist::internal::review(recorded, Some(settings.hosts), settings.options);
+        let review = planner_review::review(recorded, Some(settings.hosts), settings.options);
         for (node, derived) in review.plan.nodes.iter().zip(&review.nodes) {
             if node.as_join().is_some_and(|join| join.is_hash) {
                 self.joins += 1;

@@ -1,0 +1,3 @@
+//! What is Impala's alone.
+
+pub(crate) mod read;

@@ -6,6 +6,8 @@
 //! | [`Query`](query::Query) | relational operators as they were written, made by a [`QueryBuilder`](query::QueryBuilder) |
 //! | [`Column`] | a value with one identity in a whole query, which [`Expr`](expr::Expr)s refer to |
 //! | [`Plan`](plan::Plan) | a tree of nodes with their algorithms and exchanges chosen |
+//! | [`Engine`] | what a query engine can run, and what that costs |
+//! | [`Distribution`](distribution::Distribution) | how a node's rows lie across instances |
 //! | probe, build | a join's first input, which streams, and its second, which it holds in memory |
 //! | fragment, instance | the nodes between exchanges, and one running copy of them |
 //! | [`DistributedPlan`](plan::DistributedPlan) | a plan with its estimates, decisions and fragments |
@@ -29,6 +31,8 @@
 
 mod catalog;
 mod columns;
+pub mod distribution;
+pub mod engine;
 mod error;
 pub mod expr;
 mod limits;
@@ -46,6 +50,7 @@ mod verify;
 
 pub use catalog::{Bucketing, Catalog, FileFormat, Partition, Table, TableColumn};
 pub use columns::{Column, Columns, Named, Origin, TableRef};
+pub use engine::{Dialect, Engine};
 pub use error::QueryError;
 pub use limits::Limit;
 pub use settings::{EstimatorKind, QueryOptions, Search, SettingError, Settings, Target};

@@ -1,9 +1,10 @@
 //! A plan under construction, with the side tables that the passes fill in.
 
+use planner_core::engine::Scheduling;
 use planner_core::expr::Expr;
 use planner_core::internal::logical::QueryTree;
 use planner_core::plan::{Decision, Exchange, Node, NodeId, Operator, Parallelism, Plan, Scan, Warning};
-use planner_core::{EstimatorKind, QueryOptions, Settings, Target};
+use planner_core::{EstimatorKind, QueryOptions, Settings};
 use planner_stats::internal::{Estimates, scan_ranges};
 use slotmap::SecondaryMap;
 
@@ -72,7 +73,9 @@ impl<'a> Draft<'a> {
                 hosts: a.hosts.max(b.hosts),
                 instances: a.instances.max(b.instances),
             }),
-            Operator::Exchange(Exchange::Hash(_)) if self.settings.target == Target::Spark => {
+            Operator::Exchange(Exchange::Hash(_))
+                if self.settings.engine().parallelism == Scheduling::WholeCluster =>
+            {
                 self.whole_cluster()
             }
             _ => inputs.next().unwrap_or_default(),
@@ -92,7 +95,7 @@ impl<'a> Draft<'a> {
     fn scan_parallelism(&self, scan: &Scan) -> Parallelism {
         // Spark cuts files into as many pieces as it has cores to read them.
         let ranges = scan_ranges(scan, self.options())
-            .filter(|_| self.settings.target != Target::Spark)
+            .filter(|_| self.settings.engine().parallelism == Scheduling::ScanRanges)
             .map_or(u32::MAX, |ranges| ranges.try_into().unwrap_or(u32::MAX));
         let hosts = ranges.min(self.settings.hosts).min(scan.source.table.hosts.unwrap_or(u32::MAX)).max(1);
         Parallelism {

@@ -1,6 +1,5 @@
 //! Impala's join inversion: with the order settled, each join builds on whichever side looks cheaper.
 
-use planner_core::Target;
 use planner_core::plan::{Join, JoinKind, JoinMode, NodeId, Operator, Warning, WarningCode};
 
 use crate::draft::Draft;
@@ -36,7 +35,7 @@ fn inverted_kind(join: &Join, draft: &Draft<'_>) -> Option<JoinKind> {
 /// Whether the target engine has a way to run such a join.
 pub(crate) fn can_run(kind: JoinKind, has_keys: bool, draft: &Draft<'_>) -> bool {
     // Spark builds a semi or anti join only on the side that it drops.
-    let is_known = draft.settings.target != Target::Spark || kind.outputs_left();
+    let is_known = draft.settings.engine().abilities.joins.contains(&kind);
     is_known && (has_keys || !kind.keeps_right() || draft.plan.single_node)
 }
 

@@ -27,8 +27,9 @@ mod statement;
 mod write;
 
 pub use error::SqlError;
+pub use planner_core::Dialect;
 pub use statement::{Statement, parse};
-pub use write::{Dialect, WriteError, WrittenSql, write_sql};
+pub use write::{WriteError, WrittenSql, write_sql};
 
 /// Shared with the planner's other crates. Not part of the API: it may change in any release.
 #[doc(hidden)]

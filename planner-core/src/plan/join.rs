@@ -5,7 +5,9 @@ use std::fmt;
 use crate::expr::{Comparison, Expr, Function};
 
 /// Which rows a join returns. In a plan, left is the probe input and right is the build input.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum JoinKind {
     /// The pairs that match.
@@ -99,13 +101,11 @@ impl JoinKind {
     }
 
     /// Whether a right row's fate depends on all left rows, so that the right input cannot be broadcast.
-    #[doc(hidden)]
     pub fn keeps_right(self) -> bool {
         self.pads_left() || !self.outputs_left()
     }
 
     /// Whether every result row comes from a pair that meets the condition.
-    #[doc(hidden)]
     pub fn needs_match(self) -> bool {
         matches!(self, Self::Inner | Self::Cross | Self::LeftSemi | Self::RightSemi)
     }

@@ -26,7 +26,7 @@ pub use simplify::factor_common_conjuncts;
 use crate::expr::Expr;
 use crate::logical::{Layout, QueryTree, RelId};
 use crate::query::Query;
-use crate::settings::{Search, Settings, Target};
+use crate::settings::{Search, Settings};
 
 /// A query that is ready for join ordering.
 #[derive(Debug)]
@@ -51,10 +51,9 @@ pub fn rewrite(query: &Query, settings: &Settings) -> Rewritten {
     if options.enable_expr_rewrites {
         simplify::simplify_query(&mut query, &layout, options);
     }
-    // Spark does so whatever it is told.
     let tightens = options.enable_outer_join_to_inner_transformation
         || settings.search == Search::Global
-        || settings.target == Target::Spark;
+        || settings.engine().abilities.simplifies_outer_joins;
     if tightens && !options.straight_join {
         outer_joins::tighten(&mut query, &layout);
         // A view that is no longer padded can dissolve, and conditions then reach the outer joins in it.

@@ -4,8 +4,12 @@ mod options;
 mod statistics;
 mod values;
 
+use std::sync::{Arc, LazyLock};
+
 pub use options::{HASH_TABLE_OVERHEAD, QueryOptions};
 pub use values::parse_bytes;
+
+use crate::engine::Engine;
 
 /// Everything besides the query that decides a plan.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,14 +23,23 @@ pub struct Settings {
     pub estimator: Option<EstimatorKind>,
     /// How join orders and modes are chosen.
     pub search: Search,
-    /// The engine whose abilities and costs the plan must respect.
+    /// The engine whose abilities and costs the plan must respect, unless `engine` describes one.
     pub target: Target,
+    /// The description of the engine, if one was given. [`engine()`](Self::engine()) is the one that applies.
+    pub engine: Option<Arc<Engine>>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         let options = QueryOptions::default();
-        Self { hosts: 3, options, estimator: None, search: Search::Greedy, target: Target::Impala }
+        Self {
+            hosts: 3,
+            options,
+            estimator: None,
+            search: Search::Greedy,
+            target: Target::Impala,
+            engine: None,
+        }
     }
 }
 
@@ -34,6 +47,17 @@ impl Settings {
     /// The defaults, on a cluster of so many hosts.
     pub fn with_hosts(hosts: u32) -> Self {
         Self { hosts, ..Self::default() }
+    }
+
+    /// The same settings for another engine.
+    #[must_use]
+    pub fn with_engine(self, engine: impl Into<Arc<Engine>>) -> Self {
+        Self { engine: Some(engine.into()), ..self }
+    }
+
+    /// The engine that applies.
+    pub fn engine(&self) -> &Engine {
+        self.engine.as_deref().unwrap_or_else(|| self.target.engine())
     }
 
     /// The estimator that applies.
@@ -64,7 +88,7 @@ pub enum Search {
     Global,
 }
 
-/// The engines that a plan can be made for.
+/// Short names for two of the built-in [`Engine`]s.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Target {
@@ -72,6 +96,18 @@ pub enum Target {
     Impala,
     /// Apache Spark.
     Spark,
+}
+
+impl Target {
+    /// Its description.
+    pub fn engine(self) -> &'static Engine {
+        static IMPALA: LazyLock<Engine> = LazyLock::new(Engine::impala);
+        static SPARK: LazyLock<Engine> = LazyLock::new(Engine::spark);
+        match self {
+            Self::Impala => &IMPALA,
+            Self::Spark => &SPARK,
+        }
+    }
 }
 
 /// A setting that does not exist or cannot take a value.

@@ -5,7 +5,7 @@ use std::mem::take;
 use itertools::Itertools;
 use planner_core::expr::Expr;
 use planner_core::plan::{Aggregate, Exchange, HashKey, Node, NodeId, Operator, Part, Stage};
-use planner_core::{Column, Origin, Target};
+use planner_core::{Column, Origin};
 
 use super::spread::{Spread, Use};
 use crate::draft::Draft;
@@ -50,7 +50,7 @@ impl Draft<'_> {
             source.filter(is_slot).map(Expr::from)
         };
         let sources: Vec<Expr> = keys.iter().filter_map(source).collect();
-        let takes_subset = self.settings.target == Target::Spark;
+        let takes_subset = self.settings.engine().abilities.groups_on_partial_keys;
         (takes_subset || sources.len() == keys.len()) && self.placements.groups(input, &sources, takes_subset)
     }
 

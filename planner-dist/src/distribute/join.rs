@@ -1,10 +1,11 @@
 //! Decides each join's mode, and moves no input that is already where the join needs it.
 
+use planner_core::Search;
+use planner_core::engine::Scheduling;
 use planner_core::expr::Expr;
 use planner_core::plan::{
     Decision, Exchange, Join, JoinInput, JoinKey, JoinKind, JoinMode, JoinSize, NodeId, Operator, Reason,
 };
-use planner_core::{Search, Target};
 
 use super::spread::{Spread, Use};
 use crate::PlanError;
@@ -47,7 +48,7 @@ impl Draft<'_> {
                 ],
             )
         };
-        if self.settings.target == Target::Spark {
+        if self.settings.engine().parallelism == Scheduling::WholeCluster {
             self.parallelism.insert(id, self.parallelism[self.plan[id].inputs[0]]);
         }
         Ok(self.settle(id, spread))
@@ -56,7 +57,8 @@ impl Draft<'_> {
     /// Spark can join on a part of the keys, which the global search uses if that part has enough values.
     fn serves_wider_keys(&self, input: NodeId) -> bool {
         let Spread::Hash(hashed, _) = &self.placements[input] else { return false };
-        (self.settings.target, self.settings.search) == (Target::Spark, Search::Global)
+        self.settings.engine().abilities.joins_on_partial_keys
+            && self.settings.search == Search::Global
             && self
                 .estimates
                 .stats()

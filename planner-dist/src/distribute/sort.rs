@@ -1,6 +1,5 @@
 //! Distributes an `ORDER BY`, and the sorts below analytics.
 
-use planner_core::Target;
 use planner_core::expr::Expr;
 use planner_core::internal::tuples::inputs_in_row;
 use planner_core::plan::{Exchange, HashKey, Node, NodeId, Operator, Plan};
@@ -37,7 +36,7 @@ impl Draft<'_> {
                 if is_limited { self.finish_limit(id, merge) } else { self.exchange(id, merge) }
             }
         };
-        if self.settings.target == Target::Spark {
+        if self.settings.engine().abilities.keeps_partitioning_through_sorts {
             return top;
         }
         // Impala loses track of a partitioning when an analytic's sort copies its columns.
@@ -46,7 +45,9 @@ impl Draft<'_> {
 
     fn serves_analytic(&self, input: NodeId, keys: &[Expr]) -> bool {
         match &self.placements[input] {
-            _ if self.settings.target == Target::Spark => self.placements.groups(input, keys, true),
+            _ if self.settings.engine().abilities.keeps_partitioning_through_sorts => {
+                self.placements.groups(input, keys, true)
+            }
             Spread::Hash(hashed, Use::Any) if has_padded_tuple(&self.plan, input) => hashed == keys,
             _ => self.placements.groups(input, keys, false),
         }

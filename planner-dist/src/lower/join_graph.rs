@@ -1,7 +1,7 @@
 //! Gathers neighbouring joins of all kinds into one graph for the global search.
 
 use itertools::Itertools;
-use planner_core::Target;
+use planner_core::engine::RowLayout;
 use planner_core::expr::{Expr, Predicate};
 use planner_core::internal::logical::{InnerJoin, Link, Logical, RelId};
 use planner_core::internal::unite_classes;
@@ -44,7 +44,7 @@ impl<'a> Lowering<'a> {
         // A subtree that cannot be distributed fails again, with its error, when the whole plan is.
         let nodes = nodes.into_iter().map(|node| self.draft.place(node).unwrap_or(node)).collect();
         let region = self.region(&gathered.inner, &gathered.inputs, nodes);
-        let columns = (self.draft.settings.target == Target::Spark)
+        let columns = (self.draft.settings.engine().rows.layout == RowLayout::LiveColumns)
             .then(|| self.carried_columns(id, &gathered, &far_sides));
         let graph = JoinGraph { region, far_sides, columns, grouping: self.grouping_above(id) };
         search(&mut self.draft, &graph).unwrap_or_else(|| self.as_written(graph))

@@ -6,7 +6,7 @@
 use std::ops::Add;
 
 use planner_core::plan::{JoinInput, JoinKind, JoinMode, JoinSize};
-use planner_core::{QueryOptions, Settings, Target};
+use planner_core::{QueryOptions, Settings};
 
 use super::problem::{Consumer, Keys, Site, Size};
 use crate::cost::{CostModel, broken_limit, forced_mode};
@@ -70,7 +70,7 @@ impl<'a> Engine<'a> {
         cost_model: Option<&'a dyn CostModel>,
         distinct: &'a [f64],
     ) -> Self {
-        Self { settings, cost_model, distinct, is_spark: settings.target == Target::Spark }
+        Self { settings, cost_model, distinct, is_spark: settings.engine().abilities.joins_on_partial_keys }
     }
 
     fn options(&self) -> &QueryOptions {

@@ -1,7 +1,7 @@
 //! Copies a planned query into the file format.
 
 use planner_core::plan::{self, Basis, DistributedPlan, NodeId, Operator, Partitioning};
-use planner_core::{Columns, EstimatorKind, Search, Target};
+use planner_core::{Columns, EstimatorKind, Search};
 
 use super::describe;
 use super::file::{
@@ -150,7 +150,7 @@ fn settings(settings: &planner_core::Settings) -> Settings {
         hosts: settings.hosts,
         estimator: if is_refined { "refined" } else { "impala" }.to_owned(),
         search: if settings.search == Search::Global { "global" } else { "greedy" }.to_owned(),
-        target: if settings.target == Target::Spark { "spark" } else { "impala" }.to_owned(),
+        target: settings.engine().name.split('-').next().unwrap_or_default().to_owned(),
         options: settings
             .options
             .changed()

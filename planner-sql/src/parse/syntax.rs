@@ -81,7 +81,8 @@ fn syntax_error(error: ParserError, tokens: &[TokenWithSpan]) -> SqlError {
         return SqlError::of(&QueryError::TooLarge(Limit::EXPRESSION_DEPTH), &&tokens[..tokens.len().min(1)]);
     };
     let (message, column) = text.rsplit_once(" at Line: 1, Column: ").unwrap_or((&text, ""));
-    let blamed = column.parse().ok().and_then(|column| tokens.iter().find(|t| t.span.start.column == column));
+    let blamed =
+        column.parse::<u64>().ok().and_then(|column| tokens.iter().find(|t| t.span.start.column == column));
     let place = blamed.or(tokens.last()).map_or(0..0, Locate::locate);
     let message = match message.strip_prefix("Expected: ").and_then(|rest| rest.split_once(", found: ")) {
         Some((wanted, "EOF")) => format!("expected {wanted}, but the text ends here"),

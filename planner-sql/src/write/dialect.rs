@@ -8,8 +8,7 @@ use super::names::is_plain;
 
 /// The engine whose SQL is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Dialect {
+pub(super) enum Dialect {
     /// Apache Impala, with `STRAIGHT_JOIN` and a hint on each hash join.
     Impala,
     /// Apache Spark 3.5 or later, with a hint on each join.
@@ -33,6 +32,14 @@ fn is_keyword(word: &str) -> bool {
 }
 
 impl Dialect {
+    pub(super) fn of(dialect: planner_core::Dialect) -> Self {
+        match dialect {
+            planner_core::Dialect::Impala => Self::Impala,
+            planner_core::Dialect::Spark => Self::Spark,
+            _ => Self::DuckDb,
+        }
+    }
+
     pub(super) fn engine(self) -> &'static str {
         match self {
             Self::Impala => "Impala",

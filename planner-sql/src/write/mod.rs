@@ -24,7 +24,7 @@ use std::fmt;
 
 use planner_core::plan::{DistributedPlan, NodeId, Warning};
 
-pub use dialect::Dialect;
+use dialect::Dialect;
 pub use error::WriteError;
 
 /// A plan as SQL. It prints as a script: the settings, then the query.
@@ -55,9 +55,10 @@ impl fmt::Display for WrittenSql {
 /// If `node` is not of this plan, or the plan has an operator that SQL cannot express or is not valid.
 pub fn write_sql(
     plan: &DistributedPlan,
-    dialect: Dialect,
+    dialect: planner_core::Dialect,
     node: Option<NodeId>,
 ) -> Result<WrittenSql, WriteError> {
+    let dialect = Dialect::of(dialect);
     let root = node.unwrap_or(plan.plan.root);
     plan.plan.get(root).ok_or(WriteError::NoSuchNode)?;
     let output = node.is_none().then_some(&plan.plan.output[..]);

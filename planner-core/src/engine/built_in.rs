@@ -1,0 +1,154 @@
+//! The engines that come with the planner. Each lists how it differs from Impala 4.0, which is the default.
+
+use super::{Abilities, CostWeights, Dialect, Engine, Language, Limits, RowFormat, RowLayout, Scheduling};
+use crate::plan::JoinKind;
+
+impl Engine {
+    /// The names that [`named`](Self::named) takes.
+    pub const NAMES: &[&str] = &["impala", "impala-4.0", "spark", "duckdb", "datafusion"];
+
+    /// A built-in engine, in any letter case.
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match &*name.to_lowercase() {
+            "impala" | "impala-4.0" => Self::impala(),
+            "spark" => Self::spark(),
+            "duckdb" => Self::duckdb(),
+            "datafusion" => Self::datafusion(),
+            _ => return None,
+        })
+    }
+
+    /// Apache Impala 4.0.
+    pub fn impala() -> Self {
+        Self {
+            name: "impala-4.0".to_owned(),
+            abilities: Abilities::default(),
+            limits: Limits::default(),
+            rows: RowFormat::default(),
+            parallelism: Scheduling::ScanRanges,
+            costs: CostWeights::default(),
+            language: Language::default(),
+        }
+    }
+
+    /// Apache Spark 3.5 to 4.x.
+    pub fn spark() -> Self {
+        let mut spark = Self::columnar("spark", Dialect::Spark);
+        spark.abilities.joins.retain(|kind| kind.outputs_left());
+        spark.abilities.joins_on_partial_keys = true;
+        spark.abilities.hints_fix_sides = true;
+        spark.limits = Limits {
+            broadcast_bytes: Some(8 << 30),
+            broadcast_rows: Some(512_000_000),
+            broadcast_rows_with_wide_keys: Some(357_913_941),
+            // A row's null bits and length, its link to the next row, and its slot.
+            hash_entry_bytes: 32,
+        };
+        // It writes a shuffle to disk and reads it back, and collects a broadcast on its driver first.
+        (spark.costs.shuffled_byte, spark.costs.broadcast_byte) = (3.0, 3.0);
+        spark.language.gather_statistics =
+            Some("ANALYZE TABLE {table} COMPUTE STATISTICS FOR ALL COLUMNS".to_owned());
+        spark.language.partitioned_join = Some("a SHUFFLE_HASH or MERGE hint".to_owned());
+        spark
+    }
+
+    /// DuckDB.
+    pub fn duckdb() -> Self {
+        let mut duckdb = Self::columnar("duckdb", Dialect::DuckDb);
+        duckdb.language.gather_statistics = Some("ANALYZE {table}".to_owned());
+        duckdb
+    }
+
+    /// Apache DataFusion, and the distributed engines that are built on it.
+    pub fn datafusion() -> Self {
+        Self::columnar("datafusion", Dialect::DataFusion)
+    }
+
+    /// What the engines after Impala have in common.
+    fn columnar(name: &str, dialect: Dialect) -> Self {
+        Self {
+            name: name.to_owned(),
+            abilities: Abilities {
+                groups_on_partial_keys: true,
+                keeps_partitioning_through_sorts: true,
+                simplifies_outer_joins: true,
+                broadcasts_unknown_sizes: false,
+                ..Abilities::default()
+            },
+            rows: RowFormat { layout: RowLayout::LiveColumns },
+            parallelism: Scheduling::WholeCluster,
+            language: Language {
+                dialect,
+                gather_statistics: None,
+                partitioned_join: None,
+                keep_join_order: None,
+            },
+            ..Self::impala()
+        }
+    }
+}
+
+impl Default for Engine {
+    fn default() -> Self {
+        Self::impala()
+    }
+}
+
+impl Default for Abilities {
+    fn default() -> Self {
+        Self {
+            joins: JoinKind::ALL.to_vec(),
+            joins_on_partial_keys: false,
+            groups_on_partial_keys: false,
+            keeps_partitioning_through_sorts: false,
+            simplifies_outer_joins: false,
+            hints_fix_sides: false,
+            broadcasts_unknown_sizes: true,
+        }
+    }
+}
+
+/// Impala's limits are query options, which a hint overrides.
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            broadcast_bytes: None,
+            broadcast_rows: None,
+            broadcast_rows_with_wide_keys: None,
+            hash_entry_bytes: 16,
+        }
+    }
+}
+
+impl Default for RowFormat {
+    fn default() -> Self {
+        Self { layout: RowLayout::WholeTuples }
+    }
+}
+
+/// In units of one byte sent.
+impl Default for CostWeights {
+    fn default() -> Self {
+        Self {
+            shuffled_byte: 1.0,
+            broadcast_byte: 1.0,
+            build_byte: 1.0,
+            build_row: 16.0,
+            probe_row: 16.0,
+            // A joined row must be put together, and every estimate above it rests on their number.
+            output_row: 64.0,
+            nested_loop_pair: 2.0,
+        }
+    }
+}
+
+impl Default for Language {
+    fn default() -> Self {
+        Self {
+            dialect: Dialect::Impala,
+            gather_statistics: Some("COMPUTE STATS {table}".to_owned()),
+            partitioned_join: Some("JOIN /* +SHUFFLE */".to_owned()),
+            keep_join_order: Some("STRAIGHT_JOIN".to_owned()),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Which joins an engine can run. Legality comes before cost: both searches and the review ask here.
+
+use super::Engine;
+use crate::plan::{JoinKind, JoinMode};
+
+/// One of an engine's [`Limits`](super::Limits) that a broadcast is over.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum BroadcastLimit {
+    /// Its hash table is too large.
+    Bytes {
+        /// The size of the hash table.
+        needed: f64,
+        /// The limit.
+        limit: u64,
+    },
+    /// It has too many rows.
+    Rows {
+        /// Its rows.
+        needed: f64,
+        /// The limit.
+        limit: u64,
+    },
+}
+
+impl JoinKind {
+    /// Whether such a join returns the right rows in this mode, on any engine.
+    ///
+    /// `a RIGHT JOIN b` cannot broadcast `b`: each host would pad the rows of `b` that its own part of `a` does not
+    /// match. `NOT IN` cannot be partitioned: one NULL matches on every host.
+    pub fn allows(self, mode: JoinMode, has_keys: bool) -> bool {
+        match mode {
+            JoinMode::Broadcast => !self.keeps_right(),
+            JoinMode::Partitioned => has_keys && !matches!(self, Self::NullAwareLeftAnti | Self::Cross),
+        }
+    }
+
+    /// The mode of such a join, if it has exactly one.
+    pub fn only_mode(self, has_keys: bool) -> Option<JoinMode> {
+        match [JoinMode::Broadcast, JoinMode::Partitioned].map(|mode| self.allows(mode, has_keys)) {
+            [true, false] => Some(JoinMode::Broadcast),
+            [false, true] => Some(JoinMode::Partitioned),
+            _ => None,
+        }
+    }
+}
+
+impl Engine {
+    /// Whether it can run such a join on several hosts, in either mode.
+    pub fn can_distribute(&self, kind: JoinKind, has_keys: bool) -> bool {
+        self.abilities.joins.contains(&kind)
+            && (kind.allows(JoinMode::Broadcast, has_keys) || kind.allows(JoinMode::Partitioned, has_keys))
+    }
+
+    /// The limit at which a broadcast of so many rows and bytes would fail. Keys are wide unless they are integers
+    /// that fit in 8 bytes together.
+    pub fn broken_broadcast_limit(
+        &self,
+        rows: f64,
+        bytes: f64,
+        has_wide_keys: bool,
+    ) -> Option<BroadcastLimit> {
+        let limits = &self.limits;
+        let needed = bytes + rows * f64::from(limits.hash_entry_bytes);
+        let for_keys =
+            limits.broadcast_rows_with_wide_keys.filter(|_| has_wide_keys).or(limits.broadcast_rows);
+        match (for_keys, limits.broadcast_bytes) {
+            (Some(limit), _) if rows >= limit as f64 => Some(BroadcastLimit::Rows { needed: rows, limit }),
+            (_, Some(limit)) if needed >= limit as f64 => Some(BroadcastLimit::Bytes { needed, limit }),
+            _ => None,
+        }
+    }
+}

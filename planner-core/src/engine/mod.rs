@@ -1,0 +1,143 @@
+//! An engine as data: what it can run, what that costs, and the words that it uses.
+//!
+//! No other code asks which engine it plans for. A new engine is one more [`Engine`], in Rust or in a file:
+//!
+//! ```
+//! use planner_core::{Engine, Settings};
+//!
+//! let mut engine = Engine::spark();
+//! engine.name = "our-spark".to_owned();
+//! engine.limits.broadcast_bytes = Some(1 << 30);
+//! assert_eq!(Settings::with_hosts(20).with_engine(engine).engine().name, "our-spark");
+//! ```
+
+mod built_in;
+mod language;
+mod legality;
+
+use serde::{Deserialize, Serialize};
+
+pub use language::{Dialect, Language};
+pub use legality::BroadcastLimit;
+
+use crate::plan::JoinKind;
+
+/// Declares a part of a description. A field that a file leaves out is Impala 4.0's.
+macro_rules! description {
+    ($(#[$meta:meta])* pub struct $name:ident $fields:tt) => {
+        $(#[$meta])*
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+        #[serde(default, deny_unknown_fields)]
+        #[non_exhaustive]
+        pub struct $name $fields
+    };
+}
+use description;
+
+description! {
+    /// All that the planner knows about a query engine. The default is Impala 4.0.
+    pub struct Engine {
+        /// The name in plans and messages.
+        pub name: String,
+        /// The plans that it can run.
+        pub abilities: Abilities,
+        /// The sizes past which a query fails.
+        pub limits: Limits,
+        /// What its rows hold.
+        pub rows: RowFormat,
+        /// How many instances run a fragment.
+        pub parallelism: Scheduling,
+        /// The weights by which the global search compares plans.
+        pub costs: CostWeights,
+        /// Its SQL, and its words for a remedy.
+        pub language: Language,
+    }
+}
+
+description! {
+    /// The plans that an engine can run.
+    pub struct Abilities {
+        /// The kinds of join that it has, with the build side on the right. Without `right_semi`, a semi join can
+        /// only build on the side that it drops.
+        pub joins: Vec<JoinKind>,
+        /// Whether rows that are partitioned by `(a)` can stay where they are for a join on `(a, b)`.
+        pub joins_on_partial_keys: bool,
+        /// Whether rows that are partitioned by `(a)` can stay where they are for an aggregate or a window on `(a, b)`.
+        pub groups_on_partial_keys: bool,
+        /// Whether a partitioning is still known above the sort of a window function.
+        pub keeps_partitioning_through_sorts: bool,
+        /// Whether it always makes an outer join inner when a condition above drops the padded rows.
+        pub simplifies_outer_joins: bool,
+        /// Whether a hint on a table also makes that table the build side.
+        pub hints_fix_sides: bool,
+        /// Whether a join whose sizes are unknown may be broadcast. If not, it is partitioned and gets no hint.
+        pub broadcasts_unknown_sizes: bool,
+    }
+}
+
+description! {
+    /// The sizes past which an engine fails a query. They bind even a join that has a hint. `null` is no limit.
+    pub struct Limits {
+        /// The largest hash table that it broadcasts.
+        pub broadcast_bytes: Option<u64>,
+        /// The most rows that it broadcasts.
+        pub broadcast_rows: Option<u64>,
+        /// The same, if the keys are not integers that fit in 8 bytes together.
+        pub broadcast_rows_with_wide_keys: Option<u64>,
+        /// What a row adds to a broadcast hash table besides its values.
+        pub hash_entry_bytes: u32,
+    }
+}
+
+description! {
+    /// What an engine's rows hold.
+    pub struct RowFormat {
+        /// The columns that are in a row.
+        pub layout: RowLayout,
+    }
+}
+
+/// The columns that are in a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum RowLayout {
+    /// A tuple from each scan or aggregate below, whole, and 4 bytes for each tuple in an exchange.
+    WholeTuples,
+    /// Only the columns that an operator above still reads.
+    LiveColumns,
+}
+
+/// How many instances run a fragment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Scheduling {
+    /// A scan has at most one instance for each scan range, and other fragments have as many as their first input.
+    ScanRanges,
+    /// Scans and hash exchanges use every host.
+    WholeCluster,
+}
+
+description! {
+    /// What the parts of a join cost the host that does them, in any one unit.
+    pub struct CostWeights {
+        /// A byte that it receives from a hash exchange.
+        pub shuffled_byte: f64,
+        /// A byte that it receives from a broadcast.
+        pub broadcast_byte: f64,
+        /// A byte that it puts in a hash table.
+        pub build_byte: f64,
+        /// A row that it puts in a hash table.
+        pub build_row: f64,
+        /// A row that it looks up in a hash table.
+        pub probe_row: f64,
+        /// A row that a join returns.
+        pub output_row: f64,
+        /// A pair of rows that a nested loop tests.
+        pub nested_loop_pair: f64,
+    }
+}

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use planner_core::expr::Expr;
 use planner_core::internal::tuples::{inputs_in_row, made_by};
-use planner_core::plan::{Basis, Estimate, Node, NodeId, Operator, Plan};
+use planner_core::plan::{Basis, Estimate, Node, NodeId, Operator, Plan, RowRange};
 use planner_core::{Column, Columns, EstimatorKind, Settings};
 use slotmap::SecondaryMap;
 
@@ -84,6 +84,7 @@ impl<'a> Estimates<'a> {
         {
             (estimate.rows, estimate.basis, estimate.rule) =
                 (Some(rows), Basis::Observed, "given by an estimator");
+            estimate.range = estimate.range.and(Some(RowRange { low: rows, high: rows }));
         }
         estimate
     }

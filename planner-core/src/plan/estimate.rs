@@ -8,6 +8,8 @@ use super::tuples::TUPLE_OVERHEAD;
 pub struct Estimate {
     /// The rows of all instances together.
     pub rows: Option<f64>,
+    /// Where the true rows plausibly lie. Only the refined estimator gives a range.
+    pub range: Option<RowRange>,
     /// The average bytes of a row, without the 4 for each tuple that an exchange adds.
     pub row_size: f64,
     /// The tuples in a row.
@@ -28,6 +30,16 @@ impl Estimate {
         let sent_size = self.row_size + TUPLE_OVERHEAD * f64::from(self.tuples);
         Some((self.rows? * sent_size + 0.5).floor().min(i64::MAX as f64))
     }
+}
+
+/// The fewest and the most rows that are plausible. It is wide where an estimate rests on a guess, or on
+/// statistics that may be stale, and it is no guarantee.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RowRange {
+    /// The fewest rows.
+    pub low: f64,
+    /// The most rows.
+    pub high: f64,
 }
 
 /// Where an estimate comes from, from the most trustworthy to the least.

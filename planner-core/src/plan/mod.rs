@@ -16,7 +16,7 @@ use slotmap::SlotMap;
 pub use aggregate::{Aggregate, Class, Part, Stage};
 pub use decision::{Decision, JoinCosts, JoinInput, JoinSize, Reason};
 pub use distributed::{DistributedPlan, Fragment, HostShare, NodeFacts, Parallelism, Partitioning, Totals};
-pub use estimate::{Basis, Estimate};
+pub use estimate::{Basis, Estimate, RowRange};
 pub use join::{Join, JoinKey, JoinKind, JoinMode};
 pub use operator::{Exchange, HashKey, Operator, PartitionLimit, Scan, ScanExtent, Sort, Union};
 pub use warning::{Warning, WarningCode};

@@ -14,6 +14,7 @@ mod scan;
 mod shares;
 mod step;
 mod table;
+mod uncertainty;
 
 use planner_core::expr::Expr;
 use planner_core::plan::{Estimate, NodeId};
@@ -26,6 +27,7 @@ pub use self::join::region::Region;
 use self::profile::Profile;
 use self::step::Step;
 pub use self::table::stored::TableCache;
+use self::uncertainty::Uncertainty;
 use crate::Question;
 use crate::impala::MOST_ROWS;
 
@@ -100,7 +102,7 @@ impl<'a> Refined<'a> {
         let mut add = |&input: &NodeId| {
             let first = joins.leaves.len();
             self.profile(estimates, input)?.add_to(context, &mut joins);
-            Some(first..joins.leaves.len())
+            Some((first..joins.leaves.len(), Uncertainty::of(&estimates[input])))
         };
         let leaves = inputs.iter().map(&mut add).collect();
         let mut region = Region::new(context, &joins);

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use planner_core::QueryOptions;
 use planner_core::expr::Expr;
 use planner_core::plan::{
-    Aggregate, Basis, Estimate, Join, JoinKey, JoinKind, Operator, Part, Scan, Sort, Stage, Union,
+    Aggregate, Basis, Estimate, Join, JoinKey, JoinKind, Operator, Part, RowRange, Scan, Sort, Stage, Union,
 };
 
 use super::condition::conditions::Conditions;
@@ -20,6 +20,7 @@ use super::rows::part::{Maker, Source};
 use super::rows::relation::Relation;
 use super::rows::scope::Scope;
 use super::scan::scanned;
+use super::uncertainty::{MAX_GROWTH, Uncertainty};
 use super::{Context, whole_rows};
 use crate::Question;
 use crate::impala::{self, MOST_ROWS};
@@ -95,7 +96,26 @@ impl Step<'_> {
             _ => output.basis.max(Basis::Formula),
         };
         (estimate.rows, estimate.rule) = (output.profile.as_ref().map(|profile| profile.rows), output.rule);
+        estimate.range = estimate.rows.map(|rows| self.range(&estimate, rows, output.basis));
         (estimate, output.profile)
+    }
+
+    fn range(&self, estimate: &Estimate, rows: f64, basis: Basis) -> RowRange {
+        let node = self.question.node;
+        let inputs = (0..node.inputs.len()).filter_map(|position| self.question.input(position));
+        let inherited = inputs.map(Uncertainty::of).fold(Uncertainty::default(), Uncertainty::and);
+        let own = match &node.op {
+            _ if basis == Basis::Guess => Uncertainty::GUESS,
+            Operator::Scan(_) => Uncertainty::between(rows, rows, rows * (1.0 + MAX_GROWTH)),
+            Operator::Join(_) | Operator::Aggregate(_) => Uncertainty::FORMULA,
+            _ => Uncertainty::default(),
+        };
+        let unfiltered = inherited.and(own);
+        let predicates = estimate.selectivities.iter().map(|known| Uncertainty::of_formula(known.is_none()));
+        let range = predicates.fold(unfiltered, Uncertainty::and).around(rows);
+        let most = unfiltered.around(estimate.unfiltered_rows.unwrap_or(rows)).high;
+        let most = node.limit.map_or(most, |limit| most.min(limit as f64));
+        RowRange { high: range.high.min(most).max(rows), ..range }
     }
 
     fn with_filter(&self, mut output: Output, filter: &[Expr], estimate: &mut Estimate) -> Output {

@@ -12,6 +12,7 @@ use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
 use planner_core::Column;
 use planner_core::expr::Expr;
+use planner_core::plan::RowRange;
 use rustc_hash::FxHashMap;
 
 use super::composite::redundancy;
@@ -23,6 +24,7 @@ use crate::refined::rows::scope::Scope;
 use crate::refined::shares::overlap::{chance_to_match, join};
 use crate::refined::shares::values::Values;
 use crate::refined::table::sample::Stretch;
+use crate::refined::uncertainty::Uncertainty;
 use crate::refined::{Context, whole_rows};
 
 /// How many other members of a class are tried for a composite key with each member.
@@ -31,8 +33,8 @@ const NEIGHBOURS: usize = 8;
 /// Answers for the sets of one run of inner joins.
 #[derive(Debug, Default)]
 pub struct Region {
-    /// The leaves of each input; `None` if its rows are unknown.
-    pub(crate) inputs: Vec<Option<Range<usize>>>,
+    /// The leaves of each input, and the uncertainty of its rows; `None` if they are unknown.
+    pub(crate) inputs: Vec<Option<(Range<usize>, Uncertainty)>>,
     /// Each class from its most concentrated member to its least.
     pub(crate) classes: Vec<Vec<Member>>,
     pub(crate) conditions: Option<Conditions>,
@@ -216,9 +218,16 @@ impl Region {
 
     /// The rows of the inputs at these positions, joined on every condition among them.
     pub fn rows(&self, members: &[usize]) -> Option<f64> {
-        let leaves = |&member: &usize| self.inputs.get(member)?.clone();
+        let leaves = |&member: &usize| Some(self.inputs.get(member)?.as_ref()?.0.clone());
         let are_known = members.iter().all(|member| leaves(member).is_some());
         are_known.then(|| self.rows_of_leaves(members.iter().filter_map(leaves).flatten()))
+    }
+
+    /// Where the true rows of these inputs' join plausibly lie, if it is estimated at `rows`.
+    pub fn range(&self, members: &[usize], rows: f64) -> RowRange {
+        let input = |&member: &usize| Some(self.inputs.get(member)?.as_ref()?.1);
+        let inputs = members.iter().map(|member| input(member).unwrap_or(Uncertainty::GUESS));
+        inputs.reduce(|a, b| a.and(b).and(Uncertainty::FORMULA)).unwrap_or_default().around(rows)
     }
 
     pub(crate) fn rows_of_leaves(&self, leaves: impl Iterator<Item = usize> + Clone) -> f64 {

@@ -3,7 +3,7 @@
 
 use planner_review::{read_plans, recorded_options, review};
 use planner_fuzz::{accepted, print};
-use planner_io::internal::{review_document, write_review_text};
+use planner_io::{PlanDocument, write_review_text};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(text) = planner_io::decode(bytes) else { return };
@@ -11,6 +11,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let options = recorded_options(&plan);
         let review = review(plan, None, options);
         write_review_text(&review, &mut std::io::sink()).expect("a sink takes everything");
-        print(&review_document(&review));
+        print(&PlanDocument::from(&review));
     }
 });

@@ -64,7 +64,7 @@ pub fn plan(query: &Query, hosts: u32, options: &[(String, String)]) {
 /// Writes a plan in every format.
 pub fn print(document: &PlanDocument) {
     let out = &mut sink();
-    let html = planner_io::internal::write_html(&[(String::new(), document.clone())], out);
+    let html = planner_io::write_html(&[(String::new(), document.clone())], out);
     for written in [
         html,
         document.write_json(out),

@@ -1,5 +1,6 @@
 //! Standard output.
 
+use std::fmt::Display;
 use std::io::{self, BufWriter, StdoutLock, Write};
 
 use clap::ValueEnum;
@@ -25,16 +26,16 @@ pub fn heading(out: &mut Output, position: usize, name: &str) -> io::Result<()> 
 }
 
 /// Writes named results as text, with headings if there are several.
-pub fn write_each<T>(
+pub fn write_each<'a, T: Display + 'a>(
     out: &mut Output,
-    results: &[(String, T)],
-    write: impl Fn(&T, &mut Output) -> io::Result<()>,
+    results: impl ExactSizeIterator<Item = (&'a String, &'a T)>,
 ) -> io::Result<()> {
-    for (position, (name, result)) in results.iter().enumerate() {
-        if results.len() > 1 {
+    let has_headings = results.len() > 1;
+    for (position, (name, result)) in results.enumerate() {
+        if has_headings {
             heading(out, position, name)?;
         }
-        write(result, out)?;
+        write!(out, "{result}")?;
     }
     Ok(())
 }

@@ -9,7 +9,9 @@ mod common;
 use std::fs;
 
 use common::{assert_contains, planner, root};
-use planner_io::{PlanDocument, catalog_schema, graph_schema, plan_schema, read_catalog, write_catalog};
+use planner_io::{
+    PlanDocument, catalog_schema, engine_schema, graph_schema, plan_schema, read_catalog, write_catalog,
+};
 use serde_json::Value;
 
 const V1: &str = "planner-cli/tests/fixtures/v1";
@@ -35,8 +37,12 @@ fn assert_keeps(kept: &Value, stored: &Value, path: &str) {
 
 #[test]
 fn the_schemas_are_those_of_the_code() {
-    for (name, schema) in [("catalog", catalog_schema()), ("graph", graph_schema()), ("plan", plan_schema())]
-    {
+    for (name, schema) in [
+        ("catalog", catalog_schema()),
+        ("engine", engine_schema()),
+        ("graph", graph_schema()),
+        ("plan", plan_schema()),
+    ] {
         let file = root().join(format!("schemas/{name}.json"));
         if std::env::var_os("UPDATE").is_some() {
             fs::write(&file, &schema).unwrap();

@@ -42,7 +42,6 @@ pub mod query;
 mod rewrite;
 mod settings;
 mod suggest;
-mod sweep;
 mod types;
 mod units;
 mod value;
@@ -78,10 +77,5 @@ pub mod internal {
     /// The tuples that make up a node's rows.
     pub mod tuples {
         pub use crate::plan::tuples::*;
-    }
-
-    /// The results of what-ifs.
-    pub mod sweep {
-        pub use crate::sweep::*;
     }
 }

@@ -36,7 +36,6 @@
 //! | add an operator | [`CustomOperator`](planner_core::query::CustomOperator) |
 //! | check a plan that another engine made | [`planner_core::verify`] |
 
-mod baseline;
 mod cost;
 mod distribute;
 mod draft;
@@ -44,19 +43,11 @@ mod finish;
 mod invert;
 mod lower;
 mod planner;
+mod reprice;
 mod search;
 mod small_query;
 mod warnings;
-mod whatif;
 
 pub use cost::{CostModel, price_join};
 pub use planner::{PlanError, Planner};
 pub use planner_stats::{Estimator, Question};
-pub use whatif::{FixedNode, Variation, WhatIfError, what_if_fixed};
-
-/// Shared with the planner's other crates. Not part of the API: it may change in any release.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::baseline::impalas_plan;
-    pub use crate::whatif::{Variation, WhatIfError, changes, what_if};
-}

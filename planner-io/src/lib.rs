@@ -8,6 +8,7 @@
 //! |---|---|---|---|
 //! | Catalog | [`read_catalog`], [`PastedTables`], `read_parquet` | [`write_catalog`] | [`catalog_schema`] |
 //! | Query graph | [`QueryGraph`] | | [`graph_schema`] |
+//! | Engine | [`read_engine`] | [`write_engine`] | [`engine_schema`] |
 //! | Plan | [`PlanDocument::parse`] | [`PlanDocument`], as JSON, text, DOT or HTML | [`plan_schema`] |
 //!
 //! [`decode()`] turns the bytes of a file into the text that a reader takes.
@@ -25,26 +26,20 @@
 mod catalog;
 mod decode;
 mod document;
+mod engine;
 mod error;
 mod graph;
 mod json;
 mod render;
+pub mod sweep;
 
 #[cfg(feature = "parquet")]
 pub use catalog::parquet::{DataError, ParquetOptions, is_parquet, read_parquet};
-pub use catalog::{PastedTables, catalog_schema, read_catalog, write_catalog};
+pub use catalog::{PastedTables, catalog_schema, check_statistic, read_catalog, skim_catalog, write_catalog};
 pub use decode::decode;
 pub use document::{PlanDocument, plan_schema};
+pub use engine::{built_in_engine, engine_schema, read_engine, write_engine};
 pub use error::ReadError;
 pub use graph::{GraphCatalog, QueryGraph, graph_schema};
-
-/// Shared with the planner's other crates. Not part of the API: it may change in any release.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::catalog::{check_statistic, skim_catalog};
-    pub use crate::document::review_document;
-    pub use crate::json::is_json;
-    pub use crate::render::{
-        Comparison, write_html, write_review_text, write_sweep_html, write_sweep_json, write_sweep_text,
-    };
-}
+pub use json::is_json;
+pub use render::{write_html, write_review_text};

@@ -4,7 +4,7 @@
 //! |---|---|---|
 //! | Read | [`read_plans`] | a [`RecordedPlan`] for each plan in a paste; what the text does not show is `None` |
 //! | Review | [`review`] | a [`Review`]: its [`Finding`]s, worst first, and a verdict |
-//! | Vary | [`what_if`] | the values of a setting at which a join would change its mode |
+//! | Vary | [`decide_again`] | the mode that a join would get on another cluster, or under other options |
 //! | Plan again | [`better_plan`], [`recommend`] | a plan of the same query that moves fewer bytes |
 //!
 //! ```
@@ -42,4 +42,4 @@ pub use model::{
     NodeReview, Outcome, RecordedJoin, RecordedNode, RecordedOp, RecordedPlan, RecordedScan, Replay, Review,
     ReviewedFragment, Severity,
 };
-pub use whatif::what_if;
+pub use whatif::{decide_again, replay_notes};

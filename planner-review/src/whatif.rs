@@ -1,35 +1,21 @@
 //! What-if on a plan that Impala printed: its joins keep their order and sizes, and only their modes can change.
 
-use planner_core::Settings;
-use planner_core::internal::sweep::Sweep;
-use planner_dist::{FixedNode, Variation, WhatIfError, what_if_fixed};
+use planner_core::QueryOptions;
+use planner_core::plan::Decision;
 
 use crate::analyze::replay_on;
 use crate::model::Review;
 
-/// Finds each value at which a join of a reviewed plan would change its mode. `hosts` replaces the recorded
-/// cluster while something else varies.
-pub fn what_if(review: &Review, hosts: Option<u32>, variation: &Variation) -> Result<Sweep, WhatIfError> {
-    let mut settings = Settings::default();
-    settings.options = review.options.clone();
-    let mut sweep = what_if_fixed(&settings, variation, |settings| {
-        let hosts = if variation.is_hosts() { Some(settings.hosts) } else { hosts };
-        (0..review.nodes.len()).map(|at| fixed_node(review, at, hosts, settings)).collect()
-    })?;
-    sweep.notes.extend(notes(review, hosts.is_some() || variation.is_hosts()));
-    Ok(sweep)
-}
-
-fn fixed_node(review: &Review, at: usize, hosts: Option<u32>, settings: &Settings) -> FixedNode {
-    let (node, mut fixed) = (&review.plan.nodes[at], FixedNode::default());
-    fixed.inputs = node.inputs().collect();
-    fixed.alias = node.as_scan().map(|scan| scan.name().to_owned());
-    if let Some(join) = node.as_join() {
-        fixed.join_number = Some(node.id);
-        fixed.decision = replay_on(review, at, hosts, &settings.options).filter(|_| !is_forced(review, at));
-        fixed.mode = fixed.decision.map(|decision| decision.mode).or(join.mode);
-    }
-    fixed
+/// The mode that the join at this position would get under `options`, on `hosts` or else on the recorded cluster.
+/// `None` if it is no join, or has no choice.
+pub fn decide_again(
+    review: &Review,
+    at: usize,
+    hosts: Option<u32>,
+    options: &QueryOptions,
+) -> Option<Decision> {
+    review.nodes.get(at)?;
+    replay_on(review, at, hosts, options).filter(|_| !is_forced(review, at))
 }
 
 /// A mode that the costs do not explain comes from a hint, which would hold on any cluster.
@@ -37,7 +23,8 @@ fn is_forced(review: &Review, at: usize) -> bool {
     review.nodes[at].replay.is_some_and(|replay| replay.agrees == Some(false))
 }
 
-fn notes(review: &Review, gives_hosts: bool) -> Vec<String> {
+/// What limits the worth of [`decide_again`] on this plan, in sentences.
+pub fn replay_notes(review: &Review, gives_hosts: bool) -> Vec<String> {
     let mut notes =
         vec!["A pasted plan keeps its join order and its sizes, which Impala printed rounded.".to_owned()];
     let hash_joins = review

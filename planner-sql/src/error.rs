@@ -11,6 +11,8 @@ use crate::parse::Locate;
 #[error("{message}")]
 #[non_exhaustive]
 pub struct SqlError {
+    /// What kind of fault it is.
+    pub kind: SqlErrorKind,
     /// What is wrong.
     pub message: String,
     /// The bytes of the text that it concerns.
@@ -19,19 +21,35 @@ pub struct SqlError {
     pub help: Option<String>,
 }
 
+/// The kinds of [`SqlError`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SqlErrorKind {
+    /// The catalog lacks a table.
+    UnknownTable,
+    /// The SQL may be valid, but the planner does not read it.
+    Unsupported,
+    /// Anything else.
+    Invalid,
+}
+
 pub(crate) type Result<T> = std::result::Result<T, SqlError>;
 
 impl SqlError {
     pub(crate) fn new(message: impl Into<String>, place: &impl Locate) -> Self {
-        Self { message: message.into(), span: place.locate(), help: None }
+        Self { kind: SqlErrorKind::Invalid, message: message.into(), span: place.locate(), help: None }
     }
 
     pub(crate) fn unsupported(what: &str, place: &impl Locate) -> Self {
-        Self::new(format!("{what} is not supported"), place)
+        Self { kind: SqlErrorKind::Unsupported, ..Self::new(format!("{what} is not supported"), place) }
     }
 
     pub(crate) fn of(error: &QueryError, place: &impl Locate) -> Self {
-        Self { help: error.help(), ..Self::new(error.to_string(), place) }
+        let kind = match error {
+            QueryError::UnknownTable { .. } => SqlErrorKind::UnknownTable,
+            _ => SqlErrorKind::Invalid,
+        };
+        Self { kind, help: error.help(), ..Self::new(error.to_string(), place) }
     }
 
     pub(crate) fn help(self, help: impl Into<String>) -> Self {

@@ -26,7 +26,7 @@ mod parse;
 mod statement;
 mod write;
 
-pub use error::SqlError;
+pub use error::{SqlError, SqlErrorKind};
 pub use planner_core::Dialect;
 pub use statement::{Statement, parse};
 pub use write::{WriteError, WrittenSql, write_sql};

@@ -2,16 +2,13 @@
 
 use std::io::Write;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
-use planner_core::plan::Warning;
-use planner_io::PastedTables;
+use planner::CatalogOptions;
 
-use crate::failure::{Failure, Problem};
-use crate::mistaken;
 use crate::output::Output;
-use crate::source::Source;
+use crate::report::{self, Failure};
 
 /// Write a catalog from Parquet files, or from statistics that Impala printed
 #[derive(Args)]
@@ -32,81 +29,23 @@ pub struct Catalog {
     format: String,
 }
 
-/// Tables from one kind of source, with what is to be said about them.
-type Tables = (planner_core::Catalog, Vec<Warning>);
-
 impl Catalog {
     pub fn run(self, out: &mut Output) -> Result<(), Failure> {
-        let (data, texts): (Vec<_>, Vec<_>) = self.paths.iter().cloned().partition(|path| is_data(path));
-        let mut sources = read_texts(&texts)?;
-        if !data.is_empty() {
-            sources.push(self.read_data(&data)?);
-        }
-        let mut merged = planner_core::Catalog::default();
-        for (catalog, warnings) in sources {
-            warnings.iter().for_each(|warning| Problem::new(&warning.message).warn());
-            if let Some(twice) = catalog.tables().iter().find_map(|table| merged.insert((**table).clone())) {
-                let problem = Problem::new(format!("table `{}` is in two of the inputs", twice.name));
-                return Err(problem.help("leave one of them out").into());
-            }
-        }
-        Ok(out.write_all(planner_io::write_catalog(&merged).as_bytes())?)
-    }
-
-    #[cfg(feature = "parquet")]
-    fn read_data(&self, paths: &[PathBuf]) -> Result<Tables, Problem> {
-        use indicatif::{ProgressBar, ProgressStyle};
-
-        let mut options = planner_io::ParquetOptions::default();
-        options.values = !self.no_values;
-        options.threads = self.threads.unwrap_or(options.threads);
-        // The bar draws nothing unless standard error is a terminal.
-        let style = ProgressStyle::with_template("reading {wide_bar} {percent}%, {eta} left");
-        let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        let mut options = CatalogOptions::default();
+        (options.no_values, options.threads) = (self.no_values, self.threads);
+        report::prompt(&self.paths);
+        let bar = report::progress_bar("reading");
         // The Parquet decoder panics on some damaged pages. That comes back as an error which names the file.
         let usual_hook = std::panic::take_hook();
         std::panic::set_hook(Box::new(|panic| tracing::debug!("{panic}")));
-        let tables = planner_io::read_parquet(paths, &options, |done, total| {
+        let tables = planner::catalog(self.paths, &options, |done, total| {
             bar.set_length(total);
             bar.set_position(done);
         });
         std::panic::set_hook(usual_hook);
         bar.finish_and_clear();
-        tables.map_err(|error| Problem::new(&error).maybe_help(error.help))
+        let (catalog, warnings) = tables?;
+        report::warn(warnings);
+        Ok(out.write_all(planner::write_catalog(&catalog).as_bytes())?)
     }
-
-    #[cfg(not(feature = "parquet"))]
-    fn read_data(&self, _: &[PathBuf]) -> Result<Tables, Problem> {
-        let help = "build it with the `parquet` feature, which is on by default";
-        Err(Problem::new("this build of the planner cannot read Parquet").help(help))
-    }
-}
-
-fn is_data(path: &Path) -> bool {
-    #[cfg(feature = "parquet")]
-    if planner_io::is_parquet(path) {
-        return true;
-    }
-    path.is_dir()
-}
-
-/// Each catalog among `paths`, and then the tables that the other texts describe together.
-fn read_texts(paths: &[PathBuf]) -> Result<Vec<Tables>, Problem> {
-    let (mut sources, mut pasted) = (Vec::new(), PastedTables::default());
-    for path in paths {
-        let mut source = Source::read(path)?;
-        let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-        if is_json || planner_io::internal::is_json(&source.text) {
-            let read = planner_io::read_catalog(&source.text);
-            sources
-                .push(read.map_err(|error| source.blame(error).maybe_help(mistaken::for_catalog(&source)))?);
-        } else {
-            // A terminal's log has the codes for its colours.
-            source.text = anstream::adapter::strip_str(&source.text).to_string().into();
-            let table = path.file_stem().and_then(|stem| stem.to_str()).filter(|&stem| stem != "-");
-            pasted.add(&source.text, table).map_err(|error| source.blame(error))?;
-        }
-    }
-    sources.push(pasted.finish());
-    Ok(sources)
 }

@@ -6,8 +6,8 @@ use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 
 use crate::Cli;
-use crate::failure::Failure;
 use crate::output::Output;
+use crate::report::Failure;
 
 /// Print a script that makes a shell complete commands and flags
 #[derive(Args)]

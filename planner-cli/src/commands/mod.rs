@@ -2,6 +2,7 @@
 
 mod catalog;
 mod completions;
+mod engine;
 mod plan;
 mod review;
 mod sql;
@@ -9,8 +10,8 @@ mod whatif;
 
 use clap::Subcommand;
 
-use crate::failure::Failure;
 use crate::output::Output;
+use crate::report::Failure;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -20,6 +21,7 @@ pub enum Command {
     Review(review::Review),
     Catalog(catalog::Catalog),
     Sql(sql::Sql),
+    Engine(engine::Engine),
     Completions(completions::Completions),
 }
 
@@ -31,6 +33,7 @@ impl Command {
             Self::Review(command) => command.run(out),
             Self::Catalog(command) => command.run(out),
             Self::Sql(command) => command.run(out),
+            Self::Engine(command) => command.run(out),
             Self::Completions(command) => command.run(out),
         }
     }

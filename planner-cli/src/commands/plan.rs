@@ -1,18 +1,14 @@
 //! `planner plan`
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use planner_core::plan::DistributedPlan;
-use planner_core::{Limit, Search};
-use planner_dist::internal::{changes, impalas_plan};
-use planner_io::PlanDocument;
-use planner_io::internal::{Comparison, write_html};
+use planner::Source;
 
-use crate::failure::{Failure, Problem};
-use crate::loader::{Job, Loader};
 use crate::output::{self, Output};
 use crate::planning::Planning;
+use crate::report::{self, Failure};
 
 const EXAMPLES: &str = "Examples:
   planner plan query.sql --catalog catalog.json --hosts 20 --why
@@ -45,28 +41,26 @@ enum Format {
 
 impl Plan {
     pub fn run(self, out: &mut Output) -> Result<(), Failure> {
-        let mut loader = Loader::new(&self.planning);
+        let session = self.planning.session()?;
+        report::prompt(&self.queries);
         let (mut page, mut position) = (Vec::new(), 0);
         for path in &self.queries {
-            let jobs = loader.load(path)?;
-            let is_one_of_several = self.queries.len() > 1 || jobs.len() > 1;
-            for job in jobs {
-                let planned = job.plan()?;
-                let document = PlanDocument::from(&planned);
+            let queries = report::with_warnings(&session, session.bind(&Source::read_query(path)?))?;
+            let is_one_of_several = self.queries.len() > 1 || queries.len() > 1;
+            for query in queries {
+                let planned = query.plan()?;
+                report::warn(planned.warnings());
                 match self.format {
-                    Format::Json => {
-                        check_placements(&job, &planned)?;
-                        document.write_json(out)?;
-                    }
-                    Format::Dot => document.write_dot(out)?,
-                    Format::Html => page.push((job.name, document)),
+                    Format::Json => out.write_all(planned.json()?.as_bytes())?,
+                    Format::Dot => planned.document().write_dot(out)?,
+                    Format::Html => page.push((query.name(), planned.document())),
                     Format::Text => {
                         if is_one_of_several {
-                            output::heading(out, position, &job.name)?;
+                            output::heading(out, position, &query.name())?;
                         }
-                        document.write_text(out)?;
+                        write!(out, "{planned}")?;
                         if self.why {
-                            write_why(&job, &planned, &document, out)?;
+                            out.write_all(planned.why()?.as_bytes())?;
                         }
                     }
                 }
@@ -74,29 +68,8 @@ impl Plan {
             }
         }
         if self.format == Format::Html {
-            write_html(&page, out)?;
+            planner::write_html(&page, out)?;
         }
         Ok(())
     }
-}
-
-fn check_placements(job: &Job, planned: &DistributedPlan) -> Result<(), Problem> {
-    let placements = planned.fragments.iter().map(|fragment| fragment.parallelism.hosts as usize).sum();
-    let help = "JSON lists every host of every fragment: use fewer hosts, or another format";
-    Limit::PLACEMENTS.check(placements).map_err(|error| Problem::about(&job.name, error).help(help))
-}
-
-fn write_why(
-    job: &Job,
-    planned: &DistributedPlan,
-    ours: &PlanDocument,
-    out: &mut Output,
-) -> Result<(), Failure> {
-    ours.write_why(out)?;
-    if job.settings.search == Search::Global {
-        let impalas = impalas_plan(&job.query, &job.settings).map_err(|error| job.blame(&error))?;
-        let changes = changes(&impalas, planned);
-        Comparison { ours, impalas: &PlanDocument::from(&impalas), changes: &changes }.write_text(out)?;
-    }
-    Ok(())
 }

@@ -21,6 +21,9 @@ pub(crate) const VERSION: u32 = 1;
 pub(crate) struct PlanFile {
     /// The version of this format: 1.
     pub version: u32,
+    /// Which query it is the plan of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
     /// The id of the node that returns the result.
     pub root: usize,
     /// The nodes, each after its inputs.
@@ -41,6 +44,15 @@ pub(crate) struct PlanFile {
     /// In a review, what went wrong, worst first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub findings: Option<Vec<Finding>>,
+}
+
+/// A query's place in its file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Source {
+    /// The file as it was named, or `<stdin>`.
+    pub file: String,
+    /// Its position among the file's queries or recorded plans, from 1.
+    pub statement: usize,
 }
 
 /// One step of a plan.
@@ -288,8 +300,11 @@ pub(crate) struct Settings {
     pub estimator: String,
     /// `greedy` or `global`.
     pub search: String,
-    /// `impala` or `spark`.
+    /// The engine without its version, such as `impala` or `spark`.
     pub target: String,
+    /// The name of the engine's description, such as `impala-4.0`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub engine: Option<String>,
     /// The query options that are not at their defaults.
     pub options: BTreeMap<String, String>,
 }

@@ -150,7 +150,8 @@ fn settings(settings: &planner_core::Settings) -> Settings {
         hosts: settings.hosts,
         estimator: if is_refined { "refined" } else { "impala" }.to_owned(),
         search: if settings.search == Search::Global { "global" } else { "greedy" }.to_owned(),
-        target: settings.engine().name.split('-').next().unwrap_or_default().to_owned(),
+        target: without_version(&settings.engine().name).to_owned(),
+        engine: Some(settings.engine().name.clone()),
         options: settings
             .options
             .changed()
@@ -158,4 +159,9 @@ fn settings(settings: &planner_core::Settings) -> Settings {
             .map(|(name, value)| (name.to_owned(), value))
             .collect(),
     }
+}
+
+fn without_version(engine: &str) -> &str {
+    let versioned = engine.rsplit_once('-').filter(|(_, version)| version.starts_with(char::is_numeric));
+    versioned.map_or(engine, |(name, _)| name)
 }

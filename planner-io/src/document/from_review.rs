@@ -11,7 +11,7 @@ use super::file::{
 };
 
 /// The document of a review, with the node and fragment ids of its input.
-pub fn review_document(review: &Review) -> PlanDocument {
+pub(super) fn review_document(review: &Review) -> PlanDocument {
     let id = |at: usize| review.plan.nodes[at].id;
     let warning = |code: &str, message: &str| Warning {
         code: code.to_owned(),

@@ -14,7 +14,7 @@ use serde::Serialize;
 
 pub use self::file::plan_schema;
 pub(crate) use self::file::{Decision, Fragment, Join, Node, Op, PlanFile, VERSION, figure};
-pub use self::from_review::review_document;
+use crate::sweep::Change;
 use crate::{ReadError, render};
 
 /// A distributed plan with the figures behind it, ready to be stored or drawn.
@@ -31,7 +31,20 @@ impl From<&DistributedPlan> for PlanDocument {
     }
 }
 
+impl From<&planner_review::Review> for PlanDocument {
+    fn from(review: &planner_review::Review) -> Self {
+        from_review::review_document(review)
+    }
+}
+
 impl PlanDocument {
+    /// Says which query it is: its file, and its position among that file's queries, from 1.
+    #[must_use]
+    pub fn with_source(mut self, file: &str, statement: usize) -> Self {
+        self.0.source = Some(file::Source { file: file.to_owned(), statement });
+        self
+    }
+
     /// Reads what [`write_json`](Self::write_json) wrote. Fields that a later release added are passed over.
     pub fn parse(text: &str) -> Result<Self, ReadError> {
         read::read(text).map(Self)
@@ -51,6 +64,16 @@ impl PlanDocument {
     /// Writes why each join has its mode and what would flip it, and where each row estimate comes from.
     pub fn write_why(&self, out: &mut impl Write) -> io::Result<()> {
         render::why::write(&self.0, out)
+    }
+
+    /// Writes its joins beside those of the greedy search's plan, the `changes` from that to this, and the saving.
+    pub fn write_comparison(
+        &self,
+        greedy: &Self,
+        changes: &[Change],
+        out: &mut impl Write,
+    ) -> io::Result<()> {
+        render::Comparison { ours: self, impalas: greedy, changes }.write_text(out)
     }
 
     /// Writes it in Graphviz's DOT language.

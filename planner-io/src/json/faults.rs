@@ -41,7 +41,16 @@ fn malformed(text: &str, error: &serde_json::Error) -> ReadError {
 
 fn misshapen<'de, T: Deserialize<'de>>(text: &'de str, error: &serde_json::Error) -> ReadError {
     let traced = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
-    let path: Vec<Segment> = traced.err().iter().flat_map(|error| error.path()).cloned().collect();
+    misplaced(text, traced.err().iter().flat_map(|error| error.path()), error)
+}
+
+/// Rewords an error about the value of `text` at `path`.
+pub(crate) fn misplaced<'a>(
+    text: &str,
+    path: impl IntoIterator<Item = &'a Segment>,
+    error: &serde_json::Error,
+) -> ReadError {
+    let path = Vec::from_iter(path);
     let pointer: String = path
         .iter()
         .map(|segment| match segment {

@@ -12,6 +12,7 @@ use std::borrow::Cow;
 
 pub use comments::is_json;
 pub(crate) use comments::without_comments;
+pub(crate) use faults::misplaced;
 pub(crate) use locate::{span, span_in_string};
 pub(crate) use number::{Real, Size, Whole};
 use serde::Deserialize;

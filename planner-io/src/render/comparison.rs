@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
+use crate::sweep::Change;
 use itertools::Itertools;
-use planner_core::internal::sweep::Change;
 
 use super::join_lines::JoinLines;
 use super::sweep::describe;
@@ -15,7 +15,7 @@ use crate::document::PlanDocument;
 const COLUMN_WIDTH: usize = 64;
 
 /// Two plans of one query.
-pub struct Comparison<'a> {
+pub(crate) struct Comparison<'a> {
     /// What the global search found.
     pub ours: &'a PlanDocument,
     /// What Impala's procedure found, with the figures of the estimator that priced `ours`.

@@ -13,7 +13,7 @@ mod tree;
 pub(crate) mod why;
 mod words;
 
-pub use comparison::Comparison;
+pub(crate) use comparison::Comparison;
 pub use html::{write_html, write_sweep_html};
 pub use review::write_review_text;
 pub use sweep::{write_sweep_json, write_sweep_text};

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use planner_core::internal::sweep::{Change, Difference, Flip, Sweep};
+use crate::sweep::{Change, Difference, Flip, Sweep};
 use planner_core::plan::JoinMode;
 use serde::Serialize;
 

@@ -25,18 +25,20 @@ pub struct Candidate {
     pub comparison: String,
 }
 
-/// Plans the reviewed query by the global search, on the recorded cluster or else on `hosts`.
+/// Plans the reviewed query by the global search, on the recorded cluster or else on `hosts`. Of
+/// `planner` it takes the estimators and the cost model.
 pub fn better_plan(
     review: &Review,
     query: &Query,
     hosts: Option<u32>,
+    planner: &Planner,
 ) -> Result<Option<Candidate>, PlanError> {
     let nodes = review.plan.nodes.iter().zip(&review.nodes);
     let recorded_hosts = nodes.filter_map(|(node, derived)| node.actual.hosts.or(derived.hosts));
     let mut settings = recorded_hosts.chain(hosts).max().map_or_else(Settings::default, Settings::with_hosts);
     (settings.search, settings.options) = (Search::Global, review.options.clone());
     // The query's own hints may be what is wrong with it.
-    let plan = Planner::new(settings).plan(&without_hints(query))?;
+    let plan = planner.clone().with_settings(settings).plan(&without_hints(query))?;
     Ok(comparison(review, &plan).map(|comparison| Candidate { plan, comparison }))
 }
 

@@ -5,7 +5,7 @@ mod reader;
 mod replay;
 mod samples;
 
-use planner_io::internal::write_review_text;
+use planner_io::write_review_text;
 use planner_review::{RecordedPlan, Review, read_plans, recorded_options};
 
 #[track_caller]

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use planner_core::plan::{JoinKind, JoinMode};
-use planner_io::internal::review_document;
+use planner_io::PlanDocument;
 use planner_review::{Outcome, RecordedPlan, read_plans};
 use serde_json::json;
 
@@ -327,7 +327,7 @@ fn any_part_of_a_paste_is_reviewed_or_refused() {
                         let review = planner_review::review(plan, None, Default::default());
                         assert!(printed(&review).starts_with("Verdict: "));
                         let mut json = Vec::new();
-                        review_document(&review).write_json(&mut json).unwrap();
+                        PlanDocument::from(&review).write_json(&mut json).unwrap();
                         planner_io::PlanDocument::parse(std::str::from_utf8(&json).unwrap()).expect(part);
                     }
                 }

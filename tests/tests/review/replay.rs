@@ -1,6 +1,6 @@
 //! Whether a recorded mode follows. With neither input compatible, a broadcast is cheaper if L/R > 2N − 2.
 
-use planner_dist::Variation;
+use planner::{Session, Source, Variation};
 use planner_review::{Replay, Review};
 
 use crate::{TwoTables, position, review, review_on};
@@ -103,10 +103,10 @@ fn a_join_under_a_union_has_its_own_operands_hosts() {
 
 #[test]
 fn joins_can_be_replayed_on_another_cluster() {
-    let review = review(&TwoTables::broadcast(3, ["9.00M", "1.00M", "1"]).explain());
+    let explain = Source::new("explain", &TwoTables::broadcast(3, ["9.00M", "1.00M", "1"]).explain());
     let flips = |name| {
         let sweep =
-            planner_review::what_if(&review, None, &Variation::new(name, "1", "15").unwrap()).unwrap();
+            &Session::new().what_if(&explain, &Variation::new(name, 1, 15).unwrap()).unwrap()[0].sweep;
         Vec::from_iter(sweep.flips.iter().map(|flip| flip.at))
     };
     assert_eq!([flips("hosts"), flips("mt_dop")], [[6.0], [9.0]]);

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
+use crate::sweep::{Curve, Difference, Point, Sweep};
 use itertools::Itertools;
 use planner_core::internal::format_rows;
-use planner_core::internal::sweep::{Curve, Difference, Point, Sweep};
 use planner_core::plan::JoinMode;
 
 use super::escaped;

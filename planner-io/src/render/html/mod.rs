@@ -9,8 +9,8 @@ mod remarks;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
+use crate::sweep::Sweep;
 use itertools::Itertools;
-use planner_core::internal::sweep::Sweep;
 
 use self::remarks::Remarks;
 use super::tree::Tree;

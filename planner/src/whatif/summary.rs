@@ -1,23 +1,19 @@
 //! Turns the outlines at the planned values into a list of changes, and into curves for charts.
 
 use itertools::Itertools;
-use planner_core::internal::sweep::{Curve, Flip, Point, Sweep};
+use planner_io::sweep::{Curve, Flip, Point, Sweep};
 
 use super::Variation;
 use super::explore::Samples;
 
 /// The most joins whose costs are kept for charts.
-const MOST_CURVES: usize = 24;
+const MAX_CURVES: usize = 24;
 
 pub(super) fn summarize(variation: &Variation, samples: &Samples) -> Sweep {
     let (from, to) = variation.steps.clone().into_inner();
-    let mut sweep = Sweep {
-        name: variation.name.clone(),
-        from: variation.value(from),
-        to: variation.value(to),
-        is_exhaustive: samples.len() as u64 > to - from,
-        ..Sweep::default()
-    };
+    let mut sweep = Sweep::default();
+    (sweep.name, sweep.from, sweep.to) = (variation.name.clone(), variation.value(from), variation.value(to));
+    sweep.is_exhaustive = samples.len() as u64 > to - from;
     for ((&low, before), (&high, after)) in samples.iter().tuple_windows() {
         if before.is_same_plan(after) {
             continue;
@@ -47,7 +43,7 @@ fn curves(variation: &Variation, samples: &Samples, flips: &[Flip]) -> Vec<Curve
         .unique_by(|(_, join)| join.leaves)
         .map(|(outline, join)| (outline.aliases(join.at), join.leaves))
         .sorted_by_cached_key(|(aliases, _)| is_steady(aliases))
-        .take(MOST_CURVES)
+        .take(MAX_CURVES)
         .map(|(aliases, leaves)| Curve { join: aliases, runs: runs(variation, samples, leaves) })
         .filter(|curve| !curve.runs.is_empty())
         .collect()

@@ -17,7 +17,7 @@ use super::outline::Outline;
 const WORK: usize = 40_000;
 const PLANS: RangeInclusive<usize> = 128..=4096;
 /// In a long range, the most values at which changes are pinned down.
-const MOST_FLIPS: usize = 200;
+const MAX_FLIPS: usize = 200;
 
 /// The outlines at the values that were planned.
 pub(super) type Samples = BTreeMap<u64, Outline>;
@@ -41,7 +41,7 @@ pub(super) fn explore<E>(
     while let Some(Gap { urgency, low, high }) = gaps.pop() {
         match urgency {
             Urgency::Change(_) if high - low == 1 => flips += 1,
-            Urgency::Change(_) if flips < MOST_FLIPS => {}
+            Urgency::Change(_) if flips < MAX_FLIPS => {}
             Urgency::Change(_) => break,
             _ if budget == 0 => break,
             _ => budget -= 1,

@@ -1,17 +1,18 @@
 //! What a what-if varies, and over which range.
 
+use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use planner_core::internal::{nearest, parse_bytes};
 use planner_core::{Catalog, Limit, QueryOptions, SettingError, Settings};
 
-use super::WhatIfError;
+use crate::{Error, ErrorKind, Result};
 
 /// The quantities that are not whole numbers. They vary in millionths.
 const FRACTIONAL: &[&str] = &["broadcast_to_partition_factor", "avg_size"];
 const STEPS_IN_ONE: f64 = 1e6;
 /// Beyond this, neither a double nor a reader of JSON tells neighbouring whole numbers apart.
-const MOST_STEPS: f64 = (1u64 << 53) as f64;
+const MAX_STEPS: f64 = (1u64 << 53) as f64;
 
 /// A quantity and its range.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,8 +25,8 @@ pub struct Variation {
 
 impl Variation {
     /// `name` is `hosts`, a query option or a statistic. The ends are numbers such as `1e9`, or sizes such as `2gb`.
-    pub fn new(name: &str, from: &str, to: &str) -> Result<Self, WhatIfError> {
-        let name = name.trim();
+    pub fn new(name: &str, from: impl Display, to: impl Display) -> Result<Self> {
+        let (name, from, to) = (name.trim(), from.to_string(), to.to_string());
         let name = if name.contains('.') { name.to_owned() } else { name.to_lowercase() };
         let quantity = name.rsplit('.').next().unwrap_or_default().to_lowercase();
         let steps_in_one = if FRACTIONAL.contains(&&*quantity) { STEPS_IN_ONE } else { 1.0 };
@@ -35,12 +36,17 @@ impl Variation {
             let number = parse_number(text).or_else(size);
             let number = number.filter(|number: &f64| steps_in_one > 1.0 || number.fract() == 0.0);
             let step = number.map(|number| (number * steps_in_one).round());
-            let step = step.filter(|step| (0.0..=MOST_STEPS).contains(step));
-            step.map(|step| step as u64).ok_or_else(|| WhatIfError::NotANumber(text.to_owned()))
+            let step = step.filter(|step| (0.0..=MAX_STEPS).contains(step));
+            step.map(|step| step as u64).ok_or_else(|| {
+                let help = "write a whole number from 0 to 9e15, such as 500 or 1e9; bytes also take 2gb, and \
+                            fractions 0.5";
+                refused(&name, format!("`{text}` cannot be an end of the range")).with_help(Some(help))
+            })
         };
-        let steps = step(from)?..=step(to)?;
+        let steps = step(&from)?..=step(&to)?;
         if steps.is_empty() {
-            return Err(WhatIfError::Backwards { from: from.to_owned(), to: to.to_owned() });
+            let error = refused(&name, format!("the range {from}..{to} is empty"));
+            return Err(error.with_help(Some(format!("write {to}..{from}"))));
         }
         Ok(Self { name, steps, steps_in_one })
     }
@@ -53,20 +59,29 @@ impl Variation {
         self.name.contains('.')
     }
 
-    /// Whether it is the size of the cluster that varies.
-    pub fn is_hosts(&self) -> bool {
+    pub(super) fn is_hosts(&self) -> bool {
         self.name == "hosts"
     }
 
     /// The catalog with the statistic at this step.
-    pub(super) fn applied_to(&self, catalog: &Catalog, step: u64) -> Result<Catalog, SettingError> {
+    pub(super) fn applied_to(&self, catalog: &Catalog, step: u64) -> Result<Catalog> {
         let mut catalog = catalog.clone();
-        catalog.set_statistic(&self.name, &self.value(step).to_string())?;
+        catalog
+            .set_statistic(&self.name, &self.value(step).to_string())
+            .map_err(|error| self.error(&error))?;
         Ok(catalog)
     }
 
     /// Sets the hosts or a query option.
-    pub(super) fn set(&self, settings: &mut Settings, step: u64) -> Result<(), SettingError> {
+    pub(super) fn set(&self, settings: &mut Settings, step: u64) -> Result<()> {
+        self.try_set(settings, step).map_err(|error| self.error(&error))
+    }
+
+    fn error(&self, error: &SettingError) -> Error {
+        refused(&self.name, error).with_help(error.help())
+    }
+
+    fn try_set(&self, settings: &mut Settings, step: u64) -> Result<(), SettingError> {
         let (name, value) = (self.name.clone(), self.value(step).to_string());
         if self.is_hosts() {
             if step == 0 || Limit::HOSTS.check(step as usize).is_err() {
@@ -86,6 +101,10 @@ impl Variation {
         }
         Ok(())
     }
+}
+
+pub(super) fn refused(name: &str, cause: impl Display) -> Error {
+    Error::about(ErrorKind::Setting, format_args!("--vary {name}"), cause)
 }
 
 /// A number such as `1e9`, `1_000` or `1,000`. Any other comma may be a decimal one, and is refused.

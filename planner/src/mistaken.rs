@@ -1,14 +1,13 @@
 //! Tells what a file is that was given in the wrong place, and where it belongs.
 
-use planner_io::internal::is_json;
-use planner_io::{PastedTables, PlanDocument, QueryGraph, read_catalog};
+use planner_io::{PastedTables, PlanDocument, QueryGraph, is_json, read_catalog};
 use planner_review::read_plans;
 
-use crate::source::Source;
+use crate::Source;
 
 /// The help for a file that is no query.
 pub fn for_query(source: &Source) -> Option<String> {
-    let help = match kind(&source.text)? {
+    let help = match kind(source.text())? {
         Kind::ImpalaPlan => "this looks like a plan, not a query: give it to `planner review`",
         Kind::StoredPlan => "this is a finished plan: give the query that it was made from",
         Kind::Catalog => "this is a catalog, not a query: give it with --catalog",
@@ -20,8 +19,8 @@ pub fn for_query(source: &Source) -> Option<String> {
 
 /// The help for a file that is no catalog.
 pub fn for_catalog(source: &Source) -> Option<String> {
-    let help = match kind(&source.text)? {
-        Kind::Statistics => return Some(make_catalog(&source.name)),
+    let help = match kind(source.text())? {
+        Kind::Statistics => return Some(make_catalog(source.name())),
         Kind::Graph => "this is a query graph, not a catalog: give it to `planner plan`",
         Kind::ImpalaPlan | Kind::StoredPlan => "this looks like a plan, not a catalog",
         Kind::Catalog => return None,
@@ -31,7 +30,7 @@ pub fn for_catalog(source: &Source) -> Option<String> {
 
 /// The help for a file that has none of Impala's plans.
 pub fn for_impala_plan(source: &Source) -> Option<String> {
-    let help = match kind(&source.text)? {
+    let help = match kind(source.text())? {
         Kind::Graph => "this is a query graph: give it to `planner plan --why`",
         Kind::StoredPlan => "this is a plan as JSON: give the text that `planner plan` prints",
         Kind::Catalog => "this is a catalog: give it with --catalog, beside a profile",

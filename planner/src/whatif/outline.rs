@@ -4,8 +4,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use itertools::Itertools;
-use planner_core::internal::sweep::{Change, Difference};
 use planner_core::plan::{Decision, DistributedPlan, JoinMode, Operator};
+use planner_io::sweep::{Change, Difference};
 use rustc_hash::FxHashMap;
 use slotmap::SecondaryMap;
 

@@ -1,9 +1,14 @@
-//! How a plan changes as one quantity varies, as plain data.
+//! How a plan changes as one quantity varies, as plain data and as text, JSON or HTML.
 
-use crate::plan::JoinMode;
+use planner_core::plan::JoinMode;
+
+pub use crate::render::{
+    write_sweep_html as write_html, write_sweep_json as write_json, write_sweep_text as write_text,
+};
 
 /// The result of a what-if.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Sweep {
     /// What was varied, such as `hosts` or `orders.rows`.
     pub name: String,

@@ -1,0 +1,114 @@
+//! Turns SQL and query graphs into queries with their settings.
+
+use std::sync::Arc;
+
+use planner_core::query::Query;
+use planner_core::{Catalog, Dialect, Settings};
+use planner_dist::Planner;
+use planner_io::{GraphCatalog, QueryGraph, is_json};
+use planner_sql::{SqlError, SqlErrorKind};
+
+use crate::{Error, ErrorKind, Result, Session, Source, mistaken};
+
+/// One query with its names resolved, and all that decides its plan. A clone is cheap.
+#[derive(Clone, Debug)]
+pub struct BoundQuery {
+    pub(crate) source: Source,
+    /// Its position among the queries of its source, from 1.
+    pub(crate) statement: usize,
+    is_alone: bool,
+    pub(crate) query: Arc<Query>,
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) settings: Settings,
+    /// The dialect to write.
+    pub(crate) dialect: Dialect,
+    planner: Planner,
+}
+
+impl BoundQuery {
+    /// Its file, and its position if the file holds several.
+    pub fn name(&self) -> String {
+        let file = self.source.name();
+        if self.is_alone { file.to_owned() } else { format!("{file}, query {}", self.statement) }
+    }
+
+    /// The relational operators, as they were written.
+    pub fn query(&self) -> &Query {
+        &self.query
+    }
+
+    /// The session's planner, with the user's estimators and cost model, under other settings.
+    pub(crate) fn planner(&self, settings: Settings) -> Planner {
+        self.planner.clone().with_settings(settings)
+    }
+}
+
+impl Session {
+    /// The queries of a SQL text, or the one of a JSON query graph. There is at least one.
+    pub fn bind(&self, source: &Source) -> Result<Vec<BoundQuery>> {
+        let _span = tracing::debug_span!("bind").entered();
+        let queries = if is_json(source.text()) {
+            self.bind_graph(source).map(|query| vec![query])
+        } else {
+            self.bind_sql(source)
+        };
+        queries.map_err(|error| error.with_help(mistaken::for_query(source)))
+    }
+
+    fn bind_graph(&self, source: &Source) -> Result<BoundQuery> {
+        let graph =
+            QueryGraph::parse(source.text()).map_err(|error| source.error(ErrorKind::Query, error))?;
+        let mut settings = graph.hosts().map_or_else(Settings::default, Settings::with_hosts);
+        set_options(&mut settings, graph.options(), source)?;
+        let settings = self.apply(settings)?;
+        let catalog = match (self.own_catalog(&settings)?, graph.catalog()) {
+            (Some(catalog), _) => catalog,
+            (None, Some(GraphCatalog::Path(file))) => self.catalog_file(&source.sibling(file), &settings)?,
+            (None, Some(GraphCatalog::Inline(catalog))) => self.with_statistics(catalog.clone())?,
+            (None, _) => {
+                let help = "give one with --catalog FILE, or in the graph's `catalog` field";
+                let error = Error::new(ErrorKind::Catalog, "the query graph has no catalog");
+                return Err(error.at(source, None).with_help(Some(help)));
+            }
+        };
+        let query = graph.bind(&catalog).map_err(|error| source.error(ErrorKind::Query, error))?;
+        Ok(self.bound(source, query, catalog, settings))
+    }
+
+    fn bind_sql(&self, source: &Source) -> Result<Vec<BoundQuery>> {
+        let settings = self.apply(Settings::default())?;
+        let catalog = self.own_catalog(&settings)?.unwrap_or_default();
+        let statements =
+            planner_sql::parse(source.text(), &catalog).map_err(|error| self.sql_error(source, error))?;
+        let is_alone = statements.len() == 1;
+        let queries = (1..).zip(statements).map(|(position, statement)| {
+            let mut settings = settings.clone();
+            set_options(&mut settings, &statement.options, source)?;
+            let query = self.bound(source, statement.query, catalog.clone(), settings);
+            Ok(BoundQuery { statement: position, is_alone, ..query })
+        });
+        queries.collect()
+    }
+
+    fn bound(&self, source: &Source, query: Query, catalog: Arc<Catalog>, settings: Settings) -> BoundQuery {
+        let (source, query, planner) = (source.clone(), Arc::new(query), self.planner.clone());
+        let dialect = self.dialect.unwrap_or(settings.engine().language.dialect);
+        BoundQuery { source, statement: 1, is_alone: true, query, catalog, settings, dialect, planner }
+    }
+
+    fn sql_error(&self, source: &Source, error: SqlError) -> Error {
+        let lacks_catalog = self.catalog.is_none() && error.kind == SqlErrorKind::UnknownTable;
+        let help =
+            lacks_catalog.then_some("give the tables with --catalog FILE; `planner catalog` writes one");
+        let placed = Error::new(ErrorKind::Query, error.message).at(source, Some(error.span));
+        placed.with_help(error.help).with_help(help)
+    }
+}
+
+fn set_options(settings: &mut Settings, options: &[(String, String)], source: &Source) -> Result<()> {
+    options.iter().try_for_each(|(name, value)| {
+        let outcome = settings.options.set(name, value);
+        outcome
+            .map_err(|error| Error::new(ErrorKind::Setting, &error).at(source, None).with_help(error.help()))
+    })
+}

@@ -1,0 +1,71 @@
+//! Reads each catalog once, and puts the session's statistics into it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use planner_core::{Catalog, EstimatorKind, Search, Settings};
+use planner_io::{check_statistic, read_catalog, skim_catalog};
+
+use crate::session::locked;
+use crate::{Diagnostic, ErrorKind, Result, Session, Source, mistaken};
+
+#[derive(Debug)]
+pub(crate) enum CatalogSource {
+    File(PathBuf),
+    Value(Catalog),
+}
+
+/// By file, if it has one, and by whether it was read with its samples.
+pub(crate) type CatalogCache = Mutex<BTreeMap<(Option<PathBuf>, bool), Result<Arc<Catalog>>>>;
+
+impl Session {
+    /// The session's own catalog, with all that planning under `settings` reads.
+    pub(crate) fn own_catalog(&self, settings: &Settings) -> Result<Option<Arc<Catalog>>> {
+        let catalog = self.catalog.as_ref().map(|source| match source {
+            CatalogSource::File(path) => self.catalog_file(path, settings),
+            CatalogSource::Value(catalog) => self.once((None, true), || Ok(catalog.clone())),
+        });
+        catalog.transpose()
+    }
+
+    pub(crate) fn catalog_file(&self, path: &Path, settings: &Settings) -> Result<Arc<Catalog>> {
+        // Samples are most of a large file, and Impala's estimator does not read them.
+        let with_samples = self.has_own_estimator
+            || settings.search == Search::Global
+            || settings.estimator_kind() != EstimatorKind::Impala;
+        self.once((Some(path.to_owned()), with_samples), || {
+            let source = Source::read(path).map_err(|error| {
+                error.with_help(path.is_dir().then(|| mistaken::make_catalog(&path.to_string_lossy())))
+            })?;
+            let read = if with_samples { read_catalog } else { skim_catalog };
+            let (catalog, warnings) = read(source.text()).map_err(|error| {
+                source.error(ErrorKind::Catalog, error).with_help(mistaken::for_catalog(&source))
+            })?;
+            self.warn(warnings.iter().map(|warning| Diagnostic::about(source.name(), warning)));
+            Ok(catalog)
+        })
+    }
+
+    fn once(
+        &self,
+        key: (Option<PathBuf>, bool),
+        load: impl FnOnce() -> Result<Catalog>,
+    ) -> Result<Arc<Catalog>> {
+        locked(&self.catalogs).entry(key).or_insert_with(|| self.with_statistics(load()?)).clone()
+    }
+
+    pub(crate) fn with_statistics(&self, mut catalog: Catalog) -> Result<Arc<Catalog>> {
+        let mut statistics = Vec::from_iter(self.statistics());
+        // New rows scale a table's NULL counts, which must not befall one that the session gives.
+        statistics.sort_by_key(|set| !set.name.to_lowercase().ends_with(".rows"));
+        for set in &statistics {
+            catalog.set_statistic(&set.name, &set.value).map_err(|error| set.error(&error))?;
+        }
+        for set in statistics {
+            let warnings = check_statistic(&mut catalog, &set.name);
+            self.warn(warnings.iter().map(|warning| Diagnostic::about(set, warning)));
+        }
+        Ok(Arc::new(catalog))
+    }
+}

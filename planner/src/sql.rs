@@ -1,0 +1,32 @@
+//! Writes a plan as SQL that makes an engine follow it.
+
+use planner_core::plan::NodeId;
+use planner_sql::{WrittenSql, write_sql};
+
+use crate::{Error, ErrorKind, PlannedQuery, Result};
+
+impl PlannedQuery {
+    /// The query with the plan's joins, in the session's dialect.
+    pub fn sql(&self) -> Result<WrittenSql> {
+        self.write(None)
+    }
+
+    /// A query that returns the rows of one node, by its id in the printed plan.
+    pub fn sql_of_node(&self, id: usize) -> Result<WrittenSql> {
+        self.write(Some(self.node(id)?))
+    }
+
+    fn write(&self, node: Option<NodeId>) -> Result<WrittenSql> {
+        let _span = tracing::debug_span!("print").entered();
+        write_sql(&self.plan, self.query.dialect, node)
+            .map_err(|error| Error::about(ErrorKind::Write, self.query.name(), error))
+    }
+
+    fn node(&self, number: usize) -> Result<NodeId> {
+        let found = self.plan.nodes().find(|(.., facts)| facts.number == number);
+        found.map(|(id, ..)| id).ok_or_else(|| {
+            Error::about(ErrorKind::Write, self.query.name(), format!("the plan has no node {number}"))
+                .with_help(Some("`planner plan` with the same flags shows the ids"))
+        })
+    }
+}

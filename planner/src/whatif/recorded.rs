@@ -1,0 +1,54 @@
+//! What-if on a plan that an engine printed: its joins keep their order and sizes, and only their modes can change.
+
+use planner_core::{QueryOptions, Settings};
+use planner_io::sweep::Sweep;
+use planner_review::{Review, decide_again, replay_notes};
+
+use super::outline::{Choice, Outline, Step};
+use super::variation::refused;
+use super::{Variation, explore, summarize};
+use crate::Result;
+
+/// The quantities that the choice of a mode reads besides the sizes.
+const VARIABLE: &[&str] =
+    &["hosts", "mt_dop", "broadcast_to_partition_factor", "broadcast_bytes_limit", "mem_limit"];
+
+/// Finds each value at which a join of a reviewed plan would change its mode. `hosts` replaces the recorded
+/// cluster while something else varies.
+pub(super) fn what_if(review: &Review, hosts: Option<u32>, variation: &Variation) -> Result<Sweep> {
+    if !VARIABLE.contains(&&*variation.name) {
+        let cause = format!("a pasted plan cannot vary this, only {}", VARIABLE.join(", "));
+        return Err(refused(&variation.name, cause).with_help(Some("give the query itself, with --catalog")));
+    }
+    let outline_at = |step| {
+        let mut settings = Settings::default();
+        settings.options = review.options.clone();
+        variation.set(&mut settings, step)?;
+        let hosts = if variation.is_hosts() { Some(settings.hosts) } else { hosts };
+        Result::<_>::Ok(outline(review, hosts, &settings.options))
+    };
+    // The far end comes first, so that an error names the value that the user wrote.
+    outline_at(*variation.steps.end())?;
+    let mut sweep = summarize(variation, &explore(variation.steps.clone(), outline_at)?);
+    sweep.notes.extend(replay_notes(review, hosts.is_some() || variation.is_hosts()));
+    Ok(sweep)
+}
+
+fn outline(review: &Review, hosts: Option<u32>, options: &QueryOptions) -> Outline {
+    let (mut outline, mut positions) = (Outline::default(), Vec::new());
+    for (at, node) in review.plan.nodes.iter().enumerate() {
+        let decision = decide_again(review, at, hosts, options);
+        let step = Step {
+            inputs: node.inputs().map(|input| positions[input]).collect(),
+            scan: node.as_scan().map(|scan| (scan.name().into(), at)),
+            join: node.as_join().map(|join| Choice {
+                mode: decision.map(|it| it.mode).or(join.mode),
+                decision,
+                number: Some(node.id),
+            }),
+            ..Step::default()
+        };
+        positions.push(outline.add(step));
+    }
+    outline
+}

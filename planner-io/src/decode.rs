@@ -24,10 +24,27 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, ReadError> {
             let help = "`planner catalog` makes a catalog from it".to_owned();
             return Err(ReadError::new("the file is Parquet, not text").with_help(help));
         }
+        _ if let Some(format) = other_data_format(bytes).filter(|_| bytes.contains(&0)) => {
+            let error = ReadError::new(format!("the file is {format}, which is not read"));
+            return Err(error.with_help(DESCRIBE_INSTEAD.to_owned()));
+        }
         [0xef, 0xbb, 0xbf, rest @ ..] | rest => utf8(rest)?,
     };
     let has_returns = memchr::memchr(b'\r', text.as_bytes()).is_some();
     Ok(if has_returns { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text })
+}
+
+pub(crate) const DESCRIBE_INSTEAD: &str =
+    "give `planner catalog` the table's DESCRIBE EXTENDED from Spark, or its SHOW TABLE STATS from Impala";
+
+/// The format of a data file that starts with `bytes`, if it is one that is not read.
+pub(crate) fn other_data_format(bytes: &[u8]) -> Option<&'static str> {
+    match bytes {
+        [b'O', b'R', b'C', next, ..] if !next.is_ascii_alphabetic() => Some("ORC"),
+        [b'O', b'b', b'j', 1, ..] => Some("Avro"),
+        [b'P', b'A', b'R', b'E', ..] => Some("encrypted Parquet"),
+        _ => None,
+    }
 }
 
 fn utf8(bytes: &[u8]) -> Result<Cow<'_, str>, ReadError> {
@@ -73,6 +90,7 @@ mod tests {
         assert_eq!(message(b"a\ngr\xf6\xdfe"), "line 2 is not UTF-8 text");
         assert_eq!(message(b"\x1f\x8b\x08"), "the file is compressed");
         assert_eq!(message(b"PAR1\x15PAR1"), "the file is Parquet, not text");
+        assert_eq!(message(b"ORC\x11\0\0"), "the file is ORC, which is not read");
         assert!(message(b"\xff\xfea\0b").contains("middle of a character"));
     }
 }

@@ -34,7 +34,7 @@ mod render;
 pub mod sweep;
 
 #[cfg(feature = "parquet")]
-pub use catalog::parquet::{DataError, ParquetOptions, is_parquet, read_parquet};
+pub use catalog::parquet::{DataError, ParquetOptions, is_parquet, is_stored_table, read_parquet};
 pub use catalog::{PastedTables, catalog_schema, check_statistic, read_catalog, skim_catalog, write_catalog};
 pub use decode::decode;
 pub use document::{PlanDocument, plan_schema};

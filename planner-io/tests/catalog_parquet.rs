@@ -6,10 +6,13 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use parquet::basic::Type as Physical;
 use parquet::column::writer::ColumnWriter;
 use parquet::data_type::{ByteArray, Int96};
+use parquet::file::metadata::{ParquetMetaDataReader, ParquetMetaDataWriter};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
+use parquet::schema::types::Type;
 use planner_core::{Catalog, Table, TableColumn, Value};
 use planner_io::{DataError, ParquetOptions, read_catalog, read_parquet, write_catalog};
 use tempfile::tempdir;
@@ -217,6 +220,112 @@ fn files_are_grouped_into_tables() {
     let partitions = ["t/k=1/a.parquet", "t/k=2/a.parquet"];
     assert_eq!(tables(&partitions, &["t/k=2"]), "t:10 ");
     assert_eq!(tables(&partitions, &partitions), "t:20 ");
+
+    for pieces in [
+        ["t/000000_0", "t/000000_0_copy_1"],
+        ["t/HIVE_UNION_SUBDIR_1/000000_0", "t/HIVE_UNION_SUBDIR_2/000000_0"],
+        ["t/base_0000001/000000_0", "t/delta_0000002_0000002_0000/000000_0"],
+    ] {
+        assert_eq!(tables(&pieces, &["t"]), "t:20 ");
+    }
+    let compacted = [
+        "t/p=1/000000_0",
+        "t/p=1/base_0000002/000000_0",
+        "t/p=1/delta_0000002_0000002_0000/000000_0",
+        "t/p=1/delta_0000003_0000003_0000/000000_0",
+        "t/p=1/delta_0000003_0000004_v0000077/000000_0",
+        "t/p=1/delta_0000005_0000005_0000/000000_0",
+        "t/p=1/delta_0000005_0000005_0001/000000_0",
+        "t/p=2/delta_0000001_0000001_0000/000000_0",
+    ];
+    assert_eq!(tables(&compacted, &["t"]), "t:50 ");
+    let unfinished =
+        ["t/_p=1/part-0.parquet", "t/_tmp._p=1/part-0.parquet", "t/_p=1/part-1.parquet._COPYING_"];
+    assert_eq!(tables(&unfinished, &["t"]), "t:10 ");
+    let database = ["w/sales.db/orders/000000_0", "w/sales.db/items/000000_0", "w/t/eu/a.pq", "w/t/us/a.pq"];
+    assert_eq!(tables(&database, &["w"]), "sales.items:10 sales.orders:10 t:20 ");
+    assert_eq!(tables(&database, &["w/sales.db"]), "sales.items:10 sales.orders:10 ");
+    assert_eq!(tables(&database, &["w/sales.db/items"]), "sales.items:10 ");
+}
+
+#[test]
+fn other_formats_are_named_and_never_counted_in_part() {
+    let error = |other: &str, bytes: &[u8]| {
+        let folder = tempdir().unwrap();
+        write(&folder.path().join("t/part-0.parquet"), 10, &[ID]);
+        let other = folder.path().join("t").join(other);
+        fs::create_dir_all(other.parent().unwrap()).unwrap();
+        fs::write(other, bytes).unwrap();
+        try_read(&[folder.path().into()], &ParquetOptions::default()).unwrap_err().message
+    };
+    assert!(error("part-1", b"ORC\x11\0").contains("is ORC"));
+    assert!(error("part-1.parquet", b"PARE\0\0\0\0PARE").contains("is encrypted Parquet"));
+    assert!(error(".hoodie/hoodie.properties", b"").contains("Hudi"));
+}
+
+#[test]
+fn a_dictionary_page_at_offset_0_is_no_page() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("t.parquet");
+    write(&path, 20, &[("required int32 k", &|row| Some(row % 3))]);
+    let intact = read(&path).0.tables()[0].columns.clone();
+    let mut footer =
+        ParquetMetaDataReader::new().parse_and_finish(&File::open(&path).unwrap()).unwrap().into_builder();
+    let mut groups = footer.take_row_groups();
+    let column = &mut groups[0].columns_mut()[0];
+    *column = column
+        .clone()
+        .into_builder()
+        .set_dictionary_page_offset(Some(0))
+        .set_data_page_offset(4)
+        .build()
+        .unwrap();
+    let file = File::options().append(true).open(&path).unwrap();
+    ParquetMetaDataWriter::new(file, &footer.set_row_groups(groups).build()).finish().unwrap();
+    assert_eq!(read(&path).0.tables()[0].columns, intact);
+}
+
+#[test]
+fn footers_alone_give_counts_bounds_and_sizes() {
+    let folder = tempdir().unwrap();
+    let columns: [Column; 2] = [
+        ("optional int32 d (DECIMAL(9,2))", &|row| (row % 4 > 0).then_some(row - 50)),
+        ("required binary s", &|row| Some(row % 20)),
+    ];
+    for part in ["t/p=1/a.parquet", "t/p=2/a.parquet"] {
+        let path = folder.path().join(part);
+        write(&path, 10_000, &columns);
+        let mut bytes = fs::read(&path).unwrap();
+        bytes[4..400].fill(0xff);
+        fs::write(&path, bytes).unwrap();
+    }
+    let mut options = ParquetOptions::default();
+    assert!(try_read(&[folder.path().into()], &options).is_err());
+    options.metadata_only = true;
+    let (catalog, _) = try_read(&[folder.path().into()], &options).unwrap();
+    let table = &catalog.tables()[0];
+    let [d, s, p] = &table.columns[..] else { unreachable!() };
+    assert_eq!((table.rows, table.partitions.len(), p.ndv), (Some(20_000), 2, Some(2)));
+    let bounds = [&d.min, &d.max].map(|bound| bound.as_ref().unwrap().to_string());
+    assert_eq!((d.nulls, d.ndv, bounds), (Some(5_000), None, ["-0.49".into(), "99.49".into()]));
+    assert_eq!((s.avg_size, &s.min), (Some(2.5), &None));
+}
+
+#[test]
+fn names_are_kept_as_stored() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("sales.2024.parquet");
+    let field = |name| Arc::new(Type::primitive_type_builder(name, Physical::INT32).build().unwrap());
+    let schema = Type::group_type_builder("m").with_fields(vec![field(" amount"), field("Amount")]).build();
+    let file =
+        SerializedFileWriter::new(File::create(&path).unwrap(), schema.unwrap().into(), Arc::default());
+    file.unwrap().close().unwrap();
+    let (catalog, _) = read(&path);
+    let table = &catalog.tables()[0];
+    assert_eq!(
+        [&table.name, &table.columns[0].name, &table.columns[1].name],
+        ["sales.2024", " amount", "Amount"]
+    );
 }
 
 #[test]
@@ -234,8 +343,8 @@ fn partition_folders_become_columns() {
     assert_eq!((warnings.len(), &sales.partition_columns, sales.files), (0, &vec![1, 2], Some(3)));
     let partitions: Vec<_> = sales.partitions.iter().map(|p| (p.values.clone(), p.rows, p.files)).collect();
     let expected = [
-        (vec![9.into(), Value::Null], Some(3), Some(1)),
-        (vec![10.into(), "Den Haag".into()], Some(7), Some(2)),
+        (vec!["09".into(), Value::Null], Some(3), Some(1)),
+        (vec!["10".into(), "Den Haag".into()], Some(7), Some(2)),
     ];
     assert_eq!(partitions, expected);
     assert_eq!(sales.partitions.iter().map(|p| p.bytes).sum::<Option<u64>>(), sales.bytes);
@@ -252,9 +361,14 @@ fn files_may_add_and_widen_columns_but_not_change_them() {
     let columns = catalog.tables()[0].columns.iter().map(|c| (c.data_type.to_string(), c.ndv, c.nulls));
     assert_eq!(
         Vec::from_iter(columns),
-        [("BIGINT".into(), Some(6), Some(0)), ("INT".into(), Some(6), Some(4))]
+        [
+            ("OPAQUE".into(), None, None),
+            ("BIGINT".into(), Some(6), Some(0)),
+            ("INT".into(), Some(6), Some(4))
+        ]
     );
-    assert_eq!(warnings[0], "column `t.address` is skipped: it is nested");
+    let address = &catalog.tables()[0].columns[0];
+    assert_eq!((address.type_name.as_deref(), address.avg_size), (Some("STRUCT<zip:INT>"), Some(4.0)));
     assert!(warnings[1].contains("`t.added` is in 1 of 2 files"));
 
     write(&folder.path().join("t/part-2.parquet"), 1, &[("required binary id", &Some)]);

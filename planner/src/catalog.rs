@@ -15,6 +15,8 @@ use crate::{Diagnostic, Error, ErrorKind, Result, Source, mistaken};
 pub struct CatalogOptions {
     /// Whether to keep samples, histograms, common values and strings of the data out of the catalog.
     pub no_values: bool,
+    /// Whether to read only logs and footers, and no rows.
+    pub metadata_only: bool,
     /// The threads that read; by default one for each core.
     pub threads: Option<NonZeroUsize>,
 }
@@ -55,6 +57,7 @@ fn read_data(
 ) -> Result<Tables> {
     let mut parquet = planner_io::ParquetOptions::default();
     parquet.values = !options.no_values;
+    parquet.metadata_only = options.metadata_only;
     parquet.threads = options.threads.unwrap_or(parquet.threads);
     planner_io::read_parquet(paths, &parquet, progress)
         .map_err(|error| Error::new(ErrorKind::Catalog, &error).with_help(error.help))
@@ -68,7 +71,7 @@ fn read_data(_: &[PathBuf], _: &CatalogOptions, _: impl Fn(u64, u64)) -> Result<
 
 fn is_data(path: &Path) -> bool {
     #[cfg(feature = "parquet")]
-    if planner_io::is_parquet(path) {
+    if planner_io::is_stored_table(path) {
         return true;
     }
     path.is_dir()

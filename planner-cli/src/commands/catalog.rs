@@ -10,17 +10,20 @@ use planner::CatalogOptions;
 use crate::output::Output;
 use crate::report::{self, Failure};
 
-/// Write a catalog from Parquet files, or from statistics that Impala printed
+/// Write a catalog from Parquet, Delta or Iceberg tables, or from what Spark or Impala printed
 #[derive(Args)]
 #[command(after_help = "Example:\n  planner catalog warehouse/ > catalog.json")]
 pub struct Catalog {
-    /// A Parquet file, a table's folder, or a folder of tables; or text with SHOW TABLE STATS, SHOW COLUMN
-    /// STATS or CREATE TABLE, where `-` is standard input; or a catalog to include
+    /// A Parquet file, a table's folder, or a folder of tables; or text with DESCRIBE EXTENDED, SHOW TABLE
+    /// STATS, SHOW COLUMN STATS or CREATE TABLE, where `-` is standard input; or a catalog to include
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Copy no samples, histograms, common values or strings from Parquet files into the catalog
     #[arg(long)]
     no_values: bool,
+    /// Read only logs and footers, for tables too large to scan; most distinct counts stay unknown
+    #[arg(long)]
+    metadata_only: bool,
     /// Threads that read Parquet files [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -33,6 +36,7 @@ impl Catalog {
     pub fn run(self, out: &mut Output) -> Result<(), Failure> {
         let mut options = CatalogOptions::default();
         (options.no_values, options.threads) = (self.no_values, self.threads);
+        options.metadata_only = self.metadata_only;
         report::prompt(&self.paths);
         let bar = report::progress_bar("reading");
         // The Parquet decoder panics on some damaged pages. That comes back as an error which names the file.

@@ -88,9 +88,8 @@ pub(super) fn parse_partition_value(text: &str, data_type: DataType) -> Option<V
 /// The type of a partition column of which only the values are known.
 pub(super) fn partition_type<'a>(texts: impl Iterator<Item = &'a str> + Clone) -> DataType {
     let fits = |text: &str, data_type| match parse_partition_value(text, data_type) {
-        // `01` is a month, but `1e3` and `1.0` are no integers, and a moment is no date.
-        Some(Value::Integer(_)) => text.parse::<i64>().is_ok(),
-        Some(date @ Value::Date(_)) => date.to_string() == text,
+        // As a number `01` would lose its zero, which `mon LIKE '0%'` asks for.
+        Some(value @ (Value::Integer(_) | Value::Date(_))) => value.to_string() == text,
         value => value.is_some(),
     };
     let types = [DataType::Int, DataType::BigInt, DataType::Date];

@@ -9,6 +9,8 @@ mod pasted;
 mod read;
 mod sampled;
 mod skim;
+#[cfg(feature = "parquet")]
+mod type_name;
 mod write;
 
 pub use check::check_statistic;

@@ -1,4 +1,4 @@
-//! Reads footers, and the values of one column of one row group.
+//! Reads the values of one column of one row group.
 
 use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -7,23 +7,19 @@ use std::sync::Arc;
 
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader};
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
+use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
 use planner_core::{DataType, Value};
+use roaring::RoaringTreemap;
 
 use super::DataError;
 use super::cell::Cell;
-use super::types::Stored;
+use super::types::{Stored, have_same_cells};
 
 /// Rows that are decoded at a time.
 pub(super) const BATCH_ROWS: usize = 1024;
 /// Decoded strings keep their pages in memory, so a batch of long ones has fewer rows.
 const BATCH_BYTES: u64 = 1 << 20;
-
-pub(super) fn footer(path: &Path) -> Result<ParquetMetaData, DataError> {
-    let file = File::open(path).map_err(|error| DataError::new(path, error))?;
-    decoding(path, || ParquetMetaDataReader::new().parse_and_finish(&file))
-}
 
 /// Runs the Parquet decoder, and names the file if it fails. On some damaged pages it panics.
 pub(super) fn decoding<T>(
@@ -37,21 +33,53 @@ pub(super) fn decoding<T>(
         Err(_) => "its contents contradict each other".to_owned(),
     };
     Err(DataError::new(path, format!("cannot be read as Parquet: {cause}"))
-        .with_help("the file may be damaged, or still being written; copy it again or move it away"))
+        .with_help("the file may be damaged, still being written, or have encrypted columns"))
 }
 
 /// The values of one column in one row group.
 pub(super) enum Chunk<'a> {
-    /// A partition's value, or NULL for a column that the file lacks.
-    Constant(&'a Value),
+    /// A partition's value, or that of a column that the file lacks.
+    Constant(Value),
     Stored {
         reader: Box<ColumnReader>,
         stored: Stored,
         batch_rows: u64,
     },
+    Outdated(Box<Outdated<'a>>),
 }
 
-impl Chunk<'_> {
+/// A chunk of which rows were deleted, or whose column's type was widened, since it was written.
+pub(super) struct Outdated<'a> {
+    chunk: Chunk<'a>,
+    deleted: &'a RoaringTreemap,
+    /// Of the next stored row, in its file.
+    position: u64,
+    /// The stored type and the table's, if their cells differ.
+    cast: Option<[DataType; 2]>,
+}
+
+impl Outdated<'_> {
+    fn read(&mut self, mut rows: u64, visit: &mut dyn FnMut(Cell<&[u8]>)) -> Result<(), ParquetError> {
+        while rows > 0 {
+            self.chunk.read(rows, |cell| {
+                if !self.deleted.contains(self.position) {
+                    rows -= 1;
+                    match self.cast {
+                        None => visit(cell),
+                        Some([from, to]) => {
+                            let value = cell.keep().value(from).and_then(|value| value.cast(to));
+                            visit(value.as_ref().map_or(Cell::Null, Cell::from));
+                        }
+                    }
+                }
+                self.position += 1;
+            })?;
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Chunk<'a> {
     pub(super) fn open(
         path: &Path,
         group: &RowGroupMetaData,
@@ -60,34 +88,44 @@ impl Chunk<'_> {
     ) -> Result<Self, ParquetError> {
         // Clones of one handle would share its position between threads.
         let file = Arc::new(File::open(path)?);
-        let column = group.column(leaf);
-        let pages = SerializedPageReader::new(file, column, group.num_rows().try_into()?, None)?;
+        let mut column = group.column(leaf).clone();
+        // Some writers put 0 for "no dictionary page", where the file's magic number lies.
+        if column.dictionary_page_offset() == Some(0) {
+            column = column.into_builder().set_dictionary_page_offset(None).build()?;
+        }
+        let pages = SerializedPageReader::new(file, &column, group.num_rows().try_into()?, None)?;
         let reader = Box::new(get_column_reader(column.column_descr_ptr(), Box::new(pages)));
         let row_bytes = column.uncompressed_size().unsigned_abs() / group.num_rows().unsigned_abs().max(1);
         let batch_rows = (BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS as u64);
         Ok(Self::Stored { reader, stored, batch_rows })
     }
 
+    /// The chunk as the table has it now: without the `deleted` rows of its file, in which it starts at
+    /// `position`, and cast from the first of `types` to the second.
+    pub(super) fn current(self, deleted: &'a RoaringTreemap, position: u64, types: [DataType; 2]) -> Self {
+        match Some(types).filter(|&[from, to]| !have_same_cells(from, to)) {
+            None if deleted.is_empty() => self,
+            cast => Self::Outdated(Box::new(Outdated { chunk: self, deleted, position, cast })),
+        }
+    }
+
     /// Passes the next `rows` values to `visit`.
     pub(super) fn read(&mut self, rows: u64, mut visit: impl FnMut(Cell<&[u8]>)) -> Result<(), ParquetError> {
-        let (reader, Stored { data_type, is_unsigned, factor }, batch_rows) = match self {
+        let (reader, stored, batch_rows) = match self {
+            Self::Outdated(outdated) => return outdated.read(rows, &mut visit),
             Self::Stored { reader, stored, batch_rows } => (&mut **reader, *stored, *batch_rows),
             Self::Constant(value) => {
-                (0..rows).for_each(|_| visit(Cell::from(*value)));
+                (0..rows).for_each(|_| visit(Cell::from(&*value)));
                 return Ok(());
             }
         };
         let batches =
             (0..rows).step_by(batch_rows as usize).map(|first| (rows - first).min(batch_rows) as usize);
-        let is_decimal = matches!(data_type, DataType::Decimal { .. });
+        let is_decimal = matches!(stored.data_type, DataType::Decimal { .. });
         match reader {
             ColumnReader::BoolColumnReader(r) => read(r, batches, visit, |&b| Cell::Number(b.into())),
-            ColumnReader::Int32ColumnReader(r) => read(r, batches, visit, |&n| {
-                Cell::Number(if is_unsigned { (n as u32).into() } else { n.into() })
-            }),
-            ColumnReader::Int64ColumnReader(r) => read(r, batches, visit, |&n| {
-                Cell::Number(if is_unsigned { (n as u64).into() } else { i128::from(n) * factor })
-            }),
+            ColumnReader::Int32ColumnReader(r) => read(r, batches, visit, |&n| stored.int32(n)),
+            ColumnReader::Int64ColumnReader(r) => read(r, batches, visit, |&n| stored.int64(n)),
             ColumnReader::Int96ColumnReader(r) => read(r, batches, visit, |time| {
                 // Nanoseconds alone wrap around outside the years 1677 to 2262.
                 let micros = time.to_micros();
@@ -103,6 +141,18 @@ impl Chunk<'_> {
                 read(r, batches, visit, |b| bytes(b.data(), is_decimal))
             }
         }
+    }
+}
+
+impl Stored {
+    #[inline(always)]
+    pub(super) fn int32(self, n: i32) -> Cell<&'static [u8]> {
+        Cell::Number(if self.is_unsigned { (n as u32).into() } else { n.into() })
+    }
+
+    #[inline(always)]
+    pub(super) fn int64(self, n: i64) -> Cell<&'static [u8]> {
+        Cell::Number(if self.is_unsigned { (n as u64).into() } else { i128::from(n) * self.factor })
     }
 }
 
@@ -134,7 +184,7 @@ fn read<T: parquet::data_type::DataType>(
 
 /// A string, or a decimal in big-endian two's complement.
 #[inline]
-fn bytes(bytes: &[u8], is_decimal: bool) -> Cell<&[u8]> {
+pub(super) fn bytes(bytes: &[u8], is_decimal: bool) -> Cell<&[u8]> {
     if !is_decimal {
         return Cell::Bytes(bytes);
     }

@@ -1,10 +1,9 @@
 //! Decides which files make up which table.
 //!
-//! A folder is one table if it has partition folders, or if its files are named as engines name the parts of
-//! a table. Otherwise each file and each folder in it is a table.
+//! A folder is one table if it has a log or partition folders, or if its files are named as engines name the
+//! parts of a table. Otherwise each file and each folder in it is a table, or a database of tables.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -13,136 +12,206 @@ use itertools::Itertools;
 use planner_core::plan::Warning;
 use walkdir::WalkDir;
 
-use super::chunk::footer;
+use super::lake::Log;
+use super::names::{EXTENSIONS, database, has_extension, is_hidden, is_part, is_partition, table_name};
+use super::open::Footer;
 use super::partitions::key_and_value;
-use super::types::fields;
-use super::{DataError, ignored};
-
-const EXTENSIONS: [&str; 3] = ["parquet", "parq", "pq"];
-const CODECS: [&str; 7] = ["snappy", "gz", "gzip", "zst", "zstd", "lz4", "br"];
+use super::{DataError, ignored, transactional};
+use crate::decode::{DESCRIBE_INSTEAD, other_data_format};
 
 pub(super) struct FoundTable {
     pub name: String,
     /// The table's folder, or its only file. Folders below it may be partitions.
     pub folder: PathBuf,
+    pub storage: Storage,
+}
+
+pub(super) enum Storage {
     /// In the order of their paths.
-    pub files: Vec<PathBuf>,
+    Files(Vec<PathBuf>),
+    Lake(Log),
 }
 
 /// Whether `path` is a regular file that is named as Parquet or starts as Parquet does.
 pub fn is_parquet(path: &Path) -> bool {
-    let starts_as_parquet = || {
-        let mut magic = [0; 4];
-        File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic == *b"PAR1"
-    };
-    path.is_file() && (has_extension(path, &EXTENSIONS) || starts_as_parquet())
+    path.is_file() && (has_extension(path, &EXTENSIONS) || [b"PAR1", b"PARE"].contains(&&magic(path)))
+}
+
+/// Whether `path` is for [`read_parquet`](crate::read_parquet), and no text: a folder, a data file, or a
+/// metadata file of Iceberg.
+pub fn is_stored_table(path: &Path) -> bool {
+    path.is_dir() || is_parquet(path) || Log::around(path).is_some()
+}
+
+fn magic(path: &Path) -> [u8; 4] {
+    let mut magic = [0; 4];
+    // Opening a pipe would wait for its writer.
+    let is_read = path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok();
+    if is_read { magic } else { [0; 4] }
+}
+
+/// Fails if `path` has data in a format that is not read, and names it.
+pub(super) fn reject_other_format(path: &Path) -> Result<(), DataError> {
+    other_data_format(&magic(path)).map_or(Ok(()), |format| {
+        Err(DataError::new(path, format!("the file is {format}, which is not read"))
+            .with_help(DESCRIBE_INSTEAD))
+    })
 }
 
 /// The tables at `paths`, in the order of their names.
 pub(super) fn tables(paths: &[PathBuf], warnings: &mut Vec<Warning>) -> Result<Vec<FoundTable>, DataError> {
-    let mut by_folder: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
+    let mut finder = Finder { tables: BTreeMap::new(), skipped: Vec::new(), warnings };
     for path in paths {
-        let files = if path.is_dir() { files_below(path, warnings)? } else { vec![path.clone()] };
-        let is_one_table = !path.is_dir() || is_one_table(path, &files, warnings)?;
-        for file in files {
-            let folder = match file.strip_prefix(path).ok().and_then(|below| below.iter().next()) {
-                Some(entry) if !is_one_table => path.join(entry),
-                _ => enclosing_table(path),
-            };
-            by_folder.entry(folder).or_default().push(file);
+        if let Some((folder, log)) = Log::around(path).or_else(|| Log::around(&enclosing_table(path))) {
+            finder.add(folder, None, Storage::Lake(log));
+        } else {
+            let leaves = if path.is_dir() { finder.leaves_below(path)? } else { vec![path.clone()] };
+            finder.group(path, &leaves, 0)?;
         }
     }
     let mut by_name: BTreeMap<String, FoundTable> = BTreeMap::new();
-    for (folder, files) in by_folder {
-        let name = table_name(&folder);
+    for mut table in finder.tables.into_values() {
+        let (name, folder) = (&table.name, &table.folder);
         if let Some(other) = by_name.get(&name.to_lowercase()) {
             let message = format!("table `{name}` is also at {}", other.folder.display());
-            return Err(DataError::new(&folder, message).with_help("leave one of them out, or rename it"));
+            return Err(DataError::new(folder, message).with_help("leave one of them out, or rename it"));
         }
-        if ["_delta_log", ".hoodie", "metadata"].iter().any(|log| folder.join(log).is_dir()) {
-            let fact = format!("the log of table `{name}` (Delta, Hudi or Iceberg) is not read");
-            warnings.push(ignored(format!("{fact}, so files of its earlier versions are counted too")));
+        if let Storage::Files(files) = &mut table.storage {
+            // The rest of the table would give a wrong count.
+            finder
+                .skipped
+                .iter()
+                .filter(|it| it.starts_with(folder))
+                .try_for_each(|it| reject_other_format(it))?;
+            *files = transactional::current(folder, files.drain(..).sorted().dedup().collect())?;
         }
-        let files = files.into_iter().sorted().dedup().collect();
-        by_name.insert(name.to_lowercase(), FoundTable { name, folder, files });
+        by_name.insert(name.to_lowercase(), table);
     }
     Ok(by_name.into_values().collect())
 }
 
-/// The Parquet files below `folder`. Names that start with `.` or `_` are markers and work in progress.
-fn files_below(folder: &Path, warnings: &mut Vec<Warning>) -> Result<Vec<PathBuf>, DataError> {
-    let is_hidden = |name: &OsStr| name.as_encoded_bytes().first().is_some_and(|first| b"._".contains(first));
-    let walk = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
-    let (mut files, mut others) = (Vec::new(), Vec::new());
-    for entry in
-        walk.filter_entry(|entry| !is_hidden(entry.file_name()) || key_and_value(entry.path()).is_some())
-    {
-        let entry = entry.map_err(|error| {
-            let cause =
-                error.io_error().map_or_else(|| "the link leads in a circle".into(), |io| io.to_string());
-            DataError::new(error.path().unwrap_or(folder), cause)
-        })?;
-        if !entry.file_type().is_dir() {
-            if is_parquet(entry.path()) { &mut files } else { &mut others }.push(entry.into_path());
-        }
-    }
-    if files.is_empty() {
-        let help =
-            "name a text file of statistics or CREATE TABLE statements on its own; convert data to Parquet";
-        return Err(DataError::new(folder, "the folder has no Parquet files").with_help(help));
-    }
-    match &others[..] {
-        [] => {}
-        [only] => warnings.push(ignored(format!("{} is skipped: it is not Parquet", only.display()))),
-        [first, more @ ..] => {
-            let (first, more) = (first.display(), more.len());
-            warnings.push(ignored(format!("{first} and {more} more are skipped: they are not Parquet")));
-        }
-    }
-    Ok(files)
+struct Finder<'a> {
+    /// By folder.
+    tables: BTreeMap<PathBuf, FoundTable>,
+    /// The first file of each folder that has data in another format.
+    skipped: Vec<PathBuf>,
+    warnings: &'a mut Vec<Warning>,
 }
 
-fn is_one_table(folder: &Path, files: &[PathBuf], warnings: &mut Vec<Warning>) -> Result<bool, DataError> {
-    let entries =
-        files.iter().filter_map(|file| Some(folder.join(file.strip_prefix(folder).ok()?.iter().next()?)));
-    let entries = entries.dedup().collect_vec();
-    if key_and_value(folder).is_some() || entries.iter().any(|entry| is_partition(entry)) {
-        return Ok(true);
+impl Finder<'_> {
+    /// The Parquet files below `folder`, and the folders of tables that have a log.
+    fn leaves_below(&mut self, folder: &Path) -> Result<Vec<PathBuf>, DataError> {
+        let walk = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
+        let mut walk = walk.filter_entry(|entry| !is_hidden(entry.path()));
+        let (mut leaves, mut others) = (Vec::new(), Vec::new());
+        while let Some(entry) = walk.next() {
+            let entry = entry.map_err(|error| {
+                let cause =
+                    error.io_error().map_or_else(|| "the link leads in a circle".into(), |io| io.to_string());
+                DataError::new(error.path().unwrap_or(folder), cause)
+            })?;
+            if !entry.file_type().is_dir() {
+                if is_parquet(entry.path()) { &mut leaves } else { &mut others }.push(entry.into_path());
+            } else if Log::in_folder(entry.path()).is_some() {
+                walk.skip_current_dir();
+                leaves.push(entry.into_path());
+            }
+        }
+        if leaves.is_empty() {
+            others.iter().try_for_each(|other| reject_other_format(other))?;
+            let help = "name a text file of statistics or CREATE TABLE statements on its own; convert data to Parquet";
+            return Err(DataError::new(folder, "the folder has no Parquet files").with_help(help));
+        }
+        let by_format = others.into_iter().into_group_map_by(|other| other_data_format(&magic(other)));
+        for (format, files) in by_format.into_iter().sorted() {
+            let (first, what) = (files[0].display(), format.unwrap_or("not Parquet"));
+            self.warnings.push(ignored(match files.len() - 1 {
+                0 => format!("{first} is skipped: it is {what}"),
+                more => format!("{first} and {more} more are skipped: they are {what}"),
+            }));
+            let folders = files.into_iter().dedup_by(|a, b| a.parent() == b.parent());
+            self.skipped.extend(folders.filter(|_| format.is_some()));
+        }
+        Ok(leaves)
     }
-    if entries.iter().all(|entry| is_part(entry)) {
-        return Ok(true);
+
+    /// Finds the tables in `path`, which lies `depth` folders below one that was named and has these `leaves`.
+    fn group(&mut self, path: &Path, leaves: &[PathBuf], depth: usize) -> Result<(), DataError> {
+        let entry = |leaf: &PathBuf| Some(path.join(leaf.strip_prefix(path).ok()?.iter().next()?));
+        let groups = leaves.chunk_by(|a, b| entry(a) == entry(b));
+        let entries = groups.filter_map(|leaves| Some((entry(&leaves[0])?, leaves))).collect_vec();
+        if !entries.is_empty() && self.has_tables(path, &entries, depth)? {
+            return entries.iter().try_for_each(|(entry, leaves)| self.group(entry, leaves, depth + 1));
+        }
+        let schema = path.parent().filter(|_| depth > 1).map(table_name);
+        match Log::in_folder(path) {
+            Some(log) => self.add(path.to_owned(), schema, Storage::Lake(log)),
+            None if depth == 0 => self.add(enclosing_table(path), schema, Storage::Files(leaves.to_vec())),
+            None => self.add(path.to_owned(), schema, Storage::Files(leaves.to_vec())),
+        }
+        Ok(())
     }
-    // `trips_2023` and `trips_2024` may be one table or two.
-    let pattern = |entry: &PathBuf| table_name(entry).replace(|c: char| c.is_ascii_digit(), "");
-    if entries.len() < 2 || entries != files || !entries.iter().map(pattern).all_equal() {
-        return Ok(false);
-    }
-    let same_columns =
-        files.iter().map(|file| column_names(file)).process_results(|mut all| all.all_equal())?;
-    if same_columns {
-        let (folder, count) = (folder.display(), files.len());
+
+    /// Whether the `entries` of `folder`, each with its leaves, are tables and not the pieces of one.
+    fn has_tables(
+        &mut self,
+        folder: &Path,
+        entries: &[(PathBuf, &[PathBuf])],
+        depth: usize,
+    ) -> Result<bool, DataError> {
+        let paths = || entries.iter().map(|(entry, _)| entry);
+        let is_in_database = |leaf: &PathBuf| {
+            let mut folders = leaf.ancestors().skip(1).take_while(|&above| above != folder);
+            folders.any(|above| database(above).is_some() && key_and_value(above).is_none())
+        };
+        if entries.iter().flat_map(|(_, leaves)| *leaves).any(|leaf| leaf.is_dir() || is_in_database(leaf)) {
+            return Ok(true);
+        }
+        if key_and_value(folder).is_some()
+            || paths().any(|it| is_partition(it))
+            || paths().all(|it| is_part(it))
+        {
+            return Ok(false);
+        }
+        if database(folder).is_some() {
+            return Ok(true);
+        }
+        let have_same_columns = || {
+            let columns = entries.iter().map(|(_, leaves)| column_names(&leaves[0]));
+            columns.process_results(|mut all| all.all_equal())
+        };
+        if depth > 0 {
+            // `sales/orders/` and `sales/items/` are two tables, and `events/eu/` and `events/us/` one.
+            return Ok(paths().all(|entry| entry.is_dir()) && !have_same_columns()?);
+        }
+        // `trips_2023` and `trips_2024` may be one table or two.
+        let pattern = |entry: &PathBuf| table_name(entry).replace(|c: char| c.is_ascii_digit(), "");
+        let are_alike =
+            entries.len() > 1 && paths().all(|it| it.is_file()) && paths().map(pattern).all_equal();
+        if !are_alike || !have_same_columns()? {
+            return Ok(true);
+        }
+        let (folder, count) = (folder.display(), entries.len());
         let fact = format!("the {count} files in {folder} are read as one table, having the same columns");
-        warnings.push(ignored(format!("{fact}; for a table each, name the files instead of the folder")));
+        self.warnings
+            .push(ignored(format!("{fact}; for a table each, name the files instead of the folder")));
+        Ok(false)
     }
-    Ok(same_columns)
+
+    fn add(&mut self, folder: PathBuf, schema: Option<String>, storage: Storage) {
+        match (self.tables.get_mut(&folder).map(|table| &mut table.storage), storage) {
+            (Some(Storage::Files(files)), Storage::Files(more)) => files.extend(more),
+            (_, storage) => {
+                let schema = folder.parent().and_then(database).or(schema);
+                let name = schema.into_iter().chain([table_name(&folder)]).join(".");
+                self.tables.insert(folder.clone(), FoundTable { name, folder, storage });
+            }
+        }
+    }
 }
 
 fn column_names(file: &Path) -> Result<Vec<String>, DataError> {
-    Ok(fields(footer(file)?.file_metadata().schema_descr()).map(|(name, _)| name.to_lowercase()).collect())
-}
-
-fn is_partition(path: &Path) -> bool {
-    key_and_value(path).is_some() && path.is_dir()
-}
-
-/// Whether `path` is named like `part-00000-…`, `data_0`, `000000_0` or a UUID, and not like a table.
-fn is_part(path: &Path) -> bool {
-    let name = table_name(path).to_lowercase();
-    let numbered = ["part", "data", "chunk"].iter().find_map(|word| name.strip_prefix(word)).unwrap_or(&name);
-    let id = numbered.split(|c: char| !c.is_ascii_hexdigit() && !"-_.".contains(c)).next().unwrap_or("");
-    let is_number = id == numbered && !id.contains(char::is_alphabetic);
-    let is_generated = id.contains(|c: char| c.is_ascii_digit()) && (is_number || id.len() >= 16);
-    is_generated || name == "data" || name.starts_with("part-") && name.contains(|c: char| c.is_ascii_digit())
+    Ok(Footer::read(file)?.fields.iter().map(|field| field.name.to_lowercase()).collect())
 }
 
 /// The table that `path` belongs to: itself, unless it is a part or a partition.
@@ -151,44 +220,4 @@ fn enclosing_table(path: &Path) -> PathBuf {
     let is_piece = is_partition(path) || !path.is_dir() && (in_partition || is_part(path));
     let above = path.ancestors().skip(1).find(|folder| !is_partition(folder));
     above.filter(|_| is_piece).unwrap_or(path).to_owned()
-}
-
-/// The name of the file or folder, without `.snappy.parquet` and the like.
-fn table_name(path: &Path) -> String {
-    // `.`, `..` and the empty parent of a bare file name have no name of their own.
-    let resolved =
-        path.file_name().is_none().then(|| Path::new(".").join(path).canonicalize().ok()).flatten();
-    let mut name = Path::new(resolved.as_deref().unwrap_or(path).file_name().unwrap_or("table".as_ref()));
-    while has_extension(name, &EXTENSIONS) || has_extension(name, &CODECS) {
-        name = Path::new(name.file_stem().unwrap_or_default());
-    }
-    name.to_string_lossy().into_owned()
-}
-
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|known| own.eq_ignore_ascii_case(known)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::is_part;
-
-    #[test]
-    fn parts_are_told_from_tables() {
-        let parts = [
-            "part-00000-5e1c9a7b-c000.snappy.parquet",
-            "part-r-00001.gz.parquet",
-            "part.0.parquet",
-            "data_12.parquet",
-            "data.parquet",
-            "000000_0",
-            "2024-01.parquet",
-            "e54b1c9f0d2a4b17-9c3e1f2a00000000_1203948_data.0.parq",
-            "20240101_120000_00042_abcde_5e1c9a7b",
-        ];
-        let tables =
-            ["part.parquet", "partsupp.parquet", "data_sources.parquet", "b2b.parquet", "2024_sales.parquet"];
-        parts.iter().for_each(|name| assert!(is_part(name.as_ref()), "{name}"));
-        tables.iter().for_each(|name| assert!(!is_part(name.as_ref()), "{name}"));
-    }
 }

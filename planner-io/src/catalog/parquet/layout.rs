@@ -1,149 +1,130 @@
-//! What a table's paths and footers say: its columns, its files, and their rows.
+//! What a table is made of: its columns, its files, and their live rows.
 
 use std::path::{Path, PathBuf};
 
-use parquet::file::metadata::ParquetMetaData;
+use itertools::Itertools;
 use planner_core::plan::Warning;
-use planner_core::{DataType, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
+use planner_core::{Bucketing, DataType, FileFormat, Table, TableColumn, Value};
+use roaring::RoaringTreemap;
 
-use super::chunk::footer;
-use super::discover::FoundTable;
-use super::types::{fields, widened};
-use super::{DataError, ignored, partitions};
+use super::discover::{FoundTable, Storage};
+use super::{DataError, ParquetOptions, lake, partitions, plain};
 
 pub(super) struct Layout {
     pub name: String,
+    /// Live rows.
     pub rows: u64,
-    /// Partition columns come last, as in Hive.
     pub columns: Vec<Column>,
     pub files: Vec<DataFile>,
+    pub format: FileFormat,
+    pub bucketing: Option<Bucketing>,
+    /// False if a log lists files that are elsewhere, or not Parquet.
+    pub has_footers: bool,
 }
 
 pub(super) struct Column {
     pub name: String,
     pub data_type: DataType,
+    /// The name of an opaque type.
+    pub type_name: Option<String>,
     /// For a partition column, its position in [`DataFile::partition`].
     pub partition_level: Option<usize>,
+    /// What finds it in a file whose fields have ids, however it has been renamed since.
+    pub field_id: Option<i32>,
+    /// What finds it in any other file.
+    pub stored_names: Vec<String>,
+    /// Its value in the files that lack it.
+    pub default: Value,
 }
 
+#[derive(Default)]
 pub(super) struct DataFile {
     pub path: PathBuf,
     pub bytes: u64,
+    /// The live rows of the files before it.
     pub first_row: u64,
+    /// Live rows.
     pub rows: u64,
+    /// Live and deleted rows.
+    pub stored_rows: u64,
+    /// Positions among the stored rows. They may be left out if no row will be read.
+    pub deleted: RoaringTreemap,
     pub partition: Vec<Value>,
 }
 
-impl Layout {
-    pub(super) fn read(table: FoundTable, warnings: &mut Vec<Warning>) -> Result<Self, DataError> {
-        let (mut schema, mut files, mut total) = (Schema::default(), Vec::new(), 0u64);
-        for path in table.files {
-            let footer = footer(&path)?;
-            schema.add(&path, &footer)?;
-            let bytes = path.metadata().map_err(|error| DataError::new(&path, error))?.len();
-            let rows = rows(&footer).filter(|&rows| rows <= i64::MAX as u64 - total);
-            let rows = rows.ok_or_else(|| DataError::new(&path, "the footer's row counts are impossible"))?;
-            files.push(DataFile { path, bytes, first_row: total, rows, partition: Vec::new() });
-            total += rows;
-        }
-        let mut columns = schema.finish(&table.name, files.len(), warnings);
-        partitions::assign(&table.folder, &mut files, &mut columns)?;
-        Ok(Self { name: table.name, rows: total, columns, files })
-    }
-
-    pub(super) fn partition_columns(&self) -> impl Iterator<Item = usize> {
-        (0..self.columns.len()).filter(|&i| self.columns[i].partition_level.is_some())
-    }
-}
-
-/// The rows of a file, if its row groups and its total agree on them.
-pub(super) fn rows(footer: &ParquetMetaData) -> Option<u64> {
-    let mut groups = footer.row_groups().iter().map(|group| u64::try_from(group.num_rows()).ok());
-    let sum = groups.try_fold(0u64, |sum, rows| sum.checked_add(rows?))?;
-    // Some old writers leave the total at 0.
-    [0, sum].contains(&footer.file_metadata().num_rows().try_into().ok()?).then_some(sum)
-}
-
-/// The fields of all files of a table, matched by name.
-#[derive(Default)]
-struct Schema {
-    fields: Vec<Field>,
-    by_name: FxHashMap<String, usize>,
-}
-
-struct Field {
-    name: String,
-    /// The type, or the reason to skip the field.
-    data_type: Result<DataType, &'static str>,
-    first_file: PathBuf,
-    files: usize,
-}
-
-impl Schema {
-    fn add(&mut self, path: &Path, footer: &ParquetMetaData) -> Result<(), DataError> {
-        let (known, mut in_file) = (self.fields.len(), FxHashSet::default());
-        for (name, stored) in fields(footer.file_metadata().schema_descr()) {
-            let (name, data_type) = (name.trim(), stored.map(|(_, stored)| stored.data_type));
-            let data_type = if name.is_empty() { Err("it has no name") } else { data_type };
-            let position = *self.by_name.entry(name.to_lowercase()).or_insert(self.fields.len());
-            if !in_file.insert(position) {
-                return Err(DataError::new(
-                    path,
-                    format!("two columns are named `{name}`, letter case aside"),
-                ));
-            }
-            match self.fields.get_mut(position) {
-                Some(field) => field.widen(data_type, path)?,
-                None => self.fields.push(Field {
-                    name: name.into(),
-                    data_type,
-                    first_file: path.into(),
-                    files: 1,
-                }),
-            }
-        }
-        match self.fields[..known].first() {
-            Some(Field { first_file, .. }) if in_file.iter().all(|&position| position >= known) => {
-                let message = format!("has no column in common with {}", first_file.display());
-                Err(DataError::new(path, message).with_help("if they are two tables, name each on its own"))
-            }
-            _ => Ok(()),
+impl Column {
+    pub(super) fn new(name: &str, data_type: DataType) -> Self {
+        Self {
+            name: name.to_owned(),
+            data_type,
+            type_name: None,
+            partition_level: None,
+            field_id: None,
+            stored_names: vec![name.to_owned()],
+            default: Value::Null,
         }
     }
 
-    fn finish(self, table: &str, files: usize, warnings: &mut Vec<Warning>) -> Vec<Column> {
-        let mut columns = Vec::new();
-        for Field { name, data_type, files: having, .. } in self.fields {
-            match data_type {
-                Err(reason) => {
-                    warnings.push(ignored(format!("column `{table}.{name}` is skipped: {reason}")))
-                }
-                Ok(data_type) => {
-                    if having < files {
-                        let fact = format!("column `{table}.{name}` is in {having} of {files} files");
-                        warnings.push(ignored(format!("{fact}; it counts as NULL in the others")));
-                    }
-                    let data_type = if data_type == DataType::Null { DataType::String } else { data_type };
-                    columns.push(Column { name, data_type, partition_level: None });
-                }
-            }
-        }
-        columns
+    pub(super) fn without_statistics(&self) -> TableColumn {
+        let mut column = TableColumn::new(&self.name, self.data_type);
+        column.type_name.clone_from(&self.type_name);
+        column
     }
 }
 
-impl Field {
-    fn widen(&mut self, other: Result<DataType, &'static str>, path: &Path) -> Result<(), DataError> {
-        self.files += 1;
-        self.data_type = match (self.data_type, other) {
-            (Err(reason), _) | (_, Err(reason)) => Err(reason),
-            (Ok(own), Ok(other)) => Ok(widened(own, other).ok_or_else(|| {
-                let (name, first) = (&self.name, self.first_file.display());
-                DataError::new(path, format!("column `{name}` is {other} here, but {own} in {first}"))
-                    .with_help("write the table's files with one schema, or name each table on its own")
-            })?),
-        };
+impl DataFile {
+    pub(super) fn new(path: PathBuf, bytes: u64, rows: u64) -> Self {
+        Self { path, bytes, rows, stored_rows: rows, ..Self::default() }
+    }
+
+    pub(super) fn delete(&mut self, positions: RoaringTreemap) -> Result<(), DataError> {
+        if let Some(last) = positions.max().filter(|&last| last >= self.stored_rows) {
+            let message = format!("has {} rows, but row {last} is marked as deleted", self.stored_rows);
+            return Err(DataError::new(&self.path, message));
+        }
+        self.deleted |= positions;
+        self.rows = self.stored_rows - self.deleted.len();
         Ok(())
+    }
+}
+
+impl Layout {
+    pub(super) fn read(
+        table: FoundTable,
+        options: &ParquetOptions,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Self, DataError> {
+        match &table.storage {
+            Storage::Files(files) => plain::read(&table, files, warnings),
+            Storage::Lake(log) => lake::read(&table, log, options.metadata_only, warnings),
+        }
+    }
+
+    /// Numbers the rows of `files`, which belong to the table at `folder`.
+    pub(super) fn new(
+        name: &str,
+        folder: &Path,
+        columns: Vec<Column>,
+        mut files: Vec<DataFile>,
+    ) -> Result<Self, DataError> {
+        let mut rows = 0u64;
+        for file in &mut files {
+            file.first_row = rows;
+            let sum = rows.checked_add(file.rows).filter(|&sum| sum <= i64::MAX as u64);
+            rows = sum.ok_or_else(|| DataError::new(folder, "the files' row counts are impossible"))?;
+        }
+        let (name, format) = (name.to_owned(), FileFormat::Parquet);
+        Ok(Self { name, rows, columns, files, format, bucketing: None, has_footers: true })
+    }
+
+    /// Fills in how `table` is stored.
+    pub(super) fn describe(&self, table: &mut Table) {
+        table.format = self.format;
+        table.files = Some(self.files.len() as u64);
+        table.bytes = Some(self.files.iter().map(|file| file.bytes).fold(0, u64::saturating_add));
+        let levels = self.columns.iter().enumerate().filter_map(|(i, it)| Some((it.partition_level?, i)));
+        table.partition_columns = levels.sorted().map(|(_, position)| position).collect();
+        table.partitions = partitions::list(&self.files);
+        table.bucketing.clone_from(&self.bucketing);
     }
 }

@@ -1,6 +1,7 @@
-//! Makes a catalog from Parquet files.
+//! Makes a catalog from Parquet files, and from Delta and Iceberg tables of them.
 //!
-//! [`discover`] groups files into tables, [`layout`] reads their footers, and [`scan`] streams every column
+//! [`discover`] finds the tables. Each one's [`layout`] comes from its log ([`lake`]) or from its paths and
+//! footers ([`plain`]), and [`footers`] makes what statistics it can of that. Or else [`scan`] streams every column
 //! chunk through a [`sketch`], which [`summary`] turns into statistics. [`keys`] then reads the few columns
 //! that may be unique again, and [`hot`] the rows that other tables refer to most.
 //!
@@ -11,14 +12,20 @@ mod cell;
 mod chunk;
 mod discover;
 mod distinct;
+mod footers;
 mod hot;
 mod keys;
+mod lake;
 mod layout;
+mod names;
+mod open;
 mod partitions;
+mod plain;
 mod sample;
 mod scan;
 mod sketch;
 mod summary;
+mod transactional;
 mod types;
 
 use std::fmt::Display;
@@ -26,9 +33,9 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-pub use discover::is_parquet;
+pub use discover::{is_parquet, is_stored_table};
 use planner_core::plan::Warning;
-use planner_core::{Catalog, FileFormat, Table};
+use planner_core::{Catalog, Table};
 
 use self::keys::KeyFinder;
 use self::layout::Layout;
@@ -68,11 +75,18 @@ pub struct ParquetOptions {
     /// Whether to copy values of the data into the catalog: samples, histograms, most common values, and
     /// the least and greatest string. On by default.
     pub values: bool,
+    /// Whether to read only logs and footers. They give rows, sizes, partitions, NULLs and the bounds of
+    /// numbers and dates, but seldom distinct values. Off by default.
+    pub metadata_only: bool,
 }
 
 impl Default for ParquetOptions {
     fn default() -> Self {
-        Self { threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN), values: true }
+        Self {
+            threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+            values: true,
+            metadata_only: false,
+        }
     }
 }
 
@@ -80,7 +94,7 @@ impl Default for ParquetOptions {
 const COLUMNS_PER_PASS: usize = 32;
 
 /// Computes the statistics of the tables at `paths`, each a Parquet file, a table's folder, or a folder of
-/// such files and folders. `progress` is told the values read so far and the values in all.
+/// such files and folders. Delta and Iceberg tables are read at their current snapshot. `progress` is told the values read so far and the values in all.
 pub fn read_parquet(
     paths: &[PathBuf],
     options: &ParquetOptions,
@@ -88,8 +102,10 @@ pub fn read_parquet(
 ) -> Result<(Catalog, Vec<Warning>), DataError> {
     let mut warnings = Vec::new();
     let found = discover::tables(paths, &mut warnings)?;
-    let layouts: Vec<Layout> =
-        found.into_iter().map(|table| Layout::read(table, &mut warnings)).collect::<Result<_, _>>()?;
+    let layouts: Vec<Layout> = found
+        .into_iter()
+        .map(|table| Layout::read(table, options, &mut warnings))
+        .collect::<Result<_, _>>()?;
 
     let values = |layout: &Layout| layout.rows.saturating_mul(layout.columns.len() as u64);
     let (done, total) = (AtomicU64::new(0), layouts.iter().map(values).fold(0, u64::saturating_add));
@@ -108,6 +124,9 @@ fn table(
     advance: &(dyn Fn(u64) + Sync),
 ) -> Result<Table, DataError> {
     let scanner = Scanner { layout, threads: options.threads };
+    if options.metadata_only {
+        return footers::table(&scanner, advance);
+    }
     let sample = SampleRows::draw(&layout.name, layout.rows);
     let mut table = Table::new(&layout.name, []).with_rows(layout.rows);
     let mut keys = KeyFinder::new(layout.rows);
@@ -124,10 +143,7 @@ fn table(
             table.columns[unique].ndv = table.rows;
         }
     }
-    table.format = FileFormat::Parquet;
-    table.files = Some(layout.files.len() as u64);
-    table.bytes = Some(layout.files.iter().map(|file| file.bytes).sum());
-    table.partition_columns = layout.partition_columns().collect();
-    table.partitions = partitions::list(&layout.files);
+    footers::size_opaque_columns(&mut table, &scanner)?;
+    layout.describe(&mut table);
     Ok(table)
 }

@@ -18,7 +18,7 @@ pub(super) fn key_and_value(folder: &Path) -> Option<(String, String)> {
     let (key, value) =
         folder.file_name()?.to_str()?.split_once('=').filter(|(key, _)| !key.trim().is_empty())?;
     let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    Some((decoded(key).trim().to_owned(), decoded(value)))
+    Some((decoded(key), decoded(value)))
 }
 
 /// Gives each file the values in its path below `folder`, and appends their columns to `columns`.
@@ -43,11 +43,12 @@ pub(super) fn assign(
         let stored =
             columns.iter().position(|column| same_name(&column.name, name)).map(|i| columns.remove(i));
         let texts = paths.iter().map(|levels| &*levels[level].1);
-        let data_type = stored.map_or_else(|| partition_type(texts.clone()), |column| column.data_type);
+        let stored = stored.map(|column| column.data_type).filter(|&stored| stored != DataType::Opaque);
+        let data_type = stored.unwrap_or_else(|| partition_type(texts.clone()));
         for (file, text) in files.iter_mut().zip(texts) {
             file.partition.push(value(&file.path, name, text, data_type)?);
         }
-        columns.push(Column { name: name.clone(), data_type, partition_level: Some(level) });
+        columns.push(Column { partition_level: Some(level), ..Column::new(name, data_type) });
     }
     Ok(())
 }
@@ -69,7 +70,7 @@ pub(super) fn list(files: &[DataFile]) -> Vec<Partition> {
         let partition =
             partitions.entry(&file.partition).or_insert_with(|| Partition::new(file.partition.clone()));
         *partition.rows.get_or_insert(0) += file.rows;
-        *partition.bytes.get_or_insert(0) += file.bytes;
+        partition.bytes = Some(partition.bytes.unwrap_or(0).saturating_add(file.bytes));
         *partition.files.get_or_insert(0) += 1;
     }
     let ordered = partitions

@@ -1,60 +1,24 @@
 //! Streams a table's row groups on several threads.
 
 use std::num::NonZeroUsize;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use itertools::Itertools;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::ParquetMetaData;
-use planner_core::{DataType, Value};
-use rustc_hash::FxHashMap;
 
 use super::DataError;
-use super::chunk::{Chunk, decoding, footer};
-use super::layout::{Column, DataFile, Layout};
+use super::layout::{Column, Layout};
+pub(super) use super::open::RowGroup;
+use super::open::row_groups;
 use super::sample::SampleRows;
 use super::sketch::Sketch;
-use super::types::{Stored, fields};
 
 pub(super) struct Scanner<'a> {
     pub layout: &'a Layout,
     pub threads: NonZeroUsize,
 }
 
-struct OpenFile<'a> {
-    file: &'a DataFile,
-    footer: ParquetMetaData,
-    /// By name in lower case.
-    leaves: FxHashMap<String, (usize, Stored)>,
-}
-
-#[derive(Clone)]
-pub(super) struct RowGroup<'a> {
-    open: Arc<OpenFile<'a>>,
-    index: usize,
-    first_row: u64,
-    pub rows: u64,
-}
-
-impl<'a> RowGroup<'a> {
-    pub(super) fn chunk(&self, column: &Column) -> Result<Chunk<'a>, ParquetError> {
-        let OpenFile { file, footer, leaves } = &*self.open;
-        match (column.partition_level, leaves.get(&column.name.to_lowercase())) {
-            (Some(level), _) => Ok(Chunk::Constant(&file.partition[level])),
-            (None, Some(&(leaf, stored))) if stored.data_type != DataType::Null => {
-                Chunk::open(&file.path, footer.row_group(self.index), leaf, stored)
-            }
-            (None, _) => Ok(Chunk::Constant(&Value::Null)),
-        }
-    }
-
-    pub(super) fn decoding<T>(
-        &self,
-        decode: impl FnOnce() -> Result<T, ParquetError>,
-    ) -> Result<T, DataError> {
-        decoding(&self.open.file.path, decode)
-    }
-
+impl RowGroup<'_> {
     fn sketch(&self, column: &Column, sample: &SampleRows) -> Result<Sketch, ParquetError> {
         let mut sketch = Sketch::default();
         let mut sampled = sample.starting_at(self.first_row);
@@ -128,23 +92,6 @@ impl<'a> Scanner<'a> {
         let earliest = lock(&errors).drain(..).min_by_key(|&(position, _)| position);
         earliest.map_or(Ok(()), |(_, error)| Err(error))
     }
-}
-
-fn row_groups(file: &DataFile) -> Result<Vec<RowGroup<'_>>, DataError> {
-    let footer = footer(&file.path)?;
-    if super::layout::rows(&footer) != Some(file.rows) {
-        return Err(DataError::new(&file.path, "the file changed while it was being read"));
-    }
-    let readable = fields(footer.file_metadata().schema_descr());
-    let leaves = readable.filter_map(|(name, leaf)| Some((name.trim().to_lowercase(), leaf.ok()?))).collect();
-    let open = Arc::new(OpenFile { file, footer, leaves });
-    let mut next_row = file.first_row;
-    let groups = open.footer.row_groups().iter().enumerate().map(|(index, group)| {
-        let (first_row, rows) = (next_row, group.num_rows().unsigned_abs());
-        next_row += rows;
-        RowGroup { open: Arc::clone(&open), index, first_row, rows }
-    });
-    Ok(groups.filter(|group| group.rows > 0).collect())
 }
 
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -52,7 +52,7 @@ pub use columns::{Column, Columns, Named, Origin, TableRef};
 pub use engine::{Dialect, Engine};
 pub use error::QueryError;
 pub use limits::Limit;
-pub use settings::{EstimatorKind, QueryOptions, Search, SettingError, Settings, Target};
+pub use settings::{EstimatorKind, QueryOptions, RuntimeFilterMode, Search, SettingError, Settings, Target};
 pub use types::DataType;
 pub use value::Value;
 pub use verify::{Rule, Violation, verify, verify_fragments};

@@ -8,7 +8,7 @@ use planner_core::plan::{Basis, Estimate, Node, NodeId, Operator, Plan, RowRange
 use planner_core::{Column, Columns, EstimatorKind, Settings};
 use slotmap::SecondaryMap;
 
-use crate::impala::{self, ColumnStats};
+use crate::impala::{self, ColumnStats, PreAggregation};
 use crate::refined::{Refined, Region, TableCache};
 use crate::{Estimator, Question};
 
@@ -30,7 +30,8 @@ impl<'a> Estimates<'a> {
         tables: &'a TableCache,
     ) -> Self {
         let refined = Refined::new(columns, &settings.options, tables);
-        Self { settings, custom, stats: ColumnStats::new(columns), refined, known: SecondaryMap::new() }
+        let stats = ColumnStats::new(columns, &settings.engine().rules);
+        Self { settings, custom, stats, refined, known: SecondaryMap::new() }
     }
 
     /// The statistics of columns, which no filter or join changes.
@@ -40,12 +41,17 @@ impl<'a> Estimates<'a> {
 
     /// Estimates a node that may never be part of the plan.
     pub fn candidate(&mut self, plan: &Plan, node: &Node) -> Estimate {
-        self.estimate(plan, node, None, 1)
+        self.estimate(plan, node, None, 1, PreAggregation::default())
     }
 
     /// Estimates a node of the plan, again if it has changed.
     pub fn record(&mut self, plan: &Plan, id: NodeId, instances: u32) {
-        let estimate = self.estimate(plan, &plan[id], Some(id), instances);
+        self.record_partial(plan, id, instances, PreAggregation::default());
+    }
+
+    /// The same for a pre-aggregation, whose rows depend on more than its node shows.
+    pub fn record_partial(&mut self, plan: &Plan, id: NodeId, instances: u32, context: PreAggregation<'_>) {
+        let estimate = self.estimate(plan, &plan[id], Some(id), instances, context);
         self.known.insert(id, estimate);
     }
 
@@ -67,13 +73,22 @@ impl<'a> Estimates<'a> {
 
     /// What a user's estimator says of a node, if one does.
     pub fn observed(&self, plan: &Plan, node: &Node) -> Option<f64> {
-        let question = Question { plan, node, estimates: &self.known, instances: 1 };
+        let (estimates, pre_aggregation) = (&self.known, PreAggregation::default());
+        let question = Question { plan, node, estimates, instances: 1, is_candidate: false, pre_aggregation };
         let mut answers = self.custom.iter().filter_map(|estimator| estimator.rows(&question));
         answers.find(|rows| *rows >= 0.0).map(|rows| rows.min(impala::MOST_ROWS))
     }
 
-    fn estimate(&mut self, plan: &Plan, node: &Node, id: Option<NodeId>, instances: u32) -> Estimate {
-        let question = Question { plan, node, estimates: &self.known, instances };
+    fn estimate(
+        &mut self,
+        plan: &Plan,
+        node: &Node,
+        id: Option<NodeId>,
+        instances: u32,
+        pre_aggregation: PreAggregation<'_>,
+    ) -> Estimate {
+        let (estimates, is_candidate) = (&self.known, id.is_none());
+        let question = Question { plan, node, estimates, instances, is_candidate, pre_aggregation };
         let mut estimate = match self.settings.estimator_kind() {
             EstimatorKind::Refined => self.refined.estimate(&question, id),
             _ => impala::estimate(&question, &self.stats, &self.settings.options),

@@ -45,6 +45,9 @@ pub struct Question<'a> {
     pub(crate) estimates: &'a SecondaryMap<NodeId, Estimate>,
     /// The instances that run the node.
     pub(crate) instances: u32,
+    /// Whether a search only considers the node.
+    pub(crate) is_candidate: bool,
+    pub(crate) pre_aggregation: impala::PreAggregation<'a>,
 }
 
 impl Question<'_> {
@@ -71,6 +74,6 @@ impl Question<'_> {
 #[doc(hidden)]
 pub mod internal {
     pub use crate::estimates::Estimates;
-    pub use crate::impala::{ColumnStats, RankBound, RowCount, scan_ranges};
+    pub use crate::impala::{BaseColumn, ColumnStats, PreAggregation, RankBound, RowCount, scan_ranges};
     pub use crate::refined::{Region, TableCache};
 }

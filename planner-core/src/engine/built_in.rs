@@ -1,16 +1,20 @@
 //! The engines that come with the planner. Each lists how it differs from Impala 4.0, which is the default.
 
-use super::{Abilities, CostWeights, Dialect, Engine, Language, Limits, RowFormat, RowLayout, Scheduling};
+use super::{
+    Abilities, CostWeights, Dialect, Engine, Language, Limits, PlannerRules, RowFormat, RowLayout,
+    RuntimeFilterRules, Scheduling,
+};
 use crate::plan::JoinKind;
 
 impl Engine {
     /// The names that [`named`](Self::named) takes.
-    pub const NAMES: &[&str] = &["impala", "impala-4.0", "spark", "duckdb", "datafusion"];
+    pub const NAMES: &[&str] = &["impala", "impala-4.0", "impala-4.5", "spark", "duckdb", "datafusion"];
 
     /// A built-in engine, in any letter case.
     pub fn named(name: &str) -> Option<Self> {
         Some(match &*name.to_lowercase() {
             "impala" | "impala-4.0" => Self::impala(),
+            "impala-4.5" => Self::impala_4_5(),
             "spark" => Self::spark(),
             "duckdb" => Self::duckdb(),
             "datafusion" => Self::datafusion(),
@@ -28,6 +32,18 @@ impl Engine {
             parallelism: Scheduling::ScanRanges,
             costs: CostWeights::default(),
             language: Language::default(),
+            runtime_filters: RuntimeFilterRules::default(),
+            rules: PlannerRules::default(),
+        }
+    }
+
+    /// Apache Impala 4.5. It orders and distributes joins as 4.0 does, from other estimates.
+    pub fn impala_4_5() -> Self {
+        Self {
+            name: "impala-4.5".to_owned(),
+            runtime_filters: RuntimeFilterRules::impala_4_5(),
+            rules: PlannerRules::impala_4_5(),
+            ..Self::impala()
         }
     }
 
@@ -83,6 +99,8 @@ impl Engine {
                 partitioned_join: None,
                 keep_join_order: None,
             },
+            runtime_filters: RuntimeFilterRules::none(),
+            rules: PlannerRules { repeats_predicates_near_outer_joins: false, ..PlannerRules::default() },
             ..Self::impala()
         }
     }

@@ -14,11 +14,15 @@
 mod built_in;
 mod language;
 mod legality;
+mod rules;
+mod runtime_filters;
 
 use serde::{Deserialize, Serialize};
 
 pub use language::{Dialect, Language};
 pub use legality::BroadcastLimit;
+pub use rules::PlannerRules;
+pub use runtime_filters::{Crossing, FilterKind, RuntimeFilterRules};
 
 use crate::plan::JoinKind;
 
@@ -52,6 +56,10 @@ description! {
         pub costs: CostWeights,
         /// Its SQL, and its words for a remedy.
         pub language: Language,
+        /// The runtime filters that it makes, and where they reach.
+        pub runtime_filters: RuntimeFilterRules,
+        /// The rules in which the releases of Impala's planner differ.
+        pub rules: PlannerRules,
     }
 }
 

@@ -1,6 +1,7 @@
 //! Typed scalar expressions. They are immutable and cheap to clone; implicit casts are not spelled out.
 
 mod aggregate;
+mod annotation;
 mod display;
 mod eval;
 mod functions;
@@ -12,8 +13,10 @@ use std::sync::Arc;
 use recursive::recursive;
 
 pub use aggregate::{AggregateCall, Frame, FrameBound, FrameUnits, SortKey, WindowCall};
+pub use annotation::Annotation;
 pub use functions::{Arithmetic, Comparison, Function, TimeUnit};
 
+use self::annotation::MaybeAnnotation;
 use crate::columns::Column;
 use crate::error::QueryError;
 use crate::limits::Limit;
@@ -42,7 +45,7 @@ pub struct Literal {
 }
 
 /// An operator or a function, with its arguments.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Call {
     size: u32,
     depth: u32,
@@ -51,6 +54,7 @@ pub struct Call {
     data_type: DataType,
     function: Function,
     args: Vec<Expr>,
+    annotation: MaybeAnnotation,
 }
 
 impl Expr {
@@ -116,6 +120,7 @@ impl Expr {
             data_type,
             function,
             args,
+            annotation: MaybeAnnotation::default(),
         }))
     }
 
@@ -265,7 +270,8 @@ impl Expr {
                 changed.get_or_insert_with(|| args.to_vec())[position] = new;
             }
         }
-        Some(Self::assemble(function.clone(), changed?, self.data_type()))
+        let call = Self::assemble(function.clone(), changed?, self.data_type());
+        Some(self.annotation().cloned().into_iter().fold(call, Self::annotated))
     }
 }
 

@@ -85,6 +85,10 @@ pub struct Scan {
     /// Whether it returns Parquet's row counts for a bare `count(*)`, in an extra slot.
     #[doc(hidden)]
     pub reads_row_counts: bool,
+    /// Whether it takes those counts from the files' footers, so that each file is one row and one scan range.
+    pub reads_footers: bool,
+    /// The rows that a hint gives it, for when the catalog has no count.
+    pub row_count_hint: Option<u64>,
 }
 
 impl Scan {
@@ -98,6 +102,8 @@ impl Scan {
             extent,
             reads_partition_keys: false,
             reads_row_counts: false,
+            reads_footers: false,
+            row_count_hint: None,
         }
     }
 }

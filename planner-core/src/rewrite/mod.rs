@@ -41,7 +41,7 @@ pub struct Rewritten {
 
 /// Runs all rewrites.
 pub fn rewrite(query: &Query, settings: &Settings) -> Rewritten {
-    let options = &settings.options;
+    let (options, rules) = (&settings.options, &settings.engine().rules);
     let mut query = query.0.clone();
     let dissolves = settings.search == Search::Global && !options.straight_join;
     if dissolves {
@@ -49,7 +49,7 @@ pub fn rewrite(query: &Query, settings: &Settings) -> Rewritten {
     }
     let mut layout = Layout::new(&query);
     if options.enable_expr_rewrites {
-        simplify::simplify_query(&mut query, &layout, options);
+        simplify::simplify_query(&mut query, &layout, options, rules);
     }
     let tightens = options.enable_outer_join_to_inner_transformation
         || settings.search == Search::Global
@@ -63,6 +63,6 @@ pub fn rewrite(query: &Query, settings: &Settings) -> Rewritten {
         }
         layout = Layout::new(&query);
     }
-    pushdown::place_predicates(&mut query, &layout);
+    pushdown::place_predicates(&mut query, &layout, rules);
     prune::drop_unused_columns(query)
 }

@@ -6,7 +6,7 @@ use slotmap::SecondaryMap;
 use super::constants::propagate_constants;
 use super::transfer::same_values;
 use crate::columns::Column;
-use crate::expr::Predicate;
+use crate::expr::{Expr, Predicate};
 use crate::logical::{Logical, QueryTree, Rel, RelId};
 use crate::plan::{Warning, WarningCode};
 
@@ -107,6 +107,18 @@ fn drop_empty_operands(query: &mut QueryTree, id: RelId) {
 pub(super) fn distinct(mut predicates: Vec<Predicate>) -> Vec<Predicate> {
     if predicates.len() < 2 {
         return predicates;
+    }
+    // Of two equal predicates the first stays, with what a hint or a BETWEEN says about the other.
+    let annotated: FxHashSet<Expr> = predicates
+        .iter()
+        .map(|predicate| &predicate.expr)
+        .filter(|expr| expr.annotation().is_some())
+        .cloned()
+        .collect();
+    for Predicate { expr, .. } in
+        predicates.iter_mut().filter(|predicate| predicate.expr.annotation().is_none())
+    {
+        *expr = annotated.get(expr).unwrap_or(expr).clone();
     }
     let (mut seen, mut leaders) = (FxHashSet::default(), FxHashMap::<Column, Column>::default());
     predicates.retain(|Predicate { expr, .. }| match expr.as_column_equality() {

@@ -12,13 +12,15 @@ use super::placed::Placed;
 use super::simplify::constant_truth;
 use super::transfer::{Transfer, has_window, partitions_all, same_values};
 use crate::columns::{Column, Origin};
+use crate::engine::PlannerRules;
 use crate::expr::{Expr, Function, Predicate};
 use crate::logical::{InnerJoin, Join, Layout, Logical, QueryTree, Rel, RelId};
 use crate::plan::{JoinKey, JoinKind};
 
-pub(super) fn place_predicates(query: &mut QueryTree, layout: &Layout) {
-    let transfer = Transfer::new(query, layout);
-    let mut pushdown = Pushdown { query, layout, transfer, placed: Placed::default(), sources: Vec::new() };
+pub(super) fn place_predicates(query: &mut QueryTree, layout: &Layout, rules: &PlannerRules) {
+    let transfer = Transfer::new(query, layout, rules.moves_predicates_cautiously);
+    let mut pushdown =
+        Pushdown { query, layout, rules, transfer, placed: Placed::default(), sources: Vec::new() };
     pushdown.push(query.root, Vec::new());
     let Pushdown { transfer, mut placed, sources, .. } = pushdown;
     for (predicate, within) in sources.into_iter().unique() {
@@ -35,17 +37,20 @@ struct Moving {
     predicate: Predicate,
     /// An equality that follows from a join above, and that nobody wrote.
     is_implied: bool,
+    /// Whether it is from a `WHERE` or a `HAVING`, rather than an `ON`.
+    is_filter: bool,
 }
 
 impl From<Expr> for Moving {
     fn from(expr: Expr) -> Self {
-        Self { predicate: expr.into(), is_implied: false }
+        Self { predicate: expr.into(), is_implied: false, is_filter: false }
     }
 }
 
 struct Pushdown<'a> {
     query: &'a QueryTree,
     layout: &'a Layout,
+    rules: &'a PlannerRules,
     transfer: Transfer<'a>,
     placed: Placed,
     /// Predicates to copy, each with the only subtree that may take copies, if there is such a bound.
@@ -63,7 +68,8 @@ impl Pushdown<'_> {
         match op {
             Logical::Filter(predicates) => {
                 let own = self.conjuncts(id, predicates.iter().map(|predicate| &predicate.expr), None);
-                self.push(inputs[0], own.into_iter().chain(moving).collect());
+                let own = own.into_iter().map(|moving| Moving { is_filter: true, ..moving });
+                self.push(inputs[0], own.chain(moving).collect());
             }
             Logical::InnerJoin(run) => self.inner_join(id, run, moving),
             Logical::Join(join) => self.join(id, join, moving),
@@ -79,6 +85,7 @@ impl Pushdown<'_> {
                 self.push(inputs[0], inside);
             }
             Logical::Aggregate(_) => {
+                self.repeat_above(id, &moving);
                 let below = self.split(id, moving, |this, m| {
                     let source = |column| match this.query.columns.origin(column) {
                         Origin::Key(source @ Expr::Column(_)) => Some(source.clone()),
@@ -89,10 +96,12 @@ impl Pushdown<'_> {
                 self.push(inputs[0], below);
             }
             Logical::Window(calls) => {
+                self.repeat_above(id, &moving);
                 let below = self.split(id, moving, |this, m| {
+                    let stays = m.is_implied && this.rules.moves_predicates_cautiously;
                     let on_partitions =
                         m.predicate.expr.columns().iter().all(|&column| partitions_all(calls, column));
-                    (on_partitions && this.is_worth_moving(id, m)).then(|| m.clone())
+                    (on_partitions && !stays && this.is_worth_moving(id, m)).then(|| m.clone())
                 });
                 self.push(inputs[0], below);
             }
@@ -108,6 +117,7 @@ impl Pushdown<'_> {
                     let into_operand = |m: &Moving| Moving {
                         is_implied: false,
                         predicate: substitute(&m.predicate, source),
+                        ..*m
                     };
                     self.push(input, moving.iter().map(into_operand).collect());
                 }
@@ -136,6 +146,20 @@ impl Pushdown<'_> {
             }
         }
         passed
+    }
+
+    /// Impala does not count a condition as done by a scan if it can reach the padded side of an outer join. In
+    /// `(SELECT y … GROUP BY y) g LEFT JOIN b ON g.y = b.y WHERE g.y = 1`, the aggregate tests `y = 1` again.
+    fn repeat_above(&mut self, id: RelId, moving: &[Moving]) {
+        for Moving { predicate, is_filter, .. } in moving {
+            let may_repeat = *is_filter && self.rules.repeats_predicates_near_outer_joins;
+            if may_repeat
+                && predicate.expr.is_deterministic()
+                && self.transfer.reaches_outer_joined(&predicate.expr)
+            {
+                self.placed.above(id).push(predicate.clone());
+            }
+        }
     }
 
     /// Impala leaves a predicate at an aggregate or an analytic unless one scan or aggregate below takes it over.
@@ -198,7 +222,7 @@ impl Pushdown<'_> {
             }
         }
         for (input, a, b) in classes.within_inputs(|column| self.layout.input_of(inputs, column)) {
-            below[input].push(Moving { predicate: JoinKey::new(a, b).condition().into(), is_implied: true });
+            below[input].push(Moving { is_implied: true, ..JoinKey::new(a, b).condition().into() });
         }
         inputs.iter().zip(below).for_each(|(&input, moving)| self.push(input, moving));
         (on, classes)
@@ -274,7 +298,7 @@ fn rewritten(moving: &Moving, source: impl Fn(Column) -> Option<Expr>) -> Option
         .for_each_column(&mut |column| movable &= source(column).is_some_and(|e| e.is_deterministic()));
     let predicate = movable.then(|| substitute(&moving.predicate, source))?;
     let is_implied = moving.is_implied && predicate.as_written.is_none();
-    predicate.expr.clone().within_limits().ok().map(|_| Moving { predicate, is_implied })
+    predicate.expr.clone().within_limits().ok().map(|_| Moving { predicate, is_implied, ..*moving })
 }
 
 fn substitute(predicate: &Predicate, source: impl Fn(Column) -> Option<Expr>) -> Predicate {

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use recursive::recursive;
 
 use crate::columns::{Column, Columns, Origin};
+use crate::engine::PlannerRules;
 use crate::expr::{Comparison, Expr, Function};
 use crate::logical::{Layout, Logical, QueryTree, RelId};
 use crate::plan::JoinKind;
@@ -12,11 +13,23 @@ use crate::value::Value;
 
 type Rule<'a> = &'a mut dyn FnMut(&Expr) -> Option<Expr>;
 
-pub(super) fn simplify_query(query: &mut QueryTree, layout: &Layout, options: &QueryOptions) {
+pub(super) fn simplify_query(
+    query: &mut QueryTree,
+    layout: &Layout,
+    options: &QueryOptions,
+    rules: &PlannerRules,
+) {
     let budget = if options.max_cnf_exprs > 0 { options.max_cnf_exprs } else { NormalForm::UNLIMITED_STEPS };
     let order = query.post_order();
     let steps_left = if options.enable_cnf_rewrites { budget.min(NormalForm::UNLIMITED_STEPS) } else { 0 };
-    let mut normal_form = NormalForm { columns: &query.columns, layout, steps_left };
+    if rules.removes_identity_casts {
+        let uncast =
+            |expr: &mut Expr| *expr = exhaust(expr, &mut drop_identity_cast).unwrap_or_else(|| expr.clone());
+        query.columns.change_definitions(uncast);
+        order.iter().for_each(|&id| query.rels[id].op.exprs_mut().into_iter().for_each(uncast));
+    }
+    let only_cheap = rules.normalizes_only_cheap_conditions;
+    let mut normal_form = NormalForm { columns: &query.columns, layout, steps_left, only_cheap };
     for id in order {
         let op = &mut query.rels[id].op;
         let is_condition = matches!(op, Logical::Filter(_) | Logical::InnerJoin(_) | Logical::Join(_));
@@ -132,6 +145,7 @@ struct NormalForm<'a> {
     columns: &'a Columns,
     layout: &'a Layout,
     steps_left: i64,
+    only_cheap: bool,
 }
 
 impl NormalForm<'_> {
@@ -156,10 +170,43 @@ impl NormalForm<'_> {
             },
             _ => return None,
         };
-        self.spans_tables(expr).then(|| {
+        (self.spans_tables(expr) && (!self.only_cheap || self.is_cheap(expr))).then(|| {
             self.steps_left -= 1;
             converted
         })
+    }
+
+    /// Whether evaluating an expression several times costs little: it only compares and calculates with numbers.
+    #[recursive]
+    fn is_cheap(&self, expr: &Expr) -> bool {
+        const MATHEMATICAL: &[&str] = &[
+            "abs", "acos", "asin", "atan", "atan2", "ceil", "ceiling", "cos", "cosh", "cot", "dceil",
+            "degrees", "dexp", "dfloor", "dlog1", "dlog10", "dpow", "dround", "dsqrt", "dtrunc", "e", "exp",
+            "floor", "fmod", "fpow", "ln", "log", "log10", "log2", "mod", "negative", "pi", "pmod",
+            "positive", "pow", "power", "quotient", "radians", "round", "sign", "sin", "sinh", "sqrt", "tan",
+            "tanh", "truncate",
+        ];
+        let is_cheap = match expr.as_call() {
+            _ if expr.is_constant() => return true,
+            // Impala still sees the function where HAVING names one.
+            None => !expr
+                .as_column()
+                .is_some_and(|column| matches!(self.columns.origin(column), Origin::Aggregate(_))),
+            Some((Function::Named(name), _)) => MATHEMATICAL.contains(&&**name),
+            Some((function, _)) => matches!(
+                function,
+                Function::And
+                    | Function::Or
+                    | Function::Not
+                    | Function::Compare(_)
+                    | Function::Arithmetic(_)
+                    | Function::Negate
+                    | Function::IsNull { .. }
+                    | Function::In { .. }
+                    | Function::Cast(_)
+            ),
+        };
+        is_cheap && expr.args().iter().all(|arg| self.is_cheap(arg))
     }
 
     /// A condition on one inline view is judged by the tables behind the view.
@@ -245,6 +292,12 @@ fn merge_into_list(expr: &Expr) -> Option<Expr> {
     }
     let args = std::iter::once(needle).chain(first).chain(second).cloned().collect();
     Expr::call(Function::In { negated: false }, args).ok()
+}
+
+/// `CAST(x AS INT)` becomes `x` if that is an INT.
+fn drop_identity_cast(expr: &Expr) -> Option<Expr> {
+    let (&Function::Cast(target), [operand @ Expr::Column(_)]) = expr.as_call()? else { return None };
+    (operand.data_type() == target && !target.is_untyped()).then(|| operand.clone())
 }
 
 /// `x IS NOT DISTINCT FROM x` becomes `TRUE`.

@@ -35,6 +35,8 @@ struct Ancestry {
     barrier: Option<RelId>,
     /// The outer joins that pad it with NULLs.
     paddings: u32,
+    /// Whether one of those is in its own block.
+    is_outer_joined: bool,
 }
 
 pub(super) struct Transfer<'a> {
@@ -42,15 +44,20 @@ pub(super) struct Transfer<'a> {
     graph: DiGraph<Column, ()>,
     classes: UnionFind<usize>,
     ancestry: SecondaryMap<RelId, Ancestry>,
+    /// Whether to refuse the copies near outer joins that Impala has refused since 4.1.
+    is_cautious: bool,
+    /// The padded operands of the equalities of left and right outer joins.
+    padded_keys: FxHashSet<Column>,
 }
 
 impl<'a> Transfer<'a> {
-    pub(super) fn new(query: &QueryTree, layout: &'a Layout) -> Self {
+    pub(super) fn new(query: &QueryTree, layout: &'a Layout, is_cautious: bool) -> Self {
         let mut graph = DiGraph::with_capacity(query.columns.len(), 64);
         query.columns.iter().for_each(|column| _ = graph.add_node(column));
         let classes = UnionFind::new(query.columns.len());
         let order = query.post_order();
-        let mut transfer = Self { layout, graph, classes, ancestry: ancestry(query, &order) };
+        let (ancestry, padded_keys) = (ancestry(query, &order), FxHashSet::default());
+        let mut transfer = Self { layout, graph, classes, ancestry, is_cautious, padded_keys };
         for id in order {
             transfer.add_edges(query, id);
         }
@@ -77,11 +84,13 @@ impl<'a> Transfer<'a> {
             {
                 let other_side = query[id].inputs[usize::from(!join.kind.keeps_right())];
                 for (a, b) in equalities(&mut join.on.iter()) {
-                    match (self.layout.contains(other_side, a), self.layout.contains(other_side, b)) {
-                        (false, true) => _ = self.connect(query, id, a, b),
-                        (true, false) => _ = self.connect(query, id, b, a),
-                        _ => {}
-                    }
+                    let (from, to) = match [a, b].map(|column| self.layout.contains(other_side, column)) {
+                        [false, true] => (a, b),
+                        [true, false] => (b, a),
+                        _ => continue,
+                    };
+                    self.connect(query, id, from, to);
+                    self.padded_keys.extend((join.kind.pads_left() || join.kind.pads_right()).then_some(to));
                 }
                 return;
             }
@@ -183,9 +192,8 @@ impl<'a> Transfer<'a> {
         // Filtering the padded side of an outer join turns matches into NULLs, which the original must then drop.
         let is_padded =
             |&column: &Column| self.layout.owner(column).is_some_and(|id| self.ancestry[id].paddings > 0);
-        if reached.iter().flatten().any(is_padded)
-            && !columns.iter().all(|&c| predicate.rejects_nulls(&|n| n == c))
-        {
+        let is_near_padding = reached.iter().flatten().any(is_padded);
+        if is_near_padding && !columns.iter().all(|&c| predicate.rejects_nulls(&|n| n == c)) {
             return Vec::new();
         }
         let mut targets = BTreeMap::<RelId, Vec<Vec<Column>>>::new();
@@ -205,10 +213,19 @@ impl<'a> Transfer<'a> {
             let most = if columns.len() == 1 { usize::MAX } else { 1 };
             for counterparts in choices.into_iter().multi_cartesian_product().take(most) {
                 let counterpart = |column| Some(counterparts[columns.binary_search(&column).ok()?].into());
-                copies.push((owner, predicate.replace_columns(counterpart)));
+                let is_padded_key = counterparts.iter().any(|column| self.padded_keys.contains(column));
+                if !(self.is_cautious && is_near_padding && may_accept_nulls(predicate, is_padded_key)) {
+                    copies.push((owner, predicate.replace_columns(counterpart)));
+                }
             }
         }
         copies
+    }
+
+    /// Whether a column of a predicate reaches a table or view that an outer join of its block pads.
+    pub(super) fn reaches_outer_joined(&self, predicate: &Expr) -> bool {
+        let reached = predicate.columns().into_iter().flat_map(|column| self.reachable(column));
+        reached.filter_map(|column| self.layout.owner(column)).any(|id| self.ancestry[id].is_outer_joined)
     }
 
     /// `start`, then every column that it reaches. A set keeps each search as small as its result.
@@ -239,14 +256,46 @@ fn ancestry(query: &QueryTree, post_order: &[RelId]) -> SecondaryMap<RelId, Ance
                     below.barrier = Some(id);
                 }
                 Logical::Join(join) if [join.kind.pads_left(), join.kind.pads_right()][position] => {
-                    below.paddings += 1
+                    (below.paddings, below.is_outer_joined) = (below.paddings + 1, true);
                 }
+                Logical::Project(_) => below.is_outer_joined = false,
                 _ => {}
             }
             ancestry.insert(input, below);
         }
     }
     ancestry
+}
+
+/// Impala's guess, from its operators alone, that a condition may hold on NULLs. It is warier of the padded key of an
+/// outer join.
+fn may_accept_nulls(predicate: &Expr, is_padded_key: bool) -> bool {
+    #[recursive::recursive]
+    fn contains(expr: &Expr, is_wanted: &dyn Fn(&Function) -> bool) -> bool {
+        expr.as_call().is_some_and(|(function, args)| {
+            is_wanted(function) || args.iter().any(|arg| contains(arg, is_wanted))
+        })
+    }
+    let tests_nulls = |function: &Function| match function {
+        Function::Compare(op) => op.is_null_safe(),
+        _ => *function == Function::IsNull { negated: false } || is_padded_key && *function == Function::Or,
+    };
+    let branches = |function: &Function| match function {
+        Function::Named(name) => {
+            function.is_coalesce()
+                || matches!(&**name, "if" | "nvl2" | "nullif" | "decode" | "zeroifnull" | "nullifzero")
+        }
+        _ => matches!(function, Function::Case { .. }),
+    };
+    // `x + 1 > coalesce(x, 0)` is NULL whenever `x` is.
+    let is_plain = |term: &Expr| !term.is_constant() && !contains(term, &branches);
+    let has_plain_term = |operand: &Expr| match operand.as_call() {
+        Some((Function::Arithmetic(_), terms)) => terms.iter().any(is_plain),
+        _ => is_plain(operand),
+    };
+    let is_excused =
+        !is_padded_key && predicate.as_comparison().is_some() && predicate.args().iter().any(has_plain_term);
+    contains(predicate, &tests_nulls) || contains(predicate, &branches) && !is_excused
 }
 
 /// A plain grouping key takes none: the scan below it does.

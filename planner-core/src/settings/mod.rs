@@ -6,7 +6,7 @@ mod values;
 
 use std::sync::{Arc, LazyLock};
 
-pub use options::{HASH_TABLE_OVERHEAD, QueryOptions};
+pub use options::{HASH_TABLE_OVERHEAD, QueryOptions, RuntimeFilterMode};
 pub use values::parse_bytes;
 
 use crate::engine::Engine;

@@ -1,12 +1,28 @@
 //! Impala's query options.
 
 use super::SettingError;
-use super::values::{bad_value, boolean, bytes, factor, integer, join_mode, only_false, unquoted, whole};
+use super::values::{
+    OptionValue, bad_value, boolean, bytes, factor, filter_ids, filter_kinds, filter_mode, filter_size,
+    fraction, integer, join_mode, only_false, unquoted, whole,
+};
+use crate::engine::FilterKind;
 use crate::plan::JoinMode;
 use crate::suggest::nearest;
 
 /// Impala weighs a build side against its limits with a tenth added for the hash table.
 pub const HASH_TABLE_OVERHEAD: f64 = 1.1;
+
+/// The scans that a runtime filter may be sent to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RuntimeFilterMode {
+    /// None.
+    Off,
+    /// Those in its join's fragment.
+    Local,
+    /// All.
+    Global,
+}
 
 macro_rules! query_options {
     ($($(#[$doc:meta])* $name:ident: $type:ty = $default:expr, $parse:expr;)*) => {
@@ -42,7 +58,7 @@ macro_rules! query_options {
             pub fn changed(&self) -> Vec<(&'static str, String)> {
                 let (default, mut changed) = (Self::default(), Vec::new());
                 $(if self.$name != default.$name {
-                    changed.push((stringify!($name), format!("{:?}", self.$name).replace("Partitioned", "shuffle")));
+                    changed.push((stringify!($name), self.$name.text()));
                 })*
                 changed
             }
@@ -109,6 +125,48 @@ query_options! {
     min_spillable_buffer_size: u64 = 64 << 10, bytes;
     /// The largest row.
     max_row_size: u64 = 512 << 10, bytes;
+    /// Whether the grouping keys of one table are capped at its rows, where the engine has that rule.
+    enable_tuple_analysis_in_aggregate: bool = true, boolean;
+    /// Whether a pre-aggregation counts a group on each instance, where the engine has that rule.
+    estimate_duplicate_in_preagg: bool = true, boolean;
+    /// Above 0, the selectivities of a join's equalities are multiplied and then divided by this, since Impala 4.3.
+    join_selectivity_correlation_factor: f64 = 0.0, fraction;
+    /// Whether Impala resets instance counts by CPU costs. That is not modelled, and changes no join.
+    compute_processing_cost: bool = false, boolean;
+    /// Whether scans use the statistics in Parquet files.
+    parquet_read_statistics: bool = true, boolean;
+    /// Whether scans use the statistics in ORC files.
+    orc_read_statistics: bool = true, boolean;
+    /// The scans that a runtime filter may be sent to.
+    runtime_filter_mode: RuntimeFilterMode = RuntimeFilterMode::Global, filter_mode;
+    /// The kinds of runtime filter to make, of those that the engine has.
+    enabled_runtime_filter_types: Vec<FilterKind> = vec![FilterKind::Bloom, FilterKind::MinMax], filter_kinds;
+    /// The most bloom filters in a query.
+    max_num_runtime_filters: u32 = 10, |v| whole(v, 0, u32::MAX, "a whole number from 0 up");
+    /// Whether runtime filters apply to partition columns only.
+    disable_row_runtime_filtering: bool = false, boolean;
+    /// The smallest bloom filter.
+    runtime_filter_min_size: u64 = 1 << 20, filter_size;
+    /// The largest bloom filter.
+    runtime_filter_max_size: u64 = 16 << 20, filter_size;
+    /// The size of a bloom filter whose keys have no estimate.
+    runtime_bloom_filter_size: u64 = 1 << 20, filter_size;
+    /// The rate of false positives that a bloom filter is sized for; 0 means the engine's own.
+    runtime_filter_error_rate: f64 = 0.0, fraction;
+    /// The most keys in an in-list filter.
+    runtime_in_list_filter_entry_limit: u32 = 1024, |v| whole(v, 0, u32::MAX, "a whole number from 0 up");
+    /// The runtime filters that get no targets.
+    runtime_filter_ids_to_skip: Vec<u32> = Vec::new(), filter_ids;
+    /// How much of what runtime filters should save is taken off the estimates.
+    runtime_filter_cardinality_reduction_scale: f64 = 1.0, fraction;
+    /// How long a scan waits for its filters; 0 means a second. It changes no plan.
+    runtime_filter_wait_time_ms: u32 = 0, |v| whole(v, 0, u32::MAX, "a whole number from 0 up");
+    /// Above 0, the ordinary columns of Parquet files take min-max filters.
+    minmax_filter_threshold: f64 = 0.0, fraction;
+    /// Whether partition columns take min-max filters, where the engine allows that.
+    minmax_filter_partition_columns: bool = true, boolean;
+    /// Whether the columns of a table's `SORT BY` take min-max filters. Catalogs do not record those.
+    minmax_filter_sorted_columns: bool = true, boolean;
 }
 
 fn unknown(name: &str, names: &[&str]) -> SettingError {

@@ -1,10 +1,51 @@
-//! Reads the values of options and statistics as people type them.
+//! Reads the values of options and statistics as people type them, and writes options back.
 
-use super::SettingError;
+use itertools::Itertools;
+
+use super::{RuntimeFilterMode, SettingError};
+use crate::engine::FilterKind;
 use crate::plan::JoinMode;
 
 /// A value, or what it should have been.
 pub(super) type Parsed<T> = Result<T, &'static str>;
+
+/// The value of an option.
+pub(super) trait OptionValue: std::fmt::Debug {
+    /// A text that reads back as this value.
+    fn text(&self) -> String {
+        format!("{self:?}")
+    }
+}
+
+impl OptionValue for bool {}
+impl OptionValue for u32 {}
+impl OptionValue for u64 {}
+impl OptionValue for i64 {}
+impl OptionValue for f64 {}
+
+impl OptionValue for JoinMode {
+    fn text(&self) -> String {
+        if *self == Self::Broadcast { "broadcast" } else { "shuffle" }.to_owned()
+    }
+}
+
+impl OptionValue for RuntimeFilterMode {
+    fn text(&self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+impl OptionValue for FilterKind {
+    fn text(&self) -> String {
+        self.name().to_owned()
+    }
+}
+
+impl<T: OptionValue> OptionValue for Vec<T> {
+    fn text(&self) -> String {
+        self.iter().map(T::text).join(",")
+    }
+}
 
 pub(super) fn bad_value(name: &str, value: &str) -> impl FnOnce(&'static str) -> SettingError {
     move |expected| SettingError::BadValue { name: name.to_owned(), value: value.to_owned(), expected }
@@ -44,6 +85,10 @@ pub(super) fn factor(text: &str) -> Parsed<f64> {
     number(text).filter(|n| (0.0..=1000.0).contains(n)).ok_or("a number from 0 to 1000")
 }
 
+pub(super) fn fraction(text: &str) -> Parsed<f64> {
+    number(text).filter(|n| (0.0..=1.0).contains(n)).ok_or("a number from 0 to 1")
+}
+
 pub(super) fn boolean(text: &str) -> Parsed<bool> {
     match &*text.to_lowercase() {
         "true" | "1" | "on" => Ok(true),
@@ -62,6 +107,33 @@ pub(super) fn join_mode(text: &str) -> Parsed<JoinMode> {
         "shuffle" | "1" => Ok(JoinMode::Partitioned),
         _ => Err("BROADCAST or SHUFFLE"),
     }
+}
+
+pub(super) fn filter_mode(text: &str) -> Parsed<RuntimeFilterMode> {
+    match &*text.to_lowercase() {
+        "off" | "0" => Ok(RuntimeFilterMode::Off),
+        "local" | "1" => Ok(RuntimeFilterMode::Local),
+        "global" | "2" => Ok(RuntimeFilterMode::Global),
+        _ => Err("OFF, LOCAL or GLOBAL"),
+    }
+}
+
+pub(super) fn filter_kinds(text: &str) -> Parsed<Vec<FilterKind>> {
+    let lower = text.to_lowercase();
+    let names = || lower.split(',').map(str::trim);
+    let means = |name: &str, kind: FilterKind| name == "all" || name == kind.name();
+    if !names().all(|name| FilterKind::ALL.into_iter().any(|kind| means(name, kind))) {
+        return Err("ALL, or a list of BLOOM, MIN_MAX and IN_LIST");
+    }
+    Ok(FilterKind::ALL.into_iter().filter(|&kind| names().any(|name| means(name, kind))).collect())
+}
+
+pub(super) fn filter_ids(text: &str) -> Parsed<Vec<u32>> {
+    text.split(',').map(|id| whole(id.trim(), 0, u32::MAX, "a list of numbers, such as 0,2")).collect()
+}
+
+pub(super) fn filter_size(text: &str) -> Parsed<u64> {
+    parse_bytes(text).filter(|size| (4 << 10..=512 << 20).contains(size)).ok_or("a size from 4kb to 512mb")
 }
 
 pub(super) fn bytes(text: &str) -> Parsed<u64> {

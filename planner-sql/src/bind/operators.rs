@@ -1,6 +1,6 @@
 //! SQL's operators over bound operands, in terms of the planner's functions. Constants are folded.
 
-use planner_core::expr::{Arithmetic, Comparison, Expr, Function, TimeUnit};
+use planner_core::expr::{Annotation, Arithmetic, Comparison, Expr, Function, TimeUnit};
 use planner_core::{DataType, QueryError};
 
 /// An expression, or an error that has no place in the text yet.
@@ -45,11 +45,14 @@ pub(super) fn null_as(value: bool, condition: Expr) -> Built {
 }
 
 pub(super) fn between(value: Expr, low: Expr, high: Expr, negated: bool) -> Built {
-    Ok(if negated {
-        Expr::any([compare(value.clone(), Comparison::Lt, low)?, compare(value, Comparison::Gt, high)?])
-    } else {
-        Expr::all([compare(value.clone(), Comparison::GtEq, low)?, compare(value, Comparison::LtEq, high)?])
-    })
+    if negated {
+        let outside =
+            Expr::any([compare(value.clone(), Comparison::Lt, low)?, compare(value, Comparison::Gt, high)?]);
+        return Ok(outside.clone().annotated(Annotation::Between(outside)));
+    }
+    let bounds = [compare(value.clone(), Comparison::GtEq, low)?, compare(value, Comparison::LtEq, high)?];
+    let whole = Annotation::Between(Expr::all(bounds.clone()));
+    Ok(Expr::all(bounds.map(|bound| bound.annotated(whole.clone()))).annotated(whole))
 }
 
 /// Also the standard's arithmetic on days. A string column may hold dates, as in Impala's benchmark schemas.

@@ -1,9 +1,11 @@
 //! Distinct values and sizes of columns and expressions. No filter or join changes them.
 
 use itertools::Itertools;
+use planner_core::engine::PlannerRules;
 use planner_core::expr::{Expr, Function};
 use planner_core::{Column, Columns, DataType, Origin, Table, Value};
 use recursive::recursive;
+use rustc_hash::FxHashSet;
 
 use super::{MOST_ROWS, RowCount};
 
@@ -17,13 +19,15 @@ struct Slot {
 /// Impala's statistics for every column of one query.
 pub struct ColumnStats<'a> {
     pub(super) columns: &'a Columns,
+    pub(super) rules: &'a PlannerRules,
     /// For the derived columns; a stored one is looked up when it is needed.
     derived: Vec<Slot>,
 }
 
 impl<'a> ColumnStats<'a> {
-    pub(crate) fn new(columns: &'a Columns) -> Self {
-        let mut stats = Self { columns, derived: Vec::with_capacity(columns.len()) };
+    /// The statistics of these columns under an engine's rules.
+    pub fn new(columns: &'a Columns, rules: &'a PlannerRules) -> Self {
+        let mut stats = Self { columns, rules, derived: Vec::with_capacity(columns.len()) };
         for column in columns.iter() {
             let slot = stats.derive(columns.origin(column));
             stats.derived.push(slot);
@@ -39,15 +43,43 @@ impl<'a> ColumnStats<'a> {
             Origin::Aggregate(call) => (self.largest_ndv(&call.args), None),
             Origin::Window(window) => (self.largest_ndv(&window.call.args), None),
             Origin::Union(sources) => {
-                let ndv = sources.iter().map(|&source| self.slot(source).ndv).sum::<Option<f64>>();
-                (
-                    ndv.map(|ndv| ndv.min(MOST_ROWS)),
-                    sources.first().and_then(|&first| self.slot(first).length),
-                )
+                (self.union_ndv(sources), sources.first().and_then(|&first| self.slot(first).length))
             }
             _ => (None, None),
         };
         Slot { ndv, length }
+    }
+
+    /// The sum over the operands. Since 4.3, a table's column that an earlier operand read adds nothing.
+    fn union_ndv(&self, sources: &[Column]) -> Option<f64> {
+        let (mut sum, mut seen) = (0.0, FxHashSet::default());
+        for (operand, &source) in sources.iter().enumerate() {
+            let stored = self.rules.counts_union_sources_once.then(|| self.stored_sources(source)).flatten();
+            let unseen = stored.and_then(|stored| {
+                let counts = stored.into_iter().map(|(table, position)| {
+                    let is_new = seen.insert((&table.name, position));
+                    stored_ndv(table, position).map(|ndv| if is_new { ndv } else { 0.0 })
+                });
+                // All are seen from now on, even if one has no count.
+                counts.collect_vec().into_iter().sum::<Option<f64>>()
+            });
+            sum += self.slot(source).ndv?.min(unseen.filter(|_| operand > 0).unwrap_or(MOST_ROWS));
+        }
+        Some(MOST_ROWS.min(sum))
+    }
+
+    /// The tables' columns whose values a column has; `None` if it has any others.
+    fn stored_sources(&self, column: Column) -> Option<Vec<(&'a Table, usize)>> {
+        let (mut found, mut pending) = (Vec::new(), vec![column]);
+        while let Some(column) = pending.pop() {
+            match self.columns.origin(column) {
+                Origin::Stored(source, position) => found.push((&*source.table, *position)),
+                Origin::View(expr) | Origin::Key(expr) => pending.push(expr.as_cast_column()?),
+                Origin::Union(sources) => pending.extend(sources.iter()),
+                _ => return None,
+            }
+        }
+        Some(found)
     }
 
     fn slot(&self, column: Column) -> Slot {
@@ -132,7 +164,12 @@ impl<'a> ColumnStats<'a> {
                 Origin::Stored(source, position) => {
                     let RowCount::Good(rows) = RowCount::of_table(&source.table) else { return None };
                     let ndv = stored_ndv(&source.table, *position)?.min(rows as f64);
-                    return Some(BaseColumn { scan: column.index() - position, rows: rows as f64, ndv });
+                    return Some(BaseColumn {
+                        column,
+                        scan: column.index() - position,
+                        rows: rows as f64,
+                        ndv,
+                    });
                 }
                 _ => return None,
             };
@@ -150,12 +187,16 @@ impl<'a> ColumnStats<'a> {
 }
 
 /// A table's column as Impala's join formulas see it, whatever lies between the table and the join.
-#[derive(Clone, Copy)]
-pub(super) struct BaseColumn {
+#[derive(Clone, Copy, Debug)]
+pub struct BaseColumn {
+    /// The column of a scan.
+    pub column: Column,
     /// The same for all columns of one scan.
     pub(super) scan: usize,
-    pub(super) rows: f64,
-    pub(super) ndv: f64,
+    /// Its table's rows.
+    pub rows: f64,
+    /// Its distinct values.
+    pub ndv: f64,
 }
 
 pub(super) fn average_size(data_type: DataType, length: Option<f32>) -> f32 {
@@ -163,7 +204,7 @@ pub(super) fn average_size(data_type: DataType, length: Option<f32>) -> f32 {
 }
 
 /// A partition column has as many distinct values as its partitions do, NULL included.
-fn stored_ndv(table: &Table, position: usize) -> Option<f64> {
+pub(super) fn stored_ndv(table: &Table, position: usize) -> Option<f64> {
     Some(match partition_values(table, position) {
         None => table.columns.get(position)?.ndv? as f64,
         Some(_) if table.partition_columns.len() == 1 => table.partitions.len() as f64,

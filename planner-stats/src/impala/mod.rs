@@ -1,9 +1,14 @@
-//! Impala 4.0's estimates, quirks included. Every figure is a whole number that saturates as an `i64` does.
+//! Impala's estimates, quirks included. Every figure is a whole number that saturates as an `i64` does.
+//!
+//! The formulas are 4.0's. Each change of a later release is one of the engine's `PlannerRules`.
 
 mod aggregate;
+mod between;
 mod columns;
 mod expr_cost;
+mod groups;
 mod join;
+mod lineage;
 mod rank;
 mod scan;
 mod selectivity;
@@ -12,7 +17,8 @@ use planner_core::QueryOptions;
 use planner_core::expr::Predicate;
 use planner_core::plan::{Basis, Estimate, Operator, Sort};
 
-pub use columns::ColumnStats;
+pub use aggregate::PreAggregation;
+pub use columns::{BaseColumn, ColumnStats};
 pub use rank::RankBound;
 pub(crate) use scan::input_rows as scan_input_rows;
 pub use scan::{RowCount, scan_ranges};
@@ -59,9 +65,11 @@ pub(crate) fn estimate(question: &Question<'_>, stats: &ColumnStats<'_>, options
                 .unwrap_or_else(|| stats.predicate_selectivity(predicate))
         };
         estimate.selectivities = node.filter.iter().map(selectivity).collect();
+        stats.merge_betweens(&node.filter, &mut estimate.selectivities);
     }
     let filtered = rows.count.map(|count| selectivity::apply(count, &estimate.selectivities));
-    estimate.rows = least(filtered, node.limit.map(|limit| (limit as f64).min(MOST_ROWS)));
+    let limit = node.limit.filter(|_| !aggregate::counts_each_instance(node, stats, options));
+    estimate.rows = least(filtered, limit.map(|limit| (limit as f64).min(MOST_ROWS)));
     match &node.op {
         // Impala takes the offset from the limited count, which is too few.
         Operator::Exchange(_) => {
@@ -88,9 +96,12 @@ pub(crate) fn estimate(question: &Question<'_>, stats: &ColumnStats<'_>, options
 fn operator_rows(question: &Question<'_>, stats: &ColumnStats<'_>, options: &QueryOptions) -> Rows {
     let input = question.input_rows(0);
     match &question.node.op {
-        Operator::Scan(scan) => scan::input_rows(scan, options),
-        Operator::Join(join) => join::rows(join, input, question.input_rows(1), stats),
-        Operator::Aggregate(aggregate) => aggregate::rows(aggregate, question, stats),
+        Operator::Scan(scan) => match scan.extent.files.filter(|_| scan.reads_footers) {
+            Some(files) => Rows::by("one count for each file", Some(files as f64)),
+            None => scan::input_rows(scan, options),
+        },
+        Operator::Join(join) => join::rows(join, question, stats, options),
+        Operator::Aggregate(aggregate) => aggregate::rows(aggregate, question, stats, options),
         Operator::Sort(Sort { keys, partition_keys, partition_limit: Some(limit), .. }) => {
             let partition_by = keys.iter().take(partition_keys.unwrap_or(0)).map(|key| &key.expr);
             let partitions = if limit.per_partition { stats.combined_ndv(partition_by) } else { Some(1.0) };

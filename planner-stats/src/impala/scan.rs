@@ -75,6 +75,10 @@ pub(crate) fn input_rows(scan: &Scan, options: &QueryOptions) -> Rows {
         RowCount::Good(rows) => {
             Rows::by("the recorded row count", Some(rows as f64)).with_basis(Basis::Catalog)
         }
+        _ if scan.row_count_hint.is_some() => {
+            Rows::by("its TABLE_NUM_ROWS hint", scan.row_count_hint.map(|rows| rows as f64))
+                .with_basis(Basis::Observed)
+        }
         _ if options.disable_hdfs_num_rows_estimate => {
             Rows::by("no usable row count", table.rows.map(|rows| rows as f64)).with_basis(Basis::Guess)
         }
@@ -115,6 +119,7 @@ pub fn scan_ranges(scan: &Scan, options: &QueryOptions) -> Option<u64> {
         (None, None) => return None,
         (Some(0), _) => 0,
         (Some(files), None) => files,
+        (Some(files), _) if scan.reads_footers => files,
         (None, Some(bytes)) => ranges_in(bytes),
         (Some(files), Some(bytes)) => files.saturating_mul(ranges_in(bytes.div_ceil(files))),
     })

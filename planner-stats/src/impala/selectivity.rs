@@ -1,7 +1,7 @@
 //! The share of rows that predicates keep.
 
 use planner_core::Value;
-use planner_core::expr::{Comparison, Expr, Function, Predicate};
+use planner_core::expr::{Annotation, Comparison, Expr, Function, Predicate};
 use recursive::recursive;
 
 use super::{ColumnStats, round};
@@ -20,6 +20,15 @@ impl ColumnStats<'_> {
         if let Some(value) = expr.as_value() {
             return Some(if *value == Value::Boolean(true) { 1.0 } else { 0.0 });
         }
+        if let Some(&Annotation::Selectivity(hinted)) =
+            expr.annotation().filter(|_| self.rules.takes_estimate_hints)
+        {
+            return Some(hinted);
+        }
+        // The two comparisons of a BETWEEN have an estimate only together.
+        if let (Some(share), None) = (self.between_selectivity(expr), expr.as_comparison()) {
+            return Some(share);
+        }
         let ndv = |operand: &Expr| self.ndv(&operand.as_cast_column()?.into()).filter(|&ndv| ndv > 0.0);
         let share = match expr.as_call()? {
             (Function::And, [a, b]) => self.selectivity(a)? * self.selectivity(b)?,
@@ -28,10 +37,11 @@ impl ColumnStats<'_> {
                 a + b - a * b
             }
             (Function::Not, [a]) => 1.0 - self.selectivity(a)?,
-            (Function::Compare(Comparison::Eq | Comparison::NotDistinct), [a, b]) => {
-                match (a.is_constant(), b.is_constant()) {
-                    (false, true) => 1.0 / ndv(a)?,
-                    (true, false) => 1.0 / ndv(b)?,
+            (&Function::Compare(op), [a, b]) if a.is_constant() != b.is_constant() => {
+                let (operand, constant) = if b.is_constant() { (a, b) } else { (b, a) };
+                match op {
+                    _ if self.rules.discounts_nulls => self.share_without_nulls(operand, op, constant)?,
+                    Comparison::Eq | Comparison::NotDistinct => 1.0 / ndv(operand)?,
                     _ => return None,
                 }
             }
@@ -46,6 +56,26 @@ impl ColumnStats<'_> {
             _ => return None,
         };
         Some(share.clamp(0.0, 1.0))
+    }
+
+    /// `x = 5` on a column of 10 values that is half NULLs keeps 5% of the rows, and `x != 5` keeps 45%.
+    fn share_without_nulls(&self, operand: &Expr, op: Comparison, constant: &Expr) -> Option<f64> {
+        use Comparison::{Distinct, Eq, NotDistinct, NotEq};
+        let column = operand.as_cast_column()?;
+        let ndv = self.ndv(&column.into())?;
+        let not_null = self.rows_and_nulls(column).map(|(rows, nulls)| (rows - nulls) / rows);
+        let (valued, only_nulls) = (not_null.unwrap_or(1.0), not_null == Some(0.0));
+        let unequal = if ndv == 1.0 { 0.5 } else { 1.0 - 1.0 / ndv };
+        Some(match (op, constant.is_null_when(&|_| false)) {
+            (Eq | NotEq, is_null) if is_null || ndv == 0.0 => 0.0,
+            (Distinct, false) | (NotDistinct, true) if only_nulls => 1.0,
+            (Distinct, true) => valued,
+            (NotDistinct, true) if not_null.is_some() => 0.0,
+            _ if ndv == 0.0 => return None,
+            (Eq | NotDistinct, _) => 1.0 / ndv * valued,
+            (NotEq | Distinct, _) => unequal * valued,
+            _ => return None,
+        })
     }
 }
 

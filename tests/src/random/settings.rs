@@ -1,7 +1,7 @@
 //! Random clusters, strategies and query options.
 
 use fastrand::Rng;
-use planner_core::{EstimatorKind, Search, Settings, Target};
+use planner_core::{Engine, EstimatorKind, Search, Settings, Target};
 
 use super::Choose;
 
@@ -30,6 +30,9 @@ pub fn settings(rng: &mut Rng) -> Settings {
     settings.search = rng.pick(&[Search::Greedy, Search::Global]);
     settings.estimator = Some(rng.pick(&[EstimatorKind::Impala, EstimatorKind::Refined]));
     settings.target = rng.pick(&[Target::Impala, Target::Impala, Target::Spark]);
+    if settings.target == Target::Impala && rng.bool() {
+        settings = settings.with_engine(Engine::impala_4_5());
+    }
     for &(name, chance, values) in OPTIONS {
         if rng.percent(chance) {
             settings.options.set(name, rng.pick(values)).expect("a valid option");

@@ -1,5 +1,6 @@
 //! The `planner` command: arguments, messages and exit codes. All that it does is in the crate `planner`.
 
+mod batch;
 mod commands;
 mod output;
 mod planning;

@@ -6,6 +6,7 @@
 
 mod common;
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use common::{assert_contains, planner, root};
@@ -118,4 +119,49 @@ fn a_stored_review_is_read_whole_and_can_be_drawn() {
         String::from_utf8(page).unwrap(),
         planner(["review", "--format", "html"], without_figures).text()
     );
+}
+
+/// Commands, and the files that release 0.1.0 wrote for them.
+const RELEASED: [(&str, &str); 4] = [
+    ("plan V1/graph.json --format json --hosts 9 --set mem_limit=1gb", "greedy-plan.json"),
+    (
+        "plan V1/graph.json --format json --search global --estimator refined --target spark",
+        "global-plan.json",
+    ),
+    ("review examples/failed-profile.txt --catalog examples/retail.json --format json", "review.json"),
+    ("whatif examples/tpch-q03.json --vary hosts=1..100 --format json", "whatif.json"),
+];
+
+#[test]
+fn what_the_release_wrote_is_read_whole() {
+    for (_, file) in RELEASED.iter().filter(|(command, _)| !command.starts_with("whatif")) {
+        let read = serde_json::to_value(PlanDocument::parse(&fixture(file)).unwrap()).unwrap();
+        assert_keeps(&read, &fixture(file).parse().unwrap(), file);
+    }
+    let (catalog, _) = read_catalog(&fixture("sampled-catalog.json")).unwrap();
+    assert_keeps(
+        &write_catalog(&catalog).parse().unwrap(),
+        &fixture("sampled-catalog.json").parse().unwrap(),
+        "",
+    );
+}
+
+#[test]
+fn the_commands_of_the_release_still_write_its_fields() {
+    fn fields(value: &Value, path: &str) -> BTreeSet<String> {
+        match value {
+            Value::Object(object) => {
+                object.iter().flat_map(|(name, value)| fields(value, &format!("{path}/{name}"))).collect()
+            }
+            Value::Array(items) => {
+                items.iter().flat_map(|item| fields(item, path)).chain([path.to_owned()]).collect()
+            }
+            _ => [path.to_owned()].into(),
+        }
+    }
+    for (command, file) in RELEASED {
+        let today = fields(&planner(command.replace("V1", V1).split(' '), "").document(), "");
+        let released = fields(&fixture(file).parse().unwrap(), "");
+        assert_eq!(Vec::from_iter(released.difference(&today)), [""; 0], "{command}");
+    }
 }

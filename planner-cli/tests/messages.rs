@@ -90,7 +90,9 @@ fn a_closed_pipe_ends_it_quietly() {
 #[test]
 fn verbose_shows_the_passes_and_leaves_the_result_alone() {
     let run = on_shop("plan -v", JOIN);
-    assert_contains(&run.err, &["time.busy"]);
+    assert_contains(&run.err, &["bind", "rewrite", "verify", "print", "time.busy"]);
+    assert!(!run.err.contains("decision"));
+    assert_contains(&on_shop("plan -vv", JOIN).err, &["rows=100000.0", "decision id=2 mode=\"broadcast\""]);
     assert_eq!(run.text(), on_shop("plan", JOIN).text());
 }
 
@@ -161,4 +163,23 @@ fn a_flag_that_a_pasted_plan_cannot_use_is_named() {
         &["--target has no effect", "sales.rows=5 has no effect"],
     );
     assert_eq!(warnings("whatif - --vary hosts=1..9 --set mt_dop=2"), "");
+}
+
+#[test]
+fn a_huge_file_is_refused_by_its_size() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("huge.json");
+    std::fs::File::create(&path).unwrap().set_len(5 << 30).unwrap();
+    let (huge, graph) = (path.to_str().unwrap(), "examples/tpch-q03.json");
+    for args in [
+        &["plan", huge][..],
+        &["plan", graph, "--catalog", huge],
+        &["plan", graph, "--engine", huge],
+        &["sql", huge, "--dialect", "spark"],
+        &["whatif", huge, "--vary", "hosts=1..2"],
+        &["catalog", huge],
+        &["diff", huge, huge],
+    ] {
+        planner(args.iter().copied(), "").fails(1, &["huge.json", "larger than the limit"]);
+    }
 }

@@ -58,6 +58,13 @@ pub enum Difference {
         /// The new mode.
         to: Option<JoinMode>,
     },
+    /// Its inputs changed places. A what-if reports that as another order.
+    Sides {
+        /// The old build input, written as an order is.
+        from: String,
+        /// The new build input.
+        to: String,
+    },
     /// The order or the sides of the joins at and below it, written as `((probe, build), build)`.
     Order {
         /// The old order.

@@ -46,13 +46,25 @@ impl BoundQuery {
 impl Session {
     /// The queries of a SQL text, or the one of a JSON query graph. There is at least one.
     pub fn bind(&self, source: &Source) -> Result<Vec<BoundQuery>> {
-        let _span = tracing::debug_span!("bind").entered();
+        self.bind_each(source).into_iter().collect()
+    }
+
+    /// As [`bind`](Self::bind), but a statement that fails does not keep the others from their results.
+    pub fn bind_each(&self, source: &Source) -> Vec<Result<BoundQuery>> {
+        let _span = tracing::debug_span!("bind", file = source.name()).entered();
         let queries = if is_json(source.text()) {
-            self.bind_graph(source).map(|query| vec![query])
+            vec![self.bind_graph(source)]
         } else {
-            self.bind_sql(source)
+            self.bind_sql(source).unwrap_or_else(|error| vec![Err(error)])
         };
-        queries.map_err(|error| error.with_help(mistaken::for_query(source)))
+        // A file of another kind is one mistake, however many statements it seems to have.
+        match &queries[..] {
+            [Err(first), ..] if queries.iter().all(Result::is_err) => match mistaken::for_query(source) {
+                None => queries,
+                help => vec![Err(first.clone().with_help(help))],
+            },
+            _ => queries,
+        }
     }
 
     fn bind_graph(&self, source: &Source) -> Result<BoundQuery> {
@@ -75,7 +87,7 @@ impl Session {
         Ok(self.bound(source, query, catalog, settings))
     }
 
-    fn bind_sql(&self, source: &Source) -> Result<Vec<BoundQuery>> {
+    fn bind_sql(&self, source: &Source) -> Result<Vec<Result<BoundQuery>>> {
         let settings = self.apply(Settings::default())?;
         let catalog = self.own_catalog(&settings)?.unwrap_or_default();
         let statements =
@@ -87,7 +99,7 @@ impl Session {
             let query = self.bound(source, statement.query, catalog.clone(), settings);
             Ok(BoundQuery { statement: position, is_alone, ..query })
         });
-        queries.collect()
+        Ok(queries.collect())
     }
 
     fn bound(&self, source: &Source, query: Query, catalog: Arc<Catalog>, settings: Settings) -> BoundQuery {

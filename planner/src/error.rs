@@ -22,8 +22,10 @@ pub struct Error {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// A file cannot be read, is too large, or is no text.
+    /// A file cannot be read, or is no text.
     Read,
+    /// A file is past the limit on its size.
+    TooLarge,
     /// SQL or a query graph is malformed or unsupported, or names what the catalog lacks.
     Query,
     /// A catalog, or what one is made from, is malformed or missing.
@@ -32,6 +34,8 @@ pub enum ErrorKind {
     Engine,
     /// A text holds no plan that can be read.
     RecordedPlan,
+    /// A text is not what `plan --format json` writes.
+    StoredPlan,
     /// An engine, an option, a statistic or a range does not exist or cannot take its value.
     Setting,
     /// The query has no plan that the engine can run.

@@ -22,6 +22,8 @@
 //! | `whatif` | [`Session::what_if`] |
 //! | `review` | [`Session::review`] |
 //! | `catalog` | [`catalog()`] |
+//! | `diff` | [`diff()`] |
+//! | folders, `--keep-going`, `--summary` | [`Workload`], [`Summary`] |
 //! | `engine`, `--engine` | [`engine()`], [`Session::with_engine`] |
 //!
 //! An [`Estimator`] or a [`CostModel`] that is given to a session is in force in every plan that the session makes.
@@ -29,21 +31,28 @@
 
 mod bind;
 mod catalog;
+mod diff;
 mod engine;
 mod error;
+mod footprint;
 mod load;
 mod mistaken;
+mod outline;
 mod plan;
 mod review;
 mod session;
 mod source;
 mod sql;
+mod summary;
 mod whatif;
+mod workload;
 
 pub use bind::BoundQuery;
 pub use catalog::{CatalogOptions, catalog};
+pub use diff::{DEFAULT_TOLERANCE, Diff, DiffStatus, QueryDiff, diff};
 pub use engine::engine;
 pub use error::{Diagnostic, Error, ErrorKind, Result};
+pub use footprint::{Footprint, Position};
 pub use plan::PlannedQuery;
 pub use planner_core::{Catalog, Dialect, Engine, EstimatorKind, Search, Target};
 pub use planner_dist::{CostModel, Estimator, Question};
@@ -52,6 +61,8 @@ pub use planner_sql::WrittenSql;
 pub use review::ReviewedPlan;
 pub use session::{Session, parse_hosts};
 pub use source::Source;
+pub use summary::{QuerySummary, Summary, TableSummary};
 pub use whatif::{Variation, WhatIf};
+pub use workload::{Results, Workload};
 /// The crates below, for the types that the results hold.
 pub use {planner_core, planner_io, planner_review};

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use planner_core::{Catalog, EstimatorKind, Search, Settings};
@@ -31,7 +32,7 @@ impl Session {
 
     pub(crate) fn catalog_file(&self, path: &Path, settings: &Settings) -> Result<Arc<Catalog>> {
         // Samples are most of a large file, and Impala's estimator does not read them.
-        let with_samples = self.has_own_estimator
+        let with_samples = self.reads_samples.load(Relaxed)
             || settings.search == Search::Global
             || settings.estimator_kind() != EstimatorKind::Impala;
         self.once((Some(path.to_owned()), with_samples), || {

@@ -43,7 +43,7 @@ pub fn make_catalog(path: &str) -> String {
     format!("make a catalog from it first: `planner catalog {path} > catalog.json`")
 }
 
-enum Kind {
+pub enum Kind {
     Graph,
     Catalog,
     /// What `planner plan --format json` writes.
@@ -54,7 +54,7 @@ enum Kind {
 }
 
 /// The kind whose reader takes the text.
-fn kind(text: &str) -> Option<Kind> {
+pub fn kind(text: &str) -> Option<Kind> {
     if read_plans(text).is_ok() {
         Some(Kind::ImpalaPlan)
     } else if !is_json(text) {

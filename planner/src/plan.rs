@@ -3,11 +3,11 @@
 use std::fmt;
 use std::io;
 
-use planner_core::plan::DistributedPlan;
+use planner_core::plan::{Decision, DistributedPlan};
 use planner_core::{EstimatorKind, Limit, Search, Settings};
 use planner_io::PlanDocument;
 
-use crate::whatif::changes;
+use crate::outline::{Outline, Sides};
 use crate::{BoundQuery, Diagnostic, Error, ErrorKind, Result, Session, Source};
 
 /// A query with its plan. It displays in the form of Impala's EXPLAIN.
@@ -30,12 +30,35 @@ impl Session {
 impl BoundQuery {
     /// Plans it.
     pub fn plan(&self) -> Result<PlannedQuery> {
-        Ok(PlannedQuery { plan: self.plan_with(self.settings.clone())?, query: self.clone() })
+        let _span = tracing::debug_span!("plan", query = self.name()).entered();
+        let plan = self.plan_with(self.settings.clone())?;
+        if tracing::enabled!(tracing::Level::TRACE) {
+            trace(&plan);
+        }
+        Ok(PlannedQuery { plan, query: self.clone() })
     }
 
     pub(crate) fn plan_with(&self, settings: Settings) -> Result<DistributedPlan> {
         let plan = self.planner(settings).plan(&self.query);
         plan.map_err(|error| Error::about(ErrorKind::Plan, self.name(), &error).with_help(error.help()))
+    }
+}
+
+fn trace(planned: &DistributedPlan) {
+    for (_, node, facts) in planned.nodes() {
+        let (id, estimate) = (facts.number, &facts.estimate);
+        tracing::trace!(id, op = node.op.name(), rows = estimate.rows, rule = estimate.rule, "estimate");
+        if let Some(Decision { mode, reason, costs, .. }) = facts.decision {
+            let (broadcast, partitioned) = (costs.broadcast, costs.partitioned);
+            tracing::trace!(
+                id,
+                mode = mode.name(),
+                reason = reason.name(),
+                broadcast,
+                partitioned,
+                "decision"
+            );
+        }
     }
 }
 
@@ -64,6 +87,11 @@ impl PlannedQuery {
         Ok(written(|out| self.document().write_json(out)))
     }
 
+    /// The plan in Graphviz's DOT language.
+    pub fn dot(&self) -> String {
+        written(|out| self.document().write_dot(out))
+    }
+
     /// The arithmetic behind each join's mode and each estimate. A plan of the global search is also set beside
     /// the greedy search's.
     pub fn why(&self) -> Result<String> {
@@ -71,7 +99,7 @@ impl PlannedQuery {
         let mut why = written(|out| document.write_why(out));
         if self.plan.settings.search == Search::Global {
             let baseline = self.baseline()?;
-            let changes = changes(&baseline, &self.plan);
+            let changes = Outline::of(&baseline).changes_to(&Outline::of(&self.plan), Sides::AsOrder);
             why += &written(|out| document.write_comparison(&(&baseline).into(), &changes, out));
         }
         Ok(why)
@@ -79,7 +107,7 @@ impl PlannedQuery {
 
     /// The plan that Impala's estimator and search make. Two estimators disagree about one plan by more than two
     /// plans differ, so it is priced by this plan's.
-    fn baseline(&self) -> Result<DistributedPlan> {
+    pub(crate) fn baseline(&self) -> Result<DistributedPlan> {
         let mut greedy = self.query.settings.clone();
         (greedy.search, greedy.estimator) = (Search::Greedy, Some(EstimatorKind::Impala));
         let (baseline, settings) = (self.query.plan_with(greedy)?, &self.query.settings);

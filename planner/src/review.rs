@@ -1,6 +1,7 @@
 //! Reviews the plans that an engine recorded.
 
 use std::fmt;
+use std::path::Path;
 
 use planner_core::{Catalog, Search, Settings};
 use planner_io::{PlanDocument, write_review_text};
@@ -56,6 +57,11 @@ impl Session {
             }
         }
         Ok(reviews)
+    }
+
+    /// Reviews each plan in a file.
+    pub fn review_file(&self, path: impl AsRef<Path>) -> Result<Vec<ReviewedPlan>> {
+        self.review(&Source::read(path)?)
     }
 
     /// Reviews and names each plan, with the session's settings over the options that its text shows.

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use planner_core::{Catalog, Dialect, Engine, EstimatorKind, Limit, Search, SettingError, Settings, Target};
@@ -28,7 +29,8 @@ pub struct Session {
     pub(crate) target: Option<Target>,
     /// One for all queries, since it keeps what it learns of their tables.
     pub(crate) planner: Planner,
-    pub(crate) has_own_estimator: bool,
+    /// Whether a catalog is read whole even where the settings do not call for it.
+    pub(crate) reads_samples: AtomicBool,
     pub(crate) catalogs: CatalogCache,
     warnings: Mutex<Vec<Diagnostic>>,
 }
@@ -88,7 +90,7 @@ impl Session {
 
     /// Adds an estimator, which is asked before the built-in one.
     pub fn with_estimator(self, estimator: impl Estimator + 'static) -> Self {
-        Self { planner: self.planner.with_estimator(estimator), has_own_estimator: true, ..self }
+        Self { planner: self.planner.with_estimator(estimator), reads_samples: true.into(), ..self }
     }
 
     /// Lets a cost model choose the mode of each hash join that has a choice and no hint.
@@ -99,6 +101,11 @@ impl Session {
     /// The warnings about catalogs and settings since the last call. Those about a plan are in the plan.
     pub fn take_warnings(&self) -> Vec<Diagnostic> {
         std::mem::take(&mut locked(&self.warnings))
+    }
+
+    /// Threads add warnings in no fixed order.
+    pub(crate) fn sort_warnings(&self) {
+        locked(&self.warnings).sort_by(|a, b| a.message.cmp(&b.message));
     }
 
     pub(crate) fn warn(&self, warnings: impl IntoIterator<Item = Diagnostic>) {

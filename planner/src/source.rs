@@ -51,8 +51,9 @@ impl Source {
             File::open(path).and_then(|file| read_all(file, size(path), max_bytes))
         };
         let bytes = bytes.map_err(|error| {
-            Error::new(ErrorKind::Read, format!("cannot read `{name}`: {error}"))
-                .with_help(fix_for(path, &error))
+            let is_too_large = error.kind() == io::ErrorKind::FileTooLarge;
+            let kind = if is_too_large { ErrorKind::TooLarge } else { ErrorKind::Read };
+            Error::new(kind, format!("cannot read `{name}`: {error}")).with_help(fix_for(path, &error))
         })?;
         match planner_io::decode(&bytes) {
             Ok(text) => Ok(Self { path: Some(path.into()), ..Self::new(&name, &text) }),
@@ -102,7 +103,7 @@ fn read_all(reader: impl Read, size: u64, max_bytes: u64) -> io::Result<Vec<u8>>
 fn fix_for(path: &Path, error: &io::Error) -> Option<String> {
     let name = path.to_string_lossy().to_lowercase();
     let fix = match error.kind() {
-        io::ErrorKind::IsADirectory => "name the files in it",
+        io::ErrorKind::IsADirectory => "name a file in it",
         io::ErrorKind::FileTooLarge => "check that it is the right file, or split it",
         io::ErrorKind::NotFound if name.contains("://") => {
             "only local files are read: copy it here, or mount its file system"

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod completions;
+mod diff;
 mod engine;
 mod plan;
 mod review;
@@ -21,6 +22,7 @@ pub enum Command {
     Review(review::Review),
     Catalog(catalog::Catalog),
     Sql(sql::Sql),
+    Diff(diff::Diff),
     Engine(engine::Engine),
     Completions(completions::Completions),
 }
@@ -33,6 +35,7 @@ impl Command {
             Self::Review(command) => command.run(out),
             Self::Catalog(command) => command.run(out),
             Self::Sql(command) => command.run(out),
+            Self::Diff(command) => command.run(out),
             Self::Engine(command) => command.run(out),
             Self::Completions(command) => command.run(out),
         }

@@ -1,13 +1,15 @@
 //! `planner review`
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
-use planner::{Source, parse_hosts};
+use planner::parse_hosts;
 
+use crate::batch::BatchFlags;
 use crate::output::{self, Format, Output};
 use crate::planning::{self, Planning};
-use crate::report::{self, Failure};
+use crate::report::Failure;
 
 const EXAMPLES: &str = "Examples:
   planner review profile.txt
@@ -17,9 +19,9 @@ const EXAMPLES: &str = "Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Review {
-    /// An EXPLAIN, a text or JSON profile, or a shell log; `-` is standard input
-    #[arg(default_value = "-")]
-    file: PathBuf,
+    /// An EXPLAIN, a text or JSON profile, a shell log, or a folder of them; `-` is standard input
+    #[arg(default_value = "-", value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// How to print the reviews
     #[arg(long, default_value = "text", ignore_case = true)]
     format: Format,
@@ -32,20 +34,33 @@ pub struct Review {
     /// A query option that the text does not show (mt_dop=12), or a statistic of the catalog; repeatable
     #[arg(long, value_name = "NAME=VALUE", value_parser = planning::assignment)]
     set: Vec<(String, String)>,
+    #[command(flatten)]
+    batch: BatchFlags,
 }
 
 impl Review {
     pub fn run(self, out: &mut Output) -> Result<(), Failure> {
-        let Self { file, format, catalog, hosts, set } = self;
+        let Self { files, format, catalog, hosts, set, batch } = self;
         let session = Planning { catalog, hosts, set, ..Planning::default() }.session()?;
-        report::prompt(&[&file]);
-        let reviews = report::with_warnings(&session, session.review(&Source::read(file)?))?;
-        let mut documents = reviews.iter().map(|review| (review.name.clone(), review.document()));
-        match format {
-            Format::Text => output::write_each(out, reviews.iter().map(|review| (&review.name, review)))?,
-            Format::Json => documents.try_for_each(|(_, document)| document.write_json(out))?,
-            Format::Html => planner::write_html(&Vec::from_iter(documents), out)?,
+        let ((mut batch, workload), mut page) = (batch.start(files), Vec::new());
+        batch.for_each(&session, workload.reviews(&session), out, |batch, out, reviewed, position| {
+            for finding in &reviewed.review.findings {
+                batch.gate.see(finding.code.name());
+                batch.gate.see(finding.severity.name());
+            }
+            match format {
+                Format::Text => {
+                    output::heading(out, position, &reviewed.name)
+                        .and_then(|()| write!(out, "{reviewed}"))?;
+                }
+                Format::Json => reviewed.document().write_json(out)?,
+                Format::Html => page.push((reviewed.name.clone(), reviewed.document())),
+            }
+            Ok(())
+        })?;
+        if format == Format::Html {
+            planner::write_html(&page, out)?;
         }
-        Ok(())
+        batch.finish()
     }
 }

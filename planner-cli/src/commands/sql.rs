@@ -4,11 +4,12 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use planner::{Diagnostic, Dialect, Source};
+use planner::{Diagnostic, Dialect};
 
+use crate::batch::BatchFlags;
 use crate::output::Output;
 use crate::planning::Planning;
-use crate::report::{self, Failure};
+use crate::report::Failure;
 
 /// Write each query's plan as SQL that makes an engine follow it
 #[derive(Args)]
@@ -16,7 +17,7 @@ use crate::report::{self, Failure};
     after_help = "Example:\n  planner sql query.sql --catalog catalog.json --engine spark --search global"
 )]
 pub struct Sql {
-    /// SQL or a JSON query graph; `-` is standard input
+    /// SQL, a JSON query graph, or a folder of them; `-` is standard input
     #[arg(required = true, value_name = "QUERY")]
     queries: Vec<PathBuf>,
     /// The dialect to write, in place of --engine's; without --engine, `spark` also makes Spark the default --target
@@ -27,6 +28,8 @@ pub struct Sql {
     node: Vec<usize>,
     #[command(flatten)]
     planning: Planning,
+    #[command(flatten)]
+    batch: BatchFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -45,20 +48,21 @@ impl Sql {
             DialectName::Duckdb => Dialect::DuckDb,
             DialectName::Datafusion => Dialect::DataFusion,
         }));
-        report::prompt(&self.queries);
+        let (mut batch, workload) = self.batch.start(self.queries);
+        let scripts = workload.map_queries(&session, |query| {
+            let planned = query.plan()?;
+            let whole = self.node.is_empty().then(|| planned.sql());
+            let texts = whole.into_iter().chain(self.node.iter().map(|&id| planned.sql_of_node(id)));
+            let texts = texts.collect::<Result<Vec<_>, _>>()?;
+            let unwritten = texts.iter().flat_map(|sql| &sql.warnings);
+            let unwritten = unwritten.map(|warning| Diagnostic::about(query.name(), warning));
+            Ok((Vec::from_iter(planned.warnings().chain(unwritten)), texts))
+        });
         let mut separator = "";
-        for path in &self.queries {
-            for query in report::with_warnings(&session, session.bind(&Source::read_query(path)?))? {
-                let planned = query.plan()?;
-                report::warn(planned.warnings());
-                let whole = self.node.is_empty().then(|| planned.sql());
-                let texts = whole.into_iter().chain(self.node.iter().map(|&id| planned.sql_of_node(id)));
-                for sql in texts.collect::<Result<Vec<_>, _>>()? {
-                    report::warn(sql.warnings.iter().map(|warning| Diagnostic::about(query.name(), warning)));
-                    write!(out, "{}{sql}", std::mem::replace(&mut separator, "\n"))?;
-                }
-            }
-        }
-        Ok(())
+        batch.for_each(&session, scripts, out, |batch, out, (warnings, texts), _| {
+            batch.warn(warnings);
+            texts.iter().try_for_each(|sql| write!(out, "{}{sql}", std::mem::replace(&mut separator, "\n")))
+        })?;
+        batch.finish()
     }
 }

@@ -1,14 +1,16 @@
 //! `planner whatif`
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
+use planner::Variation;
 use planner::planner_io::sweep;
-use planner::{Source, Variation};
 
+use crate::batch::BatchFlags;
 use crate::output::{self, Format, Output};
 use crate::planning::Planning;
-use crate::report::{self, Failure};
+use crate::report::Failure;
 
 const EXAMPLES: &str = "Examples:
   planner whatif query.sql --catalog catalog.json --vary orders.rows=1e3..1e10
@@ -18,7 +20,7 @@ const EXAMPLES: &str = "Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct WhatIf {
-    /// SQL, a JSON query graph, or an Impala EXPLAIN or profile; `-` is standard input
+    /// SQL, a JSON query graph, a folder of them, or an Impala EXPLAIN or profile; `-` is standard input
     #[arg(required = true, value_name = "QUERY")]
     queries: Vec<PathBuf>,
     /// `hosts`, or a numeric option or statistic, and its range with both ends
@@ -29,6 +31,8 @@ pub struct WhatIf {
     format: Format,
     #[command(flatten)]
     planning: Planning,
+    #[command(flatten)]
+    batch: BatchFlags,
 }
 
 #[derive(Clone)]
@@ -48,22 +52,27 @@ impl WhatIf {
     pub fn run(self, out: &mut Output) -> Result<(), Failure> {
         let Range { name, from, to } = &self.vary;
         let variation = Variation::new(name, from, to).map_err(Failure::Usage)?;
-        let (session, mut answers) = (self.planning.session()?, Vec::new());
-        report::prompt(&self.queries);
-        for path in &self.queries {
-            for answer in report::with_warnings(&session, session.what_if(&Source::read(path)?, &variation))?
-            {
-                report::warn(answer.warnings.clone());
-                answers.push(answer);
-            }
+        let (session, mut page) = (self.planning.session()?, Vec::new());
+        let (mut batch, workload) = self.batch.start(self.queries);
+        batch.for_each(
+            &session,
+            workload.what_ifs(&session, &variation),
+            out,
+            |batch, out, mut answer, position| {
+                batch.warn(answer.warnings.drain(..));
+                match self.format {
+                    Format::Text => {
+                        output::heading(out, position, &answer.name).and_then(|()| write!(out, "{answer}"))?
+                    }
+                    Format::Json => sweep::write_json(&answer.sweep, out)?,
+                    Format::Html => page.push((answer.name, answer.sweep)),
+                }
+                Ok(())
+            },
+        )?;
+        if self.format == Format::Html {
+            sweep::write_html(&page, out)?;
         }
-        match self.format {
-            Format::Text => output::write_each(out, answers.iter().map(|answer| (&answer.name, answer)))?,
-            Format::Json => answers.iter().try_for_each(|answer| sweep::write_json(&answer.sweep, out))?,
-            Format::Html => {
-                sweep::write_html(&Vec::from_iter(answers.into_iter().map(|it| (it.name, it.sweep))), out)?;
-            }
-        }
-        Ok(())
+        batch.finish()
     }
 }

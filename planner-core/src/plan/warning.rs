@@ -52,6 +52,19 @@ pub enum WarningCode {
 }
 
 impl WarningCode {
+    /// Every code.
+    pub const ALL: &[Self] = &[
+        Self::MissingStats,
+        Self::CorruptStats,
+        Self::OverLimit,
+        Self::Skew,
+        Self::UnusedHint,
+        Self::UnknownFunction,
+        Self::SearchCutShort,
+        Self::Ignored,
+        Self::NotExpressible,
+    ];
+
     /// The name in JSON files, such as `missing_stats`.
     pub fn name(self) -> &'static str {
         match self {

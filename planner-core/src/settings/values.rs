@@ -10,18 +10,27 @@ use crate::plan::JoinMode;
 pub(super) type Parsed<T> = Result<T, &'static str>;
 
 /// The value of an option.
-pub(super) trait OptionValue: std::fmt::Debug {
+pub(super) trait OptionValue {
     /// A text that reads back as this value.
-    fn text(&self) -> String {
-        format!("{self:?}")
-    }
+    fn text(&self) -> String;
 }
 
-impl OptionValue for bool {}
-impl OptionValue for u32 {}
-impl OptionValue for u64 {}
-impl OptionValue for i64 {}
-impl OptionValue for f64 {}
+macro_rules! written_as_displayed {
+    ($($type:ty),*) => {$(
+        impl OptionValue for $type {
+            fn text(&self) -> String {
+                self.to_string()
+            }
+        }
+    )*};
+}
+written_as_displayed!(bool, u32, u64, i64);
+
+impl OptionValue for f64 {
+    fn text(&self) -> String {
+        if self.fract() == 0.0 { format!("{self:.1}") } else { self.to_string() }
+    }
+}
 
 impl OptionValue for JoinMode {
     fn text(&self) -> String {
@@ -31,7 +40,12 @@ impl OptionValue for JoinMode {
 
 impl OptionValue for RuntimeFilterMode {
     fn text(&self) -> String {
-        format!("{self:?}").to_lowercase()
+        let name = match self {
+            Self::Off => "off",
+            Self::Local => "local",
+            Self::Global => "global",
+        };
+        name.to_owned()
     }
 }
 

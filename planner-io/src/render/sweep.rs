@@ -1,10 +1,11 @@
 //! A what-if as a table and as JSON.
 
+use std::fmt;
 use std::io::{self, Write};
 
 use crate::sweep::{Change, Difference, Flip, Sweep};
 use planner_core::plan::JoinMode;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::words::{clipped, printable};
 use crate::document::{VERSION, figure};
@@ -22,16 +23,22 @@ struct SweepFile<'a> {
     from: Option<f64>,
     #[serde(serialize_with = "figure")]
     to: Option<f64>,
-    changes: Vec<ChangeFile<'a>>,
+    changes: Vec<FlipFile<'a>>,
     exhaustive: bool,
     cut_short: bool,
     notes: &'a [String],
 }
 
 #[derive(Serialize)]
-struct ChangeFile<'a> {
+struct FlipFile<'a> {
     #[serde(serialize_with = "figure")]
     at: Option<f64>,
+    #[serde(flatten)]
+    change: &'a Change,
+}
+
+#[derive(Serialize)]
+struct ChangeFile<'a> {
     what: &'static str,
     join: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -40,15 +47,26 @@ struct ChangeFile<'a> {
     to: Option<&'a str>,
 }
 
-/// Writes a what-if as one line of JSON.
-pub fn write_sweep_json(sweep: &Sweep, out: &mut impl Write) -> io::Result<()> {
-    let changes = sweep.flips.iter().map(|Flip { at, change }| {
-        let (what, from, to) = match &change.difference {
+impl Serialize for Change {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (what, from, to) = match &self.difference {
             Difference::Mode { from, to } => ("mode", from.map(JoinMode::name), to.map(JoinMode::name)),
+            Difference::Sides { from, to } => ("side", Some(&**from), Some(&**to)),
             Difference::Order { from, to } => ("order", Some(&**from), Some(&**to)),
         };
-        ChangeFile { at: Some(*at), what, join: &change.join, node: change.number, from, to }
-    });
+        ChangeFile { what, join: &self.join, node: self.number, from, to }.serialize(serializer)
+    }
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&describe(self))
+    }
+}
+
+/// Writes a what-if as one line of JSON.
+pub fn write_sweep_json(sweep: &Sweep, out: &mut impl Write) -> io::Result<()> {
+    let changes = sweep.flips.iter().map(|Flip { at, change }| FlipFile { at: Some(*at), change });
     let file = SweepFile {
         version: VERSION,
         vary: &sweep.name,
@@ -107,6 +125,10 @@ pub(super) fn describe(change: &Change) -> String {
             let join =
                 change.number.map_or_else(|| "the join".to_owned(), |number| format!("join {number:02}"));
             format!("mode   {} -> {}: {join} of {}", name(from), name(to), join_name(&change.join))
+        }
+        Difference::Sides { from, to } => {
+            let [from, to] = [from, to].map(|side| clipped(side, ORDER_WIDTH));
+            format!("side   builds on {from} -> {to}: the join of {}", join_name(&change.join))
         }
         Difference::Order { from, to } => {
             format!("order  {} -> {}", clipped(from, ORDER_WIDTH), clipped(to, ORDER_WIDTH))

@@ -168,6 +168,16 @@ pub enum FindingCode {
 }
 
 impl FindingCode {
+    /// Every code.
+    pub const ALL: &[Self] = &[
+        Self::Misestimate,
+        Self::WrongMode,
+        Self::WrongSide,
+        Self::ExplodingJoin,
+        Self::MissingStats,
+        Self::Skew,
+    ];
+
     /// The name in JSON files, such as `wrong_mode`.
     pub fn name(self) -> &'static str {
         match self {

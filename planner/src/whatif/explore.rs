@@ -10,7 +10,7 @@ use std::ops::RangeInclusive;
 use itertools::Itertools;
 use planner_core::plan::Decision;
 
-use super::outline::Outline;
+use crate::outline::Outline;
 
 /// Plans are tried until they hold so many scans and joins in all. Work is counted, not time, so that every
 /// machine gives the same answer.
@@ -161,7 +161,7 @@ mod tests {
     use planner_core::plan::{JoinCosts, JoinInput, JoinMode, JoinSize, Reason};
 
     use super::*;
-    use crate::whatif::outline::{Choice, Step};
+    use crate::outline::{Choice, Step};
 
     /// The values at which one join changes its mode, given its two costs at each value.
     fn flips(range: RangeInclusive<u64>, costs_at: impl Fn(u64) -> (u64, u64)) -> (Vec<u64>, usize) {
@@ -174,7 +174,9 @@ mod tests {
             let decision = Some(Decision::new(mode, Reason::Cheaper, size, costs));
             let step =
                 Step { join: Some(Choice { mode: Some(mode), decision, number: None }), ..Step::default() };
-            Ok::<_, Infallible>(Outline { steps: vec![step] })
+            let mut outline = Outline::default();
+            outline.add(step);
+            Ok::<_, Infallible>(outline)
         });
         let samples = samples.unwrap();
         let changes = samples.iter().tuple_windows().filter(|((_, a), (_, b))| !a.is_same_plan(b));

@@ -1,10 +1,9 @@
 //! What-if: the values of one quantity at which a plan changes.
 //!
 //! A [`Variation`] says what varies. [`explore()`] picks the values to plan, each plan is reduced to an
-//! [`outline`] of its joins, and [`summary`] lists how neighbouring outlines differ.
+//! [`Outline`] of its joins, and [`summary`] lists how neighbouring outlines differ.
 
 mod explore;
-mod outline;
 mod recorded;
 mod summary;
 mod variation;
@@ -14,13 +13,13 @@ use std::sync::Arc;
 
 use planner_core::Catalog;
 use planner_core::plan::DistributedPlan;
-use planner_io::sweep::{self, Change, Sweep};
+use planner_io::sweep::{self, Sweep};
 use planner_review::RecordedPlan;
 
 use self::explore::explore;
-use self::outline::Outline;
 use self::summary::summarize;
 pub use self::variation::Variation;
+use crate::outline::Outline;
 use crate::plan::written;
 use crate::{BoundQuery, Diagnostic, Result, Session, Source};
 
@@ -47,14 +46,20 @@ impl Session {
     pub fn what_if(&self, source: &Source, variation: &Variation) -> Result<Vec<WhatIf>> {
         match self.bind(source) {
             Ok(queries) => queries.iter().map(|query| query.what_if(variation)).collect(),
-            Err(no_query) => {
-                let plans = planner_review::read_plans(source.text()).map_err(|_| no_query)?;
-                self.what_if_recorded(source, plans, variation)
-            }
+            Err(no_query) => self.what_if_recorded(source, variation).unwrap_or(Err(no_query)),
         }
     }
 
-    fn what_if_recorded(
+    /// `None` if the source holds no recorded plan.
+    pub(crate) fn what_if_recorded(
+        &self,
+        source: &Source,
+        variation: &Variation,
+    ) -> Option<Result<Vec<WhatIf>>> {
+        Some(self.vary_plans(source, planner_review::read_plans(source.text()).ok()?, variation))
+    }
+
+    fn vary_plans(
         &self,
         source: &Source,
         plans: Vec<RecordedPlan>,
@@ -121,9 +126,4 @@ fn unread_table(variation: &Variation, catalog: &Catalog, last: &DistributedPlan
     let mut scans = plan.post_order(plan.root).into_iter().filter_map(|id| plan[id].op.as_scan());
     let is_read = scans.any(|scan| scan.source.table.name == table.name);
     (!is_read).then(|| format!("The plan does not read `{}`.", table.name))
-}
-
-/// How the joins of two plans of one query differ.
-pub(crate) fn changes(from: &DistributedPlan, to: &DistributedPlan) -> Vec<Change> {
-    Outline::of(from).changes_to(&Outline::of(to))
 }

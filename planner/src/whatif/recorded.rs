@@ -4,10 +4,10 @@ use planner_core::{QueryOptions, Settings};
 use planner_io::sweep::Sweep;
 use planner_review::{Review, decide_again, replay_notes};
 
-use super::outline::{Choice, Outline, Step};
 use super::variation::refused;
 use super::{Variation, explore, summarize};
 use crate::Result;
+use crate::outline::{Choice, Outline, Step};
 
 /// The quantities that the choice of a mode reads besides the sizes.
 const VARIABLE: &[&str] =

@@ -5,6 +5,7 @@ use planner_io::sweep::{Curve, Flip, Point, Sweep};
 
 use super::Variation;
 use super::explore::Samples;
+use crate::outline::Sides;
 
 /// The most joins whose costs are kept for charts.
 const MAX_CURVES: usize = 24;
@@ -27,7 +28,9 @@ pub(super) fn summarize(variation: &Variation, samples: &Samples) -> Sweep {
             break;
         }
         let at = variation.value(high);
-        sweep.flips.extend(before.changes_to(after).into_iter().map(|change| Flip { at, change }));
+        sweep
+            .flips
+            .extend(before.changes_to(after, Sides::AsOrder).into_iter().map(|change| Flip { at, change }));
     }
     sweep.curves = curves(variation, samples, &sweep.flips);
     sweep

@@ -3,21 +3,22 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use itertools::Itertools;
 use planner_core::plan::{Decision, DistributedPlan, JoinMode, Operator};
 use planner_io::sweep::{Change, Difference};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use slotmap::SecondaryMap;
 
 /// The leaves, joins and unions of a plan, each after its inputs.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Outline {
+pub(crate) struct Outline {
     pub steps: Vec<Step>,
+    /// The steps that another one reads.
+    read: FxHashSet<usize>,
 }
 
 /// A leaf, a join or a union.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Step {
+pub(crate) struct Step {
     /// Stands for the set of leaves at and below it: the sum of their hashes.
     pub leaves: u64,
     /// The positions of its inputs.
@@ -30,7 +31,7 @@ pub(super) struct Step {
 
 /// What was decided for a join.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Choice {
+pub(crate) struct Choice {
     pub mode: Option<JoinMode>,
     /// `None` where no costs were weighed.
     pub decision: Option<Decision>,
@@ -40,11 +41,20 @@ pub(super) struct Choice {
 
 /// A step that is a join.
 #[derive(Clone, Copy)]
-pub(super) struct Join<'a> {
+pub(crate) struct Join<'a> {
     /// Its position among the steps.
     pub at: usize,
     pub leaves: u64,
     pub choice: &'a Choice,
+}
+
+/// How a join whose inputs changed places is reported.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Sides {
+    /// As another order of the joins at and below it.
+    AsOrder,
+    /// By itself.
+    Apart,
 }
 
 impl Outline {
@@ -80,6 +90,9 @@ impl Outline {
 
     /// Adds a step and returns its position. One that only passes a single input on stands for that input.
     pub fn add(&mut self, mut step: Step) -> usize {
+        if step.inputs.len() > 1 {
+            step.inputs.iter_mut().for_each(|input| *input = self.read_once(*input));
+        }
         step.leaves = match step.inputs[..] {
             [] => {
                 let mut hasher = DefaultHasher::new();
@@ -90,6 +103,17 @@ impl Outline {
             _ => step.inputs.iter().fold(0, |sum, &input| sum.wrapping_add(self.steps[input].leaves)),
         };
         self.steps.push(step);
+        self.steps.len() - 1
+    }
+
+    /// An outline is a tree, so the second reader of a subplan gets a leaf in its place.
+    fn read_once(&mut self, at: usize) -> usize {
+        if self.read.insert(at) {
+            return at;
+        }
+        let alias = self.steps[at].scan.as_ref().map_or("subplan", |(alias, _)| alias);
+        let scan = Some((format!("reused {alias}").into(), 0));
+        self.steps.push(Step { leaves: self.steps[at].leaves, scan, ..Step::default() });
         self.steps.len() - 1
     }
 
@@ -109,13 +133,22 @@ impl Outline {
     }
 
     /// The way from this plan to `other`: each topmost join whose inputs differ, then each mode that does.
-    pub fn changes_to(&self, other: &Self) -> Vec<Change> {
+    pub fn changes_to(&self, other: &Self, sides: Sides) -> Vec<Change> {
         let counterparts: FxHashMap<u64, _> = other.joins().map(|join| (join.leaves, join)).collect();
         let (mut orders, mut modes) = (Vec::new(), Vec::new());
         let mut is_reported = vec![false; self.steps.len()];
         for (at, step) in self.steps.iter().enumerate().rev() {
             if let (Some(old), Some(new)) = (step.join, counterparts.get(&step.leaves)) {
-                if !is_reported[at] && self.probe_leaves(at) != other.probe_leaves(new.at) {
+                let (inputs, new_inputs) = (&step.inputs[..], &other.steps[new.at].inputs[..]);
+                if is_reported[at] || self.probe_leaves(at) == other.probe_leaves(new.at) {
+                    // Its inputs are as they were, or a change above it shows them.
+                } else if let (Sides::Apart, &[_, build], &[probe, new_build]) = (sides, inputs, new_inputs)
+                    && self.steps[build].leaves == other.steps[probe].leaves
+                {
+                    let difference =
+                        Difference::Sides { from: self.order(build), to: other.order(new_build) };
+                    orders.push(Change { join: self.aliases(at), number: None, difference });
+                } else {
                     is_reported[at] = true;
                     orders.push(self.reordering(at, other, new.at));
                 }
@@ -128,7 +161,9 @@ impl Outline {
         }
         let has_same_joins = self.joins().count() == other.joins().count()
             && self.joins().all(|join| counterparts.contains_key(&join.leaves));
-        if orders.is_empty() && !has_same_joins {
+        let has_reordering =
+            orders.iter().any(|change| matches!(change.difference, Difference::Order { .. }));
+        if !has_reordering && !has_same_joins {
             orders.push(self.reordering(self.steps.len() - 1, other, other.steps.len() - 1));
         }
         orders.into_iter().rev().chain(modes.into_iter().rev()).collect()
@@ -141,10 +176,13 @@ impl Outline {
 
     /// The scans at and below a step, sorted.
     fn scans(&self, top: usize) -> Vec<(&str, usize)> {
-        let descent = std::iter::successors(Some(top), |&at| self.steps[at].inputs.first().copied());
-        let scans =
-            self.steps[descent.last().unwrap_or(top)..=top].iter().filter_map(|step| step.scan.as_ref());
-        scans.map(|(alias, number)| (&**alias, *number)).sorted_unstable().collect()
+        let (mut scans, mut pending) = (Vec::new(), vec![top]);
+        while let Some(step) = pending.pop().map(|at| &self.steps[at]) {
+            scans.extend(step.scan.iter().map(|(alias, number)| (&**alias, *number)));
+            pending.extend(&step.inputs);
+        }
+        scans.sort_unstable();
+        scans
     }
 
     pub fn aliases(&self, top: usize) -> Vec<String> {

@@ -5,7 +5,7 @@
 //! | [`Catalog`] | tables with their statistics; an unknown one is `None` |
 //! | [`Query`](query::Query) | relational operators as they were written, made by a [`QueryBuilder`](query::QueryBuilder) |
 //! | [`Column`] | a value with one identity in a whole query, which [`Expr`](expr::Expr)s refer to |
-//! | [`Plan`](plan::Plan) | a tree of nodes with their algorithms and exchanges chosen |
+//! | [`Plan`](plan::Plan) | a DAG of nodes with their algorithms and exchanges chosen |
 //! | [`Engine`] | what a query engine can run, and what that costs |
 //! | [`Distribution`](distribution::Distribution) | how a node's rows lie across instances |
 //! | probe, build | a join's first input, which streams, and its second, which it holds in memory |
@@ -52,6 +52,7 @@ pub use columns::{Column, Columns, Named, Origin, TableRef};
 pub use engine::{Dialect, Engine};
 pub use error::QueryError;
 pub use limits::Limit;
+pub use petgraph;
 pub use settings::{EstimatorKind, QueryOptions, RuntimeFilterMode, Search, SettingError, Settings, Target};
 pub use types::DataType;
 pub use value::Value;

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use planner_core::QueryOptions;
+use planner_core::engine::CostWeights;
 use planner_core::internal::HASH_TABLE_OVERHEAD;
 use planner_core::plan::{Decision, JoinCosts, JoinInput, JoinKind, JoinMode, JoinSize, Reason};
 
@@ -31,17 +32,17 @@ pub fn price_join(join: &JoinSize, options: &QueryOptions) -> Decision {
     }
     let costs = costs(&size, options);
     let (mode, reason) =
-        forced_mode(size.kind, size.hint).unwrap_or_else(|| cheaper_mode(&size, &costs, options));
+        forced_mode(size.kind, true, size.hint).unwrap_or_else(|| cheaper_mode(&size, &costs, options));
     Decision::new(mode, reason, size, costs)
 }
 
-/// The mode of a hash join that has no choice, or whose choice the query made.
-pub(crate) fn forced_mode(kind: JoinKind, hint: Option<JoinMode>) -> Option<(JoinMode, Reason)> {
-    match kind {
-        _ if kind.keeps_right() => Some((JoinMode::Partitioned, Reason::JoinKind)),
-        JoinKind::NullAwareLeftAnti | JoinKind::Cross => Some((JoinMode::Broadcast, Reason::JoinKind)),
-        _ => hint.map(|hint| (hint, Reason::Hint)),
-    }
+/// The mode of a join that has no choice, or whose choice the query made.
+pub(crate) fn forced_mode(
+    kind: JoinKind,
+    has_keys: bool,
+    hint: Option<JoinMode>,
+) -> Option<(JoinMode, Reason)> {
+    kind.only_mode(has_keys).map(|mode| (mode, Reason::JoinKind)).or(hint.map(|hint| (hint, Reason::Hint)))
 }
 
 fn cheaper_mode(size: &JoinSize, costs: &JoinCosts, options: &QueryOptions) -> (JoinMode, Reason) {
@@ -70,6 +71,29 @@ pub(crate) fn broken_limit(build_bytes: f64, options: &QueryOptions) -> Option<(
 
 pub(crate) fn hash_table_bytes(build_bytes: f64) -> f64 {
     (build_bytes * HASH_TABLE_OVERHEAD + 0.5).floor()
+}
+
+/// The work of putting so many rows and bytes in a hash table.
+pub(crate) fn building(weights: &CostWeights, rows: f64, bytes: f64) -> f64 {
+    weights.build_row * rows + weights.build_byte * bytes
+}
+
+/// The work of looking rows up and returning the matches. A nested loop tests each against `looped_rows`.
+pub(crate) fn probing(weights: &CostWeights, rows: f64, looped_rows: Option<f64>, output_rows: f64) -> f64 {
+    rows * looped_rows.map_or(weights.probe_row, |looped| weights.nested_loop_pair * looped)
+        + weights.output_row * output_rows
+}
+
+/// What a hash table takes besides its rows: the buckets, and the chains of rows with equal keys.
+pub(crate) fn index_bytes(rows: f64, distinct: f64) -> f64 {
+    const BUCKET_BYTES: f64 = 16.0;
+    const DUPLICATE_BYTES: f64 = 24.0;
+    let duplicates = if distinct > 1.0 && distinct < rows { rows - distinct } else { 0.0 };
+    BUCKET_BYTES * power_of_two((3.0 * rows / 2.0).floor()) + DUPLICATE_BYTES * duplicates
+}
+
+pub(crate) fn power_of_two(at_least: f64) -> f64 {
+    (at_least as u128).checked_next_power_of_two().map_or(at_least, |power| power as f64)
 }
 
 fn costs(size: &JoinSize, options: &QueryOptions) -> JoinCosts {

@@ -28,26 +28,37 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! The passes each go from one value to the next, and none imports a later one:
+//!
+//! | Pass | From | To |
+//! |---|---|---|
+//! | `regions` | the rewritten query | the graphs of joins that may be reordered |
+//! | `order` | those | a plan for one node, with estimates |
+//! | `exchanges` | that | the plan with each join's mode, and its exchanges |
+//! | `fragments` | that | fragments, instances and totals |
+//!
 //! | To | Use |
 //! |---|---|
+//! | order an engine's own joins, with no query | [`search::plan_joins`] |
 //! | price one join, with no query | [`price_join`] |
 //! | give row counts of your own | [`Estimator`] |
 //! | choose join modes by a rule of your own | [`CostModel`] |
 //! | add an operator | [`CustomOperator`](planner_core::query::CustomOperator) |
-//! | check a plan that another engine made | [`planner_core::verify`] |
+//! | check a plan that another engine made | [`planner_core::verify`], [`Planner::complete`] |
 
 mod cost;
-mod distribute;
-mod draft;
-mod finish;
-mod invert;
-mod lower;
+mod error;
+mod exchanges;
+mod fragments;
+mod order;
+mod placement;
 mod planner;
-mod reprice;
-mod search;
-mod small_query;
+mod regions;
+pub mod search;
+mod sized;
 mod warnings;
 
 pub use cost::{CostModel, price_join};
-pub use planner::{PlanError, Planner};
+pub use error::PlanError;
+pub use planner::Planner;
 pub use planner_stats::{Estimator, Question};

@@ -3,18 +3,18 @@
 use std::sync::Arc;
 
 use planner_core::internal::{Rewritten, rewrite};
-use planner_core::plan::{DistributedPlan, JoinKind};
+use planner_core::plan::{DistributedPlan, Plan};
 use planner_core::query::Query;
-use planner_core::{Limit, Search, Settings, Violation, verify, verify_fragments};
+use planner_core::{Columns, EstimatorKind, Limit, Search, Settings, verify, verify_fragments};
 use planner_stats::Estimator;
-use planner_stats::internal::TableCache;
+use planner_stats::internal::{Estimates, TableCache};
 use tracing::debug_span;
 
 use crate::cost::CostModel;
-use crate::distribute::distribute;
-use crate::draft::Draft;
-use crate::finish::finish;
-use crate::{invert, lower, small_query, warnings};
+use crate::error::PlanError;
+use crate::exchanges::Distributed;
+use crate::sized::SizedPlan;
+use crate::{exchanges, fragments, order, regions, warnings};
 
 /// Turns queries into distributed plans.
 ///
@@ -23,10 +23,10 @@ use crate::{invert, lower, small_query, warnings};
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Planner {
-    pub(crate) settings: Settings,
-    pub(crate) estimators: Vec<Arc<dyn Estimator>>,
-    pub(crate) cost_model: Option<Arc<dyn CostModel>>,
-    pub(crate) tables: Arc<TableCache>,
+    settings: Settings,
+    estimators: Vec<Arc<dyn Estimator>>,
+    cost_model: Option<Arc<dyn CostModel>>,
+    tables: Arc<TableCache>,
 }
 
 impl Planner {
@@ -53,80 +53,108 @@ impl Planner {
 
     /// Plans a query. The plan has passed the verifier.
     pub fn plan(&self, query: &Query) -> Result<DistributedPlan, PlanError> {
-        if !(1..=Limit::HOSTS.most).contains(&(self.settings.hosts as usize)) {
-            return Err(PlanError::Hosts(self.settings.hosts));
+        let planned = self.run_passes(query)?;
+        if (self.settings.search, self.settings.estimator_kind()) != (Search::Global, EstimatorKind::Impala) {
+            return Ok(planned);
         }
-        let rewritten = debug_span!("rewrite").in_scope(|| rewrite(query, &self.settings));
-        let draft = self.place(&rewritten)?;
-        let mut plan = debug_span!("fragments").in_scope(|| finish(draft));
-        debug_span!("warnings").in_scope(|| warnings::add(&mut plan));
-        verify(&plan.plan).and_then(|()| verify_fragments(&plan)).map_err(PlanError::Unsound)?;
-        Ok(plan)
+        // Impala's estimate of a join depends on the order below it, so the search had to rank its trees by other
+        // figures. Its winner stays only if Impala's figures bear it out.
+        let mut greedily = self.clone();
+        (greedily.settings.search, greedily.settings.estimator) =
+            (Search::Greedy, Some(EstimatorKind::Impala));
+        let is_better = |greedy: &DistributedPlan| {
+            let works = greedy.totals.work.zip(planned.totals.work);
+            works.is_some_and(|(greedy, global)| greedy < global)
+                && greedy.warnings.len() <= planned.warnings.len()
+        };
+        let mut best = greedily.run_passes(query).ok().filter(is_better).unwrap_or(planned);
+        best.settings = self.settings.clone();
+        Ok(best)
     }
 
-    fn place<'a>(&'a self, rewritten: &'a Rewritten) -> Result<Draft<'a>, PlanError> {
-        let order = |search| {
-            debug_span!("join order")
-                .in_scope(|| lower::lower(rewritten, Draft::new(self, &rewritten.query), search))
-        };
-        let Settings { options, search, .. } = &self.settings;
-        let has_one_node = options.num_nodes == 1;
-        let is_greedy = *search == Search::Greedy;
-        // The global search is about moving rows, so a plan for one node is always Impala's.
-        let mut draft = None;
-        if is_greedy || has_one_node || small_query::may_be_small(&rewritten.query, options) {
-            let mut greedy = order(Search::Greedy);
-            greedy.plan.single_node = has_one_node || small_query::is_small(&greedy);
-            debug_span!("inversion").in_scope(|| invert::choose_sides(&mut greedy));
-            draft = (is_greedy || greedy.plan.single_node).then_some(greedy);
-        }
-        let mut draft = draft.unwrap_or_else(|| order(*search));
-        debug_span!("distribution").in_scope(|| distribute(&mut draft))?;
-        Ok(draft)
+    fn run_passes(&self, query: &Query) -> Result<DistributedPlan, PlanError> {
+        self.check_hosts()?;
+        let rewritten = debug_span!("rewrite").in_scope(|| rewrite(query, &self.settings));
+        let ordered = self.order(&rewritten);
+        let distributed =
+            debug_span!("distribution").in_scope(|| exchanges::add(ordered, self.cost_model.as_deref()))?;
+        let planned = finish(distributed)?;
+        verify(&planned.plan).map_err(PlanError::Unsound)?;
+        Ok(planned)
     }
+
+    fn order<'a>(&'a self, rewritten: &'a Rewritten) -> SizedPlan<'a> {
+        let by = |search| {
+            let regions =
+                debug_span!("join graph").in_scope(|| regions::find(rewritten, &self.settings, search));
+            let empty = SizedPlan::new(&self.settings, self.estimates(&rewritten.query.columns), Plan::new());
+            debug_span!("join order").in_scope(|| order::order(&regions, empty, self.cost_model.as_deref()))
+        };
+        // The global search is about moving rows, so a plan for one node is always Impala's.
+        let search = self.settings.search;
+        let may_have_one_node =
+            search != Search::Greedy && order::may_have_one_node(&rewritten.query, &self.settings.options);
+        may_have_one_node
+            .then(|| by(Search::Greedy))
+            .filter(|greedy| greedy.plan.single_node)
+            .unwrap_or_else(|| by(search))
+    }
+
+    /// Estimates a plan that has its exchanges already, such as another engine's, and cuts it into fragments.
+    /// A node may have several readers.
+    ///
+    /// # Errors
+    ///
+    /// If the verifier rejects the plan.
+    pub fn complete(&self, plan: Plan) -> Result<DistributedPlan, PlanError> {
+        self.check_hosts()?;
+        verify(&plan).map_err(PlanError::Unsound)?;
+        let columns = plan.columns.clone();
+        finish(Distributed::as_it_is(self.estimated(&columns, plan)))
+    }
+
+    /// Gives a plan that another planner made this one's estimates and totals, so that it can be set beside this
+    /// one's plans. Its nodes and decisions stay as they are.
+    pub fn reprice(&self, mut planned: DistributedPlan) -> DistributedPlan {
+        let order = Vec::from_iter(planned.nodes().map(|(id, ..)| id));
+        let columns = planned.plan.columns.clone();
+        let mut sized = self.estimated(&columns, planned.plan);
+        order.iter().for_each(|&id| planned.facts[id].estimate = sized.estimates.take(id));
+        planned.plan = sized.plan;
+        fragments::add_up(&order, self.settings.engine(), &mut planned);
+        planned
+    }
+
+    fn estimated<'a>(&'a self, columns: &'a Columns, plan: Plan) -> SizedPlan<'a> {
+        let mut sized = SizedPlan::new(&self.settings, self.estimates(columns), plan);
+        sized.plan.post_order(sized.plan.root).into_iter().for_each(|id| sized.refresh(id));
+        sized.drop_dead_columns();
+        sized
+    }
+
+    fn estimates<'a>(&'a self, columns: &'a Columns) -> Estimates<'a> {
+        Estimates::new(columns, &self.settings, &self.estimators, &self.tables)
+    }
+
+    fn check_hosts(&self) -> Result<(), PlanError> {
+        let hosts = self.settings.hosts;
+        if (1..=Limit::HOSTS.most).contains(&(hosts as usize)) {
+            Ok(())
+        } else {
+            Err(PlanError::Hosts(hosts))
+        }
+    }
+}
+
+fn finish(distributed: Distributed<'_>) -> Result<DistributedPlan, PlanError> {
+    let mut planned = debug_span!("fragments").in_scope(|| fragments::cut(distributed));
+    debug_span!("warnings").in_scope(|| warnings::add(&mut planned));
+    verify_fragments(&planned).map_err(PlanError::Unsound)?;
+    Ok(planned)
 }
 
 impl std::fmt::Debug for Planner {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Planner").field("settings", &self.settings).finish_non_exhaustive()
-    }
-}
-
-/// Why a query has no plan.
-#[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum PlanError {
-    /// The cluster has no hosts, or more than the limit.
-    #[error("a cluster has from 1 to {most} hosts, not {0}", most = Limit::HOSTS.most)]
-    Hosts(u32),
-    /// A join has no equality to partition by, and must not broadcast its build side.
-    #[error("the {kind} of {} has no equality between its sides, so it cannot be distributed", .aliases.join(", "))]
-    NoJoinKey {
-        /// The kind of the join.
-        kind: JoinKind,
-        /// The scans below it.
-        aliases: Vec<String>,
-    },
-    /// The verifier rejected the plan.
-    #[error("the plan failed verification: {}", itertools::join(.0, "; "))]
-    Unsound(Vec<Violation>),
-}
-
-impl PlanError {
-    /// The likely fix, as a sentence for the user.
-    pub fn help(&self) -> Option<String> {
-        let help = match self {
-            Self::Hosts(_) => return None,
-            Self::NoJoinKey { kind: JoinKind::FullOuter, .. } => {
-                "add an equality to its condition, or set num_nodes=1"
-            }
-            Self::NoJoinKey { .. } => {
-                "add an equality to its condition, let the planner swap its sides, or set num_nodes=1"
-            }
-            Self::Unsound(_) => {
-                "this is a fault in the planner; please report it with the query and the catalog"
-            }
-        };
-        Some(help.to_owned())
     }
 }

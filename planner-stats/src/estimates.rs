@@ -124,3 +124,9 @@ impl std::ops::Index<NodeId> for Estimates<'_> {
         &self.known[id]
     }
 }
+
+impl std::ops::IndexMut<NodeId> for Estimates<'_> {
+    fn index_mut(&mut self, id: NodeId) -> &mut Estimate {
+        &mut self.known[id]
+    }
+}

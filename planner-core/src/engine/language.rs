@@ -33,3 +33,10 @@ description! {
         pub keep_join_order: Option<String>,
     }
 }
+
+impl Language {
+    /// The end of a warning, such as `; add STRAIGHT_JOIN to keep the written order`. It is empty if there is no way to.
+    pub fn to_keep_order(&self, kept: &str) -> String {
+        self.keep_join_order.as_ref().map(|words| format!("; add {words} to keep {kept}")).unwrap_or_default()
+    }
+}

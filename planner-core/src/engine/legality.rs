@@ -1,7 +1,13 @@
 //! Which joins an engine can run. Legality comes before cost: both searches and the review ask here.
 
+use std::fmt;
+
 use super::Engine;
-use crate::plan::{JoinKind, JoinMode};
+use crate::plan::{Estimate, Join, JoinKind, JoinMode};
+use crate::units::{format_bytes, format_rows};
+
+/// A build side up to this size is harmless to broadcast, whatever it is joined to.
+const HARMLESS_BYTES: f64 = (10 << 20) as f64;
 
 /// One of an engine's [`Limits`](super::Limits) that a broadcast is over.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,6 +27,19 @@ pub enum BroadcastLimit {
         /// The limit.
         limit: u64,
     },
+}
+
+/// Such as `600.00M rows, as its limit is 512.00M`.
+impl fmt::Display for BroadcastLimit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (needed, limit) = match *self {
+            Self::Bytes { needed, limit } => (format_bytes(Some(needed)), format_bytes(Some(limit as f64))),
+            Self::Rows { needed, limit } => {
+                (format_rows(Some(needed)) + " rows", format_rows(Some(limit as f64)))
+            }
+        };
+        write!(f, "{needed}, as its limit is {limit}")
+    }
 }
 
 impl JoinKind {
@@ -50,6 +69,18 @@ impl Engine {
     pub fn can_distribute(&self, kind: JoinKind, has_keys: bool) -> bool {
         self.abilities.joins.contains(&kind)
             && (kind.allows(JoinMode::Broadcast, has_keys) || kind.allows(JoinMode::Partitioned, has_keys))
+    }
+
+    /// Whether a join whose costs are unknown may broadcast this build side.
+    pub fn broadcasts_unweighed(&self, build: &Estimate) -> bool {
+        self.abilities.broadcasts_unknown_sizes || build.bytes().is_some_and(|bytes| bytes <= HARMLESS_BYTES)
+    }
+
+    /// The limit at which a join would fail to broadcast this build side.
+    pub fn refuses_broadcast(&self, join: &Join, build: &Estimate) -> Option<BroadcastLimit> {
+        let types = join.keys.iter().map(|key| key.build.data_type());
+        let packed_bytes: Option<u32> = types.map(|key| key.is_integer().then(|| key.slot_size())).sum();
+        self.broken_broadcast_limit(build.rows?, build.bytes()?, packed_bytes.is_none_or(|bytes| bytes > 8))
     }
 
     /// The limit at which a broadcast of so many rows and bytes would fail. Keys are wide unless they are integers

@@ -87,7 +87,6 @@ pub struct Decision {
 
 impl Decision {
     /// Records a decision.
-    #[doc(hidden)]
     pub fn new(mode: JoinMode, reason: Reason, size: JoinSize, costs: JoinCosts) -> Self {
         Self { mode, reason, size, costs }
     }
@@ -115,6 +114,8 @@ pub enum Reason {
     Search,
     /// A user's cost model chose it.
     CostModel,
+    /// It would be broadcast, but the engine refuses a broadcast of that size.
+    EngineLimit,
 }
 
 impl Reason {
@@ -130,6 +131,7 @@ impl Reason {
             Self::MemLimit => "mem_limit",
             Self::Search => "search",
             Self::CostModel => "cost_model",
+            Self::EngineLimit => "engine_limit",
         }
     }
 }

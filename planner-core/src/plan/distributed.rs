@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use slotmap::SecondaryMap;
 
-use super::{Decision, Estimate, Node, NodeId, Plan, Warning};
+use super::{Decision, Estimate, JoinMode, Node, NodeId, Plan, Reason, Warning};
 use crate::expr::Expr;
 use crate::settings::Settings;
 
@@ -36,6 +36,24 @@ impl DistributedPlan {
     /// The decision of each join, from the leaves up.
     pub fn decisions(&self) -> impl Iterator<Item = Decision> {
         self.nodes().filter_map(|(.., facts)| facts.decision)
+    }
+
+    /// Whether a hint may force a join as it was planned. If not, the engine is better left to itself: it would refuse
+    /// the broadcast, or the mode rests on a size that is unknown.
+    pub fn is_safe_to_force(&self, join: NodeId) -> bool {
+        let (engine, facts) = (self.settings.engine(), &self.facts);
+        let parts = self
+            .plan
+            .get(join)
+            .and_then(|node| Some((node.op.as_join()?, facts.get(*node.inputs.get(1)?)?, facts.get(join)?)));
+        parts.is_some_and(|(join, build, own)| {
+            let reason = own.decision.map(|decision| decision.reason);
+            let is_guess = reason == Some(Reason::UnknownStats)
+                || build.estimate.rows.is_none() && reason != Some(Reason::Hint);
+            let is_refused = join.mode != Some(JoinMode::Partitioned)
+                && engine.refuses_broadcast(join, &build.estimate).is_some();
+            !is_refused && (!is_guess || engine.broadcasts_unweighed(&build.estimate))
+        })
     }
 }
 
@@ -121,4 +139,6 @@ pub struct Totals {
     pub network_bytes: Option<f64>,
     /// The bytes that all joins put in hash tables, on all hosts.
     pub build_bytes: Option<f64>,
+    /// What all exchanges and joins cost their busiest hosts, by the engine's [weights](crate::engine::CostWeights).
+    pub work: Option<f64>,
 }

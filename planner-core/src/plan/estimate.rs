@@ -1,7 +1,5 @@
 //! The estimated size of a node's rows.
 
-use super::tuples::TUPLE_OVERHEAD;
-
 /// How many rows a node returns, and how large they are.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -12,7 +10,7 @@ pub struct Estimate {
     pub range: Option<RowRange>,
     /// The average bytes of a row, without the 4 for each tuple that an exchange adds.
     pub row_size: f64,
-    /// The tuples in a row.
+    /// The tuples in a row; 0 for an engine that carries only live columns.
     pub tuples: u32,
     /// How far `rows` can be trusted.
     pub basis: Basis,
@@ -25,9 +23,12 @@ pub struct Estimate {
 }
 
 impl Estimate {
+    /// The bytes that an exchange adds to each tuple.
+    pub const TUPLE_OVERHEAD: f64 = 4.0;
+
     /// The bytes of all rows as an exchange sends them.
     pub fn bytes(&self) -> Option<f64> {
-        let sent_size = self.row_size + TUPLE_OVERHEAD * f64::from(self.tuples);
+        let sent_size = self.row_size + Self::TUPLE_OVERHEAD * f64::from(self.tuples);
         Some((self.rows? * sent_size + 0.5).floor().min(i64::MAX as f64))
     }
 }

@@ -186,4 +186,12 @@ impl Join {
     pub fn new(kind: JoinKind, keys: Vec<JoinKey>) -> Self {
         Self { kind, keys, residual: Vec::new(), mode: None, hint: None, straight: false }
     }
+
+    /// Makes it the join that returns the same rows from swapped inputs, if its kind has one.
+    pub fn swap_sides(&mut self) {
+        if let Some(inverted) = self.kind.inverted() {
+            self.kind = inverted;
+            self.keys.iter_mut().for_each(|key| std::mem::swap(&mut key.probe, &mut key.build));
+        }
+    }
 }

@@ -4,19 +4,23 @@ mod aggregate;
 mod decision;
 mod distributed;
 mod estimate;
+mod graph;
 mod join;
+mod liveness;
 mod operator;
 pub(crate) mod tuples;
 mod warning;
 
 use std::sync::Arc;
 
+use petgraph::visit::{DfsPostOrder, Walker};
 use slotmap::SlotMap;
 
 pub use aggregate::{Aggregate, Class, Part, Stage};
 pub use decision::{Decision, JoinCosts, JoinInput, JoinSize, Reason};
 pub use distributed::{DistributedPlan, Fragment, HostShare, NodeFacts, Parallelism, Partitioning, Totals};
 pub use estimate::{Basis, Estimate, RowRange};
+pub use graph::{Edge, Visited};
 pub use join::{Join, JoinKey, JoinKind, JoinMode};
 pub use operator::{Exchange, HashKey, Operator, PartitionLimit, Scan, ScanExtent, Sort, Union};
 pub use warning::{Warning, WarningCode};
@@ -57,11 +61,31 @@ impl Node {
     }
 }
 
-/// A tree of nodes. The planner makes one from a query; an engine builder can make one for the verifier.
+/// A directed acyclic graph of nodes. The planner makes one from a query; an engine builder can make one for the verifier.
+///
+/// A node may have several readers, each of which gets all of its rows. `&Plan` has [`petgraph`]'s traits, with an
+/// [`Edge`] from each node to each of its inputs:
+///
+/// ```
+/// use std::sync::Arc;
+///
+/// use planner_core::petgraph::algo::{has_path_connecting, toposort};
+/// use planner_core::plan::{Node, Operator, Plan};
+/// use planner_core::Table;
+///
+/// let mut plan = Plan::new();
+/// let (scan, _) = plan.add_scan(&Arc::new(Table::new("orders", [])), "o");
+/// let filter = plan.add(Node::new(Operator::Filter, [scan]));
+/// assert!(has_path_connecting(&plan, filter, scan, None));
+/// assert_eq!(toposort(&plan, None), Ok(vec![filter, scan]));
+/// ```
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Plan {
-    nodes: SlotMap<NodeId, Node>,
+    /// Each node with its position in `ids`.
+    nodes: SlotMap<NodeId, (usize, Node)>,
+    /// In the order in which the nodes were added.
+    ids: Vec<NodeId>,
     /// The topmost node.
     pub root: NodeId,
     /// The names and origins of all columns.
@@ -80,7 +104,8 @@ impl Plan {
 
     /// Adds a node, which becomes the root.
     pub fn add(&mut self, node: Node) -> NodeId {
-        self.root = self.nodes.insert(node);
+        self.root = self.nodes.insert((self.ids.len(), node));
+        self.ids.push(self.root);
         self.root
     }
 
@@ -92,17 +117,17 @@ impl Plan {
 
     /// A node, if it is of this plan.
     pub fn get(&self, id: NodeId) -> Option<&Node> {
-        self.nodes.get(id)
+        Some(&self.nodes.get(id)?.1)
     }
 
-    /// The nodes at and below `root`, each after its inputs.
+    /// The nodes at and below `root`, each once and after its inputs.
     pub fn post_order(&self, root: NodeId) -> Vec<NodeId> {
-        post_order(root, |id| &self.nodes[id].inputs)
+        DfsPostOrder::new(self, root).iter(self).collect()
     }
 
     /// The aliases of the scans at and below a node, sorted.
     pub fn aliases(&self, root: NodeId) -> Vec<&str> {
-        let scans = self.post_order(root).into_iter().filter_map(|id| self.nodes[id].op.as_scan());
+        let scans = self.post_order(root).into_iter().filter_map(|id| self[id].op.as_scan());
         let mut aliases: Vec<&str> = scans.map(|scan| &*scan.source.alias).collect();
         aliases.sort_unstable();
         aliases
@@ -113,13 +138,13 @@ impl std::ops::Index<NodeId> for Plan {
     type Output = Node;
 
     fn index(&self, id: NodeId) -> &Node {
-        &self.nodes[id]
+        &self.nodes[id].1
     }
 }
 
 impl std::ops::IndexMut<NodeId> for Plan {
     fn index_mut(&mut self, id: NodeId) -> &mut Node {
-        &mut self.nodes[id]
+        &mut self.nodes[id].1
     }
 }
 

@@ -7,7 +7,7 @@ use crate::types::DataType;
 use crate::value::Value;
 
 /// The bytes that an exchange adds to each tuple.
-pub const TUPLE_OVERHEAD: f64 = 4.0;
+pub const TUPLE_OVERHEAD: f64 = super::Estimate::TUPLE_OVERHEAD;
 
 /// The slots that a tuple stores.
 pub type Tuple = Vec<Expr>;

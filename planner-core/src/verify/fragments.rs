@@ -1,18 +1,18 @@
 //! Checks that a plan's fragments are the parts between its exchanges.
 
-use super::tree::Tree;
+use super::shape::Shape;
 use super::{Rule, Violation};
 use crate::plan::{DistributedPlan, Exchange, Fragment, NodeId, Operator, Partitioning};
 
-/// Checks that the fragments form a tree that is cut at the exchanges and nowhere else, and that each has the
-/// instances that [`verify`](super::verify) takes it to have.
+/// Checks that the plan is cut into fragments at the exchanges and nowhere else, and that each has the instances
+/// that [`verify`](super::verify) takes it to have. The readers of a node are all in its fragment, or all exchanges.
 ///
 /// # Errors
 ///
 /// Every violation, from the leaves up.
 pub fn verify_fragments(planned: &DistributedPlan) -> Result<(), Vec<Violation>> {
     let plan = &planned.plan;
-    let tree = Tree::of(plan).map_err(|violation| vec![violation])?;
+    let shape = Shape::of(plan).map_err(|violation| vec![violation])?;
     let fragment_of = |id: NodeId| {
         let number = planned.facts.get(id)?.fragment;
         Some((number, planned.fragments.get(number)?))
@@ -21,21 +21,24 @@ pub fn verify_fragments(planned: &DistributedPlan) -> Result<(), Vec<Violation>>
     let mut object = |id, needed: &str, delivered: String| {
         violations.push(Violation::new(plan, id, Rule::Fragments, needed, delivered));
     };
-    for &id in &tree.post_order {
+    for &id in &shape.post_order {
         let Some((number, fragment)) = fragment_of(id) else {
             object(id, "a fragment", "none".to_owned());
             continue;
         };
-        let parent = tree.parents.get(id).copied();
-        let is_root = parent.is_none_or(|parent| matches!(plan[parent].op, Operator::Exchange(_)));
+        let readers = &shape.readers[id];
+        let is_exchange = |&reader: &NodeId| matches!(plan[reader].op, Operator::Exchange(_));
+        let is_root = readers.iter().all(is_exchange);
         roots += usize::from(is_root);
-        let above = parent.and_then(fragment_of).map(|(number, _)| number);
+        let mut above = readers.iter().filter_map(|&reader| Some(fragment_of(reader)?.0));
         let place = || format!("a place in fragment {number}");
-        if is_root && fragment.root != id {
+        if !is_root && readers.iter().any(is_exchange) {
+            object(id, "an exchange to each of its readers or to none", "a reader of each kind".to_owned());
+        } else if is_root && fragment.root != id {
             object(id, "to be the root of its fragment", place());
-        } else if is_root && above.is_some_and(|receiver| receiver <= number) {
+        } else if is_root && above.any(|receiver| receiver <= number) {
             object(id, "a fragment that comes before its receiver", place());
-        } else if !is_root && above.is_some_and(|consumer| consumer != number) {
+        } else if !is_root && above.any(|consumer| consumer != number) {
             object(id, "the fragment of the node that reads it", place());
         }
         let Fragment { parallelism, placement, .. } = fragment;
@@ -49,7 +52,7 @@ pub fn verify_fragments(planned: &DistributedPlan) -> Result<(), Vec<Violation>>
         }
         let is_gather = matches!(plan[id].op, Operator::Exchange(Exchange::Gather(_)));
         let wants_one =
-            parent.is_none() || is_gather || is_root && fragment.partitioning == Partitioning::Single;
+            readers.is_empty() || is_gather || is_root && fragment.partitioning == Partitioning::Single;
         if wants_one && (parallelism.instances > 1 || placed > 1) {
             object(id, "a fragment of one instance", size());
         }

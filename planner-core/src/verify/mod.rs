@@ -7,8 +7,8 @@ mod aggregate;
 mod fragments;
 mod join;
 mod order;
+mod shape;
 mod stream;
-mod tree;
 mod values;
 mod violation;
 
@@ -23,6 +23,7 @@ use crate::columns::Column;
 use crate::expr::{Comparison, Expr};
 use crate::plan::{Exchange, NodeId, Operator, Plan, Union};
 use crate::query::{CustomOperator, Need};
+use shape::{Readers, Shape};
 use stream::{Placement, Stream};
 use values::{ValueId, Values};
 
@@ -36,26 +37,25 @@ use values::{ValueId, Values};
 /// Every violation, from the leaves up.
 pub fn verify(plan: &Plan) -> Result<(), Vec<Violation>> {
     let _span = tracing::debug_span!("verify").entered();
-    let tree = tree::Tree::of(plan).map_err(|violation| vec![violation])?;
-    let mut verifier = Verifier {
-        plan,
-        parents: tree.parents,
-        node: plan.root,
-        values: Values::default(),
-        violations: Vec::new(),
-    };
-    let mut streams = Vec::new();
-    for id in tree.post_order {
-        let inputs = streams.split_off(streams.len() - plan[id].inputs.len());
-        streams.push(verifier.visit(id, inputs));
+    let Shape { post_order, readers } = Shape::of(plan).map_err(|violation| vec![violation])?;
+    let mut verifier =
+        Verifier { plan, readers, node: plan.root, values: Values::default(), violations: Vec::new() };
+    let mut unread = SecondaryMap::<NodeId, Vec<Stream<'_>>>::new();
+    for id in post_order {
+        let inputs = plan[id].inputs.iter().map(|&input| unread[input].pop().unwrap_or_default()).collect();
+        let stream = verifier.visit(id, inputs);
+        let mut streams =
+            Vec::from_iter((1..verifier.readers[id].len()).map(|_| stream.copy(&mut verifier.values)));
+        streams.push(stream);
+        unread.insert(id, streams);
     }
-    verifier.result(&streams.pop().unwrap_or_default());
+    verifier.result(&unread[plan.root].pop().unwrap_or_default());
     if verifier.violations.is_empty() { Ok(()) } else { Err(verifier.violations) }
 }
 
 struct Verifier<'a> {
     plan: &'a Plan,
-    parents: SecondaryMap<NodeId, NodeId>,
+    readers: Readers,
     /// The node that is being checked.
     node: NodeId,
     values: Values,

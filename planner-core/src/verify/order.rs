@@ -116,7 +116,11 @@ impl<'a> Verifier<'a> {
 
     /// The node that sees all of this one's rows in `order`: a gather that merges, or a second sort above a gather.
     fn finisher(&self, order: &[SortKey]) -> Option<&'a Node> {
-        let parent = |id: NodeId| self.parents.get(id).map(|&parent| (parent, &self.plan[parent]));
+        // With several readers, nothing is sure to be finished.
+        let parent = |id: NodeId| match self.readers[id][..] {
+            [parent] => Some((parent, &self.plan[parent])),
+            _ => None,
+        };
         let (gather_id, gather) = parent(self.node)?;
         let Operator::Exchange(Exchange::Gather(merged)) = &gather.op else { return None };
         if merged.starts_with(order) {

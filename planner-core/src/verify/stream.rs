@@ -34,7 +34,7 @@ pub(super) struct Stream<'a> {
 }
 
 /// A part of an expression's shape, which is the expression in prefix order with blanks for its columns.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Token {
     Blank,
     Literal(Expr),
@@ -52,6 +52,33 @@ pub(super) struct Term {
 impl<'a> Stream<'a> {
     pub fn new(placement: Placement<'a>) -> Self {
         Self { placement, ..Self::default() }
+    }
+
+    /// The same rows for another reader. What one reader learns of them, such as `a = b` from its filter, does not
+    /// hold for the others, so each gets values of its own.
+    pub fn copy(&self, values: &mut Values) -> Self {
+        let mut copies = FxHashMap::default();
+        let mut copy = |value: &ValueId| values.copy(*value, &mut copies);
+        let placement = match &self.placement {
+            Placement::Single => Placement::Single,
+            Placement::Scattered => Placement::Scattered,
+            Placement::Replicated => Placement::Replicated,
+            Placement::Hashed { keys, hashed } => {
+                Placement::Hashed { keys, hashed: hashed.iter().map(&mut copy).collect() }
+            }
+        };
+        let columns = self.columns.iter().map(|(&column, value)| (column, copy(value))).collect();
+        let mut term = |term: &Term| Term {
+            arguments: term.arguments.iter().map(&mut copy).collect(),
+            value: copy(&term.value),
+            ..*term
+        };
+        let terms = self
+            .terms
+            .iter()
+            .map(|(shape, terms)| (shape.clone(), terms.iter().map(&mut term).collect()))
+            .collect();
+        Self { placement, columns, terms, ..*self }
     }
 
     pub fn is_single(&self) -> bool {

@@ -8,7 +8,8 @@
 //! those at once. A value outlives its column: an aggregate's row stands for any one row of its group, and a
 //! semi join's for any one match.
 
-use rustc_hash::FxHashSet;
+use recursive::recursive;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A value that each row of some stream has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,6 +29,22 @@ impl Values {
         self.representatives.push(value);
         self.leaders.push(Vec::new());
         value
+    }
+
+    /// A new value that relates to the other `copies` as this one does to their originals.
+    #[recursive]
+    pub fn copy(&mut self, value: ValueId, copies: &mut FxHashMap<ValueId, ValueId>) -> ValueId {
+        let class = self.class(value);
+        if let Some(&copy) = copies.get(&class) {
+            return copy;
+        }
+        let copy = self.fresh();
+        copies.insert(class, copy);
+        for leader in self.leaders[class.0].clone() {
+            let leader = self.copy(leader, copies);
+            self.follow(copy, leader);
+        }
+        copy
     }
 
     /// The representative of the values that are the same as this one.

@@ -36,7 +36,7 @@ impl Violation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Rule {
-    /// The nodes form a tree, and each has the inputs that its operator takes.
+    /// The nodes form no cycle, and each has the inputs that its operator takes.
     Shape,
     /// A node reads only columns that its inputs return.
     Columns,

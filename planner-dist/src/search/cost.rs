@@ -1,34 +1,39 @@
-//! What a join costs the busiest host, in units of one byte sent.
+//! What a join costs the busiest host, by the engine's weights.
 //!
 //! Impala's own costs cannot rank join orders: a broadcast join pays nothing for probing or for its output, so
 //! an exploding join is free and a probe side on one host looks ideal. These add both terms, for each host.
 
 use std::ops::Add;
 
+use planner_core::distribution::{Alignment, Distribution, Repartitioning, Scheme};
+use planner_core::engine::Scheduling;
 use planner_core::plan::{JoinInput, JoinKind, JoinMode, JoinSize};
-use planner_core::{QueryOptions, Settings};
+use planner_core::{Engine, Settings};
 
-use super::problem::{Consumer, Keys, Site, Size};
-use crate::cost::{CostModel, broken_limit, forced_mode};
-use crate::finish::index_bytes;
+use super::columns::Value;
+use super::problem::{Keys, Placement, Problem};
+use super::sizes::Size;
+use crate::cost::{CostModel, broken_limit, building, index_bytes, probing};
 
-/// Looking a row up, or putting one in a hash table, costs as much as sending so many bytes.
-const ROW_WORK: f64 = 16.0;
-/// A joined row must be put together, and every estimate above it rests on their number, so they weigh more.
-const OUTPUT_WORK: f64 = 64.0;
-/// Testing one pair of rows in a nested loop.
-const PAIR_WORK: f64 = 2.0;
-/// Spark refuses to broadcast more.
-const SPARK_BROADCAST_LIMIT: f64 = (8u64 << 30) as f64;
+/// A part of a join's keys spreads the rows evenly if it has this many distinct values for each instance.
+const KEYS_PER_INSTANCE: f64 = 100.0;
 
 /// Ordered by its faults first, so that no saving outweighs one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
 pub(super) struct Cost {
+    /// Broadcasts that the engine would refuse.
+    pub(super) failures: u32,
     /// Hints that are not followed.
     pub(super) lost_hints: u32,
-    /// Build sides that are over a limit, or are broadcast without a known size.
+    /// Build sides that may be over a limit, or are broadcast without a known size.
     pub(super) risks: u32,
     pub(super) work: f64,
+}
+
+impl Cost {
+    pub(super) fn faults(self) -> u32 {
+        self.failures + self.lost_hints + self.risks
+    }
 }
 
 impl Add for Cost {
@@ -36,6 +41,7 @@ impl Add for Cost {
 
     fn add(self, other: Self) -> Self {
         Self {
+            failures: self.failures + other.failures,
             lost_hints: self.lost_hints + other.lost_hints,
             risks: self.risks + other.risks,
             work: self.work + other.work,
@@ -44,177 +50,193 @@ impl Add for Cost {
 }
 
 /// A join of two sets with its sides chosen.
-#[derive(Clone, Copy)]
 pub(super) struct Pairing {
     pub(super) kind: JoinKind,
+    pub(super) is_mark_join: bool,
     pub(super) probe: Size,
     pub(super) build: Size,
     pub(super) output: Size,
-    /// The probe side's keys and the build side's; `None` for a nested loop.
-    pub(super) keys: Option<[Keys; 2]>,
+    /// Empty for a nested loop.
+    pub(super) keys: Keys,
     /// The hints of the probe side and the build side, if they are single inputs.
     pub(super) hints: [Option<JoinMode>; 2],
 }
 
-/// What the target engine can do, and what that costs.
-pub(super) struct Engine<'a> {
-    settings: &'a Settings,
-    cost_model: Option<&'a dyn CostModel>,
-    distinct: &'a [f64],
-    is_spark: bool,
+/// An input of a join as one of its plans delivers it.
+pub(super) struct Delivered<'a> {
+    pub(super) placement: &'a Placement,
+    /// How the other input must be hashed for this one to stay, if it can.
+    pub(super) reusable: Option<Alignment>,
 }
 
-impl<'a> Engine<'a> {
+pub(super) struct Costing<'a> {
+    problem: &'a Problem<'a>,
+    settings: &'a Settings,
+    engine: &'a Engine,
+    cost_model: Option<&'a dyn CostModel>,
+    /// For each value, its distinct values, and its bytes if it is an integer. Each is infinite otherwise.
+    values: Vec<(f64, f64)>,
+}
+
+impl<'a> Costing<'a> {
     pub(super) fn new(
+        problem: &'a Problem<'a>,
         settings: &'a Settings,
         cost_model: Option<&'a dyn CostModel>,
-        distinct: &'a [f64],
     ) -> Self {
-        Self { settings, cost_model, distinct, is_spark: settings.engine().abilities.joins_on_partial_keys }
+        let mut values: Vec<(Option<f64>, f64)> = Vec::new();
+        for column in problem.columns.iter() {
+            let (value, given) = (column.value as usize, column.given);
+            values.resize(values.len().max(value + 1), (None, 0.0));
+            let (distinct, bytes) = &mut values[value];
+            *distinct =
+                distinct.iter().copied().chain(given.filtered_distinct.or(given.distinct)).reduce(f64::max);
+            *bytes = bytes.max(if given.is_integer { given.width } else { f64::INFINITY });
+        }
+        let values =
+            values.into_iter().map(|(distinct, bytes)| (distinct.unwrap_or(f64::INFINITY), bytes)).collect();
+        Self { problem, settings, engine: settings.engine(), cost_model, values }
     }
 
-    fn options(&self) -> &QueryOptions {
-        &self.settings.options
-    }
-
-    /// Spark writes what it shuffles to disk and reads it back, and collects a broadcast on its driver first.
-    fn sending(&self, bytes: f64) -> f64 {
-        if self.is_spark { 3.0 * bytes } else { bytes }
-    }
-
-    /// One way to run a join on inputs that lie so; `None` if the mode is not open to it.
-    pub(super) fn join(
+    /// One side of a join, lying as `placement` says.
+    pub(super) fn delivered<'p>(
         &self,
         join: &Pairing,
-        mode: JoinMode,
-        probe: Site,
-        build: Site,
-    ) -> Option<(Cost, Site)> {
-        let required = match join.keys {
-            None if join.kind.keeps_right() => return None,
-            None => Some(JoinMode::Broadcast),
-            Some(keys) => forced_mode(join.kind, None)
-                .map(|(mode, _)| mode)
-                .or_else(|| self.users_choice(join, keys, probe, build)),
+        side: usize,
+        placement: &'p Placement,
+    ) -> Delivered<'p> {
+        let reusable = placement.distribution.as_hash().and_then(|hashing| {
+            let instances = f64::from(self.settings.hosts) * f64::from(self.settings.options.mt_dop.max(1));
+            let or_fewer = self.engine.abilities.joins_on_partial_keys && {
+                let distinct = self.distinct(hashing.keys().iter().copied());
+                distinct.is_finite() && distinct >= KEYS_PER_INSTANCE * instances
+            };
+            let keys = join.keys.iter().map(|key| (&key.values[side], key.null_safe));
+            placement.distribution.alignment(keys, &Value::eq, or_fewer)
+        });
+        Delivered { placement, reusable }
+    }
+
+    /// Whether a join may run in a mode.
+    pub(super) fn allows(&self, join: &Pairing, mode: JoinMode, inputs: [&Delivered<'_>; 2]) -> bool {
+        let has_keys = !join.keys.is_empty();
+        let users_choice = || {
+            let has_choice = join.hints == [None; 2] && join.kind.only_mode(has_keys).is_none();
+            let cost_model = self.cost_model.filter(|_| has_choice)?;
+            let input = |size: Size, side: usize| {
+                JoinInput::from_bytes(size.is_known.then(|| size.bytes()))
+                    .compatible(inputs[side].reusable.is_some())
+            };
+            let hosts = inputs[0].placement.busy_hosts() as u32;
+            let mut size = JoinSize::new(input(join.probe, 0), input(join.build, 1), hosts);
+            size.kind = join.kind;
+            cost_model.choose(&size)
         };
-        if required.is_some_and(|required| required != mode) {
-            return None;
-        }
-        let (mut cost, site) = match (mode, join.keys) {
-            (JoinMode::Partitioned, Some(keys)) => self.partitioned(join, keys, probe, build),
-            _ => (self.broadcast(join, probe), probe),
+        join.kind.allows(mode, has_keys) && users_choice().is_none_or(|chosen| chosen == mode)
+    }
+
+    /// The rows of a broadcast join lie as those of its probe side.
+    pub(super) fn broadcast(&self, join: &Pairing, probe: &Placement) -> Cost {
+        let (weights, build) = (&self.engine.costs, join.build);
+        let pairs = if join.keys.is_empty() { Some(build.rows) } else { None };
+        let shared = probing(weights, join.probe.rows, pairs, join.output.rows) / probe.busy_hosts();
+        let work =
+            weights.broadcast_byte * build.bytes() + building(weights, build.rows, build.bytes()) + shared;
+        let key_bytes = || join.keys.iter().map(|key| self.values[key.values[1] as usize].1).sum::<f64>();
+        let is_refused = |rows: f64| {
+            self.engine.broken_broadcast_limit(rows, rows * build.row_bytes, key_bytes() > 8.0).is_some()
         };
-        let is_followed = |side: usize| {
-            join.hints[side].is_none_or(|hint| hint == mode && (side == 1 || hint == JoinMode::Partitioned))
+        let at_most = Size { rows: build.max_rows, ..build };
+        let may_be_refused = is_refused(at_most.rows);
+        let is_risky = !build.is_known
+            || may_be_refused
+            || broken_limit(at_most.bytes(), &self.settings.options).is_some()
+            || self.is_over_mem_limit(join, at_most, 1.0);
+        let failures = u32::from(may_be_refused && build.is_known && is_refused(build.rows));
+        Cost { failures, lost_hints: lost_hints(join, JoinMode::Broadcast), risks: is_risky.into(), work }
+    }
+
+    pub(super) fn partitioned(
+        &self,
+        join: &Pairing,
+        inputs: [&Delivered<'_>; 2],
+    ) -> (Cost, Repartitioning, u32) {
+        let repartitioning = Repartitioning::new(inputs.map(|input| input.reusable.clone()), join.keys.len());
+        let Repartitioning { alignment, stays, .. } = &repartitioning;
+        let hosts = if self.engine.parallelism == Scheduling::WholeCluster {
+            self.settings.hosts
+        } else {
+            inputs[0].placement.hosts
         };
-        cost.lost_hints = (0..2).filter(|&side| !is_followed(side)).count() as u32;
-        Some((cost, site))
+        // Fewer distinct keys or buckets than hosts leave some hosts idle.
+        let distinct =
+            |side: usize| self.distinct(alignment.keys().iter().map(|&key| join.keys[key].values[side]));
+        let buckets = if let Scheme::Buckets { count, .. } = alignment.scheme() { *count } else { u32::MAX };
+        let busy = f64::from(hosts.min(buckets).max(1)).min(distinct(0).max(distinct(1)));
+
+        let weights = &self.engine.costs;
+        let moved = |size: Size, side: usize| if stays[side] { 0.0 } else { size.bytes() };
+        let work = weights.shuffled_byte * (moved(join.probe, 0) + moved(join.build, 1))
+            + building(weights, join.build.rows, join.build.bytes())
+            + probing(weights, join.probe.rows, None, join.output.rows);
+        let risks = self.is_over_mem_limit(join, join.build, busy).into();
+        let lost_hints = lost_hints(join, JoinMode::Partitioned);
+        (Cost { failures: 0, lost_hints, risks, work: work / busy }, repartitioning, hosts)
     }
 
-    fn users_choice(&self, join: &Pairing, keys: [Keys; 2], probe: Site, build: Site) -> Option<JoinMode> {
-        let cost_model = self.cost_model.filter(|_| join.hints == [None; 2])?;
-        let input = |size: Size, site: Site, keys| {
-            JoinInput::from_bytes(size.is_known.then(|| size.bytes())).compatible(self.serves(site, keys))
-        };
-        let mut size = JoinSize::new(
-            input(join.probe, probe, keys[0]),
-            input(join.build, build, keys[1]),
-            probe.busy_hosts() as u32,
-        );
-        size.kind = join.kind;
-        cost_model.choose(&size)
+    /// Whether a build side needs too much memory on each of so many hosts that share it.
+    fn is_over_mem_limit(&self, join: &Pairing, build: Size, hosts: f64) -> bool {
+        let distinct = || self.distinct(join.keys.iter().map(|key| key.values[1]));
+        let index = || if join.keys.is_empty() { 0.0 } else { index_bytes(build.rows, distinct()) };
+        let limit = self.settings.options.mem_limit as f64;
+        limit > 0.0 && (build.bytes() + index()) / hosts > limit
     }
 
-    fn broadcast(&self, join: &Pairing, probe: Site) -> Cost {
-        let bytes = join.build.bytes();
-        let per_row = if join.keys.is_some() { ROW_WORK } else { PAIR_WORK * join.build.rows };
-        let shared = (join.probe.rows * per_row + join.output.rows * OUTPUT_WORK) / probe.busy_hosts();
-        let is_too_large = broken_limit(bytes, self.options()).is_some()
-            || self.is_over_mem_limit(join, 1.0)
-            || self.is_spark && bytes > SPARK_BROADCAST_LIMIT;
-        let work = self.sending(bytes) + bytes + join.build.rows * ROW_WORK + shared;
-        Cost { lost_hints: 0, risks: u32::from(is_too_large || !join.build.is_known), work }
-    }
-
-    fn partitioned(&self, join: &Pairing, keys: [Keys; 2], probe: Site, build: Site) -> (Cost, Site) {
-        let probe_stays = self.serves(probe, keys[0]);
-        // Lists of several keys may be in different orders, so only one key is sure to line up.
-        let line_up =
-            probe.hashed.is_power_of_two() && (keys[0].is_power_of_two() || probe.hashed == build.hashed);
-        let build_stays = self.serves(build, keys[1]) && (!probe_stays || line_up);
-        // A side that moves is hashed to match the one that stays, which may use a part of the keys.
-        let matching = |staying: Site, own: Keys| if keys[0] == keys[1] { staying.hashed } else { own };
-        let (hashed, kept) = match (probe_stays, build_stays) {
-            (true, _) => ([probe.hashed, matching(probe, keys[1])], 0),
-            (false, true) => ([matching(build, keys[0]), build.hashed], 1),
-            (false, false) => (keys, usize::from(join.kind.keeps_right())),
-        };
-
-        let hosts = if self.is_spark { self.settings.hosts } else { probe.hosts };
-        // Fewer distinct keys than hosts leave some hosts idle.
-        let busy = f64::from(hosts).min(self.distinct_values(hashed[0]).max(self.distinct_values(hashed[1])));
-        let moved = |size: Size, stays: bool| if stays { 0.0 } else { self.sending(size.bytes()) };
-        let network = moved(join.probe, probe_stays) + moved(join.build, build_stays);
-        let rows = (join.probe.rows + join.build.rows) * ROW_WORK + join.output.rows * OUTPUT_WORK;
-        let work = (network + join.build.bytes() + rows) / busy;
-        let risks = u32::from(self.is_over_mem_limit(join, busy));
-        let site = Site { hashed: output_keys(join.kind, hashed, kept), hosts, is_single: false };
-        (Cost { lost_hints: 0, risks, work }, site)
-    }
-
-    /// Whether the build side needs too much memory on each of so many hosts that share it.
-    fn is_over_mem_limit(&self, Pairing { build, keys, .. }: &Pairing, hosts: f64) -> bool {
-        let index = |keys: [Keys; 2]| index_bytes(build.rows, self.distinct_values(keys[1]));
-        let most = self.options().mem_limit as f64;
-        most > 0.0 && (build.bytes() + keys.map_or(0.0, index)) / hosts > most
-    }
-
-    /// Whether rows that lie so are partitioned for a join on `keys`.
-    pub(super) fn serves(&self, site: Site, keys: Keys) -> bool {
-        let is_wide_subset =
-            || site.hashed & !keys == 0 && spreads_evenly(self.distinct_values(site.hashed), self.settings);
-        site.hashed != 0 && (site.hashed == keys || self.is_spark && is_wide_subset())
-    }
-
-    fn distinct_values(&self, keys: Keys) -> f64 {
-        let bits = std::iter::successors(Some(keys), |keys| Some(keys & keys.wrapping_sub(1)))
-            .take_while(|&keys| keys != 0);
-        let values = bits
-            .map(|keys| self.distinct.get(keys.trailing_zeros() as usize).copied().unwrap_or(f64::INFINITY));
-        values.reduce(|a, b| a * b).map_or(f64::INFINITY, |product| product.max(1.0))
+    fn distinct(&self, values: impl Iterator<Item = Value>) -> f64 {
+        values.map(|value| self.values[value as usize].0.max(1.0)).product()
     }
 
     /// What the operators above pay for the joined rows lying so.
-    pub(super) fn consume(&self, consumer: Option<Consumer>, size: Size, site: Site) -> Cost {
-        let sent = consumer.map_or(0.0, |consumer| {
-            let is_exact = consumer.is_complete && site.hashed == consumer.keys;
-            let is_served =
-                site.hashed != 0 && (is_exact || self.is_spark && site.hashed & !consumer.keys == 0);
-            let rows = size.rows.min(consumer.groups * site.busy_hosts());
-            if is_served || site.is_single {
+    pub(super) fn consuming(&self, size: Size, placement: &Placement) -> Cost {
+        let (weights, distribution) = (&self.engine.costs, &placement.distribution);
+        let or_fewer = self.engine.abilities.groups_on_partial_keys;
+        let sent = self.problem.graph.grouping.as_ref().map_or(0.0, |grouping| {
+            let is_grouped = (or_fewer || !grouping.has_other_keys)
+                && distribution.groups(&self.problem.grouped_by, &Value::eq, or_fewer);
+            let rows =
+                grouping.groups.map_or(size.rows, |groups| size.rows.min(groups * placement.busy_hosts()));
+            if is_grouped || distribution.is_single() {
                 0.0
             } else {
-                self.sending(rows * consumer.row_bytes.unwrap_or(size.row_bytes))
+                rows * grouping.row_size.unwrap_or(size.row_bytes)
             }
         });
-        Cost { work: (sent + size.rows * ROW_WORK) / site.busy_hosts(), ..Cost::default() }
+        let work = (weights.shuffled_byte * sent + weights.probe_row * size.rows) / placement.busy_hosts();
+        Cost { work, ..Cost::default() }
     }
 }
 
-/// A partitioned join's output keeps the keys of the side at `kept`, unless the join pads or drops that side.
-fn output_keys(kind: JoinKind, hashed: [Keys; 2], kept: usize) -> Keys {
-    match (kind, kept) {
-        (JoinKind::LeftSemi, _) | (JoinKind::LeftOuter | JoinKind::LeftAnti, 0) => hashed[0],
-        (JoinKind::RightSemi, _) | (JoinKind::RightOuter | JoinKind::RightAnti, 1) => hashed[1],
-        (JoinKind::Inner, side) => hashed[side],
-        _ => 0,
-    }
+/// A table that probes cannot be broadcast.
+fn lost_hints(join: &Pairing, mode: JoinMode) -> u32 {
+    let [on_probe, on_build] = join.hints;
+    u32::from(on_probe.is_some_and(|hint| hint != mode || hint == JoinMode::Broadcast))
+        + u32::from(on_build.is_some_and(|hint| hint != mode))
 }
 
-/// Whether so many distinct keys give every instance about the same share, so that a part of a join's keys will do.
-pub(crate) fn spreads_evenly(distinct: f64, settings: &Settings) -> bool {
-    const KEYS_PER_INSTANCE: f64 = 100.0;
-    distinct.is_finite()
-        && distinct
-            >= KEYS_PER_INSTANCE * f64::from(settings.hosts) * f64::from(settings.options.mt_dop.max(1))
+/// How the rows of a partitioned join lie.
+pub(super) fn joined_distribution(
+    join: &Pairing,
+    repartitioning: &Repartitioning,
+    inputs: [&Placement; 2],
+) -> Distribution<Value> {
+    let key = |side: usize, position: usize| join.keys[position].values[side];
+    // The side that a semi join drops may be the one that stayed, so its rows are named by the side that it keeps.
+    if join.is_mark_join || matches!(join.kind, JoinKind::LeftSemi | JoinKind::RightSemi) {
+        let (alignment, side) = (&repartitioning.alignment, usize::from(join.kind.keeps_right()));
+        return Distribution::hashed_by(
+            alignment.scheme().clone(),
+            alignment.keys().iter().map(|&position| key(side, position)),
+        );
+    }
+    repartitioning.output(join.kind, inputs.map(|input| &input.distribution), key)
 }

@@ -1,10 +1,13 @@
-//! The best plans found for each set of inputs: one for each place where its rows may usefully end up.
+//! The best plans found for each set of inputs: one for each placement of its rows that may be of use above.
 
 use fixedbitset::FixedBitSet;
+use planner_core::distribution::Distribution;
 use planner_core::plan::{JoinKind, JoinMode};
 
-use super::cost::{Cost, Engine, Pairing};
-use super::problem::{Keys, Problem, Site, Size, Sizer, key_set};
+use super::columns::Value;
+use super::cost::{Cost, Costing, Pairing, joined_distribution};
+use super::problem::{Dependent, Key, Keys, Placement, Problem, ValueFilter};
+use super::sizes::{Size, Sizes};
 
 /// A position in [`Memo::sets`]. The inputs come first, so an input's position is its set's.
 pub(super) type SetId = usize;
@@ -12,63 +15,57 @@ pub(super) type SetId = usize;
 pub(super) struct Set {
     pub(super) members: FixedBitSet,
     pub(super) size: Size,
+    /// The equivalence classes that it has a column of.
     classes: FixedBitSet,
-    /// The values that something outside the set could reuse a partitioning on.
-    wanted: Keys,
+    /// The values by which something outside the set could reuse a partitioning.
+    interesting: ValueFilter,
     pub(super) plans: Vec<Candidate>,
 }
 
-#[derive(Clone, Copy)]
 pub(super) struct Candidate {
     pub(super) cost: Cost,
-    pub(super) site: Site,
-    /// `None` for an input.
-    pub(super) step: Option<Step>,
-}
-
-/// The last join of a plan. Each side is a set and one of its plans.
-#[derive(Clone, Copy)]
-pub(super) struct Step {
-    pub(super) sides: [(SetId, usize); 2],
-    pub(super) kind: JoinKind,
-    pub(super) mode: JoinMode,
+    pub(super) placement: Placement,
+    /// The set and the plan of each side of its last join, and that join's mode; `None` for an input.
+    pub(super) last_join: Option<([(SetId, usize); 2], JoinMode)>,
 }
 
 /// One join by itself, the better first.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) struct Outcome {
-    /// Whether it loses a hint or runs a risk, however it is done.
+    /// Whether it fails, loses a hint or runs a risk, however it is done.
     pub(super) is_faulty: bool,
     pub(super) rows: f64,
 }
 
 pub(super) struct Memo<'a> {
-    pub(super) problem: &'a Problem,
-    pub(super) engine: &'a Engine<'a>,
-    sizer: Sizer<'a>,
+    pub(super) problem: &'a Problem<'a>,
+    pub(super) costing: Costing<'a>,
+    sizes: Sizes<'a>,
     pub(super) sets: Vec<Set>,
 }
 
 impl<'a> Memo<'a> {
-    pub(super) fn new(problem: &'a Problem, engine: &'a Engine<'a>, sizer: Sizer<'a>) -> Self {
-        let mut memo = Self { problem, engine, sizer, sets: Vec::new() };
+    pub(super) fn new(problem: &'a Problem<'a>, costing: Costing<'a>, sizes: Sizes<'a>) -> Self {
+        let mut memo = Self { problem, costing, sizes, sets: Vec::new() };
         for (position, input) in problem.inputs.iter().enumerate() {
             let mut members = FixedBitSet::with_capacity(problem.inputs.len());
-            let mut classes = FixedBitSet::with_capacity(problem.classes);
+            let mut classes = FixedBitSet::with_capacity(problem.columns.classes.len());
             members.insert(position);
             classes.extend(input.classes.iter().copied());
             memo.add(members, classes);
-            memo.sets[position].plans.push(Candidate { cost: Cost::default(), site: input.site, step: None });
+            let plan =
+                Candidate { cost: Cost::default(), placement: input.placement.clone(), last_join: None };
+            memo.sets[position].plans.push(plan);
         }
         memo
     }
 
     fn add(&mut self, members: FixedBitSet, classes: FixedBitSet) -> SetId {
-        let size = (self.sizer)(&members.ones().collect::<Vec<_>>());
-        let above = self.problem.consumer.map_or(0, |consumer| consumer.keys);
-        let wanted =
-            members.zeroes().fold(above, |wanted, outside| wanted | self.problem.inputs[outside].wants);
-        self.sets.push(Set { members, size, classes, wanted, plans: Vec::new() });
+        let size = self.sizes.of(&members, &classes);
+        let above = ValueFilter::of(self.problem.grouped_by.iter().copied());
+        let interesting =
+            members.zeroes().fold(above, |all, outside| all.union(self.problem.inputs[outside].interesting));
+        self.sets.push(Set { members, size, classes, interesting, plans: Vec::new() });
         self.sets.len() - 1
     }
 
@@ -88,130 +85,152 @@ impl<'a> Memo<'a> {
     /// What would come of joining two sets.
     pub(super) fn try_join(&mut self, a: SetId, b: SetId) -> Outcome {
         let set = self.join(a, b);
-        let faults = |set: SetId| {
-            let plans = self.sets[set].plans.iter();
-            plans.map(|plan| plan.cost.lost_hints + plan.cost.risks).min().unwrap_or(u32::MAX)
+        let faults =
+            |set: SetId| self.sets[set].plans.iter().map(|plan| plan.cost.faults()).min().unwrap_or(u32::MAX);
+        let outcome = Outcome {
+            is_faulty: faults(set) > faults(a).saturating_add(faults(b)),
+            rows: self.sets[set].size.rows,
         };
-        let is_faulty = faults(set) > faults(a).saturating_add(faults(b));
-        let rows = self.sets[set].size.rows.max(1.0);
         self.sets.truncate(set);
-        Outcome { is_faulty, rows }
+        outcome
     }
 
-    /// Whether a join of two sets returns the right rows.
-    ///
-    /// `(a JOIN b) LEFT JOIN c ON c.x = a.x` may become `(a LEFT JOIN c) JOIN b`, since the outer join reads
-    /// only `a`. It may not become `a JOIN (b LEFT JOIN c)`: `c` would pad `b`'s rows before `a.x` is known.
+    /// The join of a set that is just the leaf of an outer, semi, anti or mark join.
+    pub(super) fn dependent(&self, set: SetId) -> Option<&'a Dependent<'a>> {
+        self.problem.inputs.get(set)?.dependent.as_ref()
+    }
+
+    /// Whether a join of two sets returns the right rows: a dependent leaf meets only a set with all that it requires.
     pub(super) fn may_join(&self, a: SetId, b: SetId) -> bool {
-        let attachment =
-            |set: SetId| self.problem.inputs.get(set).and_then(|input| input.attachment.as_ref());
-        match (attachment(a), attachment(b)) {
+        match (self.dependent(a), self.dependent(b)) {
             (None, None) => true,
-            (Some(attachment), None) => {
-                attachment.requires.iter().all(|&input| self.sets[b].members.contains(input))
+            (Some(dependent), None) => {
+                dependent.requires.iter().all(|&input| self.sets[b].members.contains(input))
             }
             (None, Some(_)) => self.may_join(b, a),
             (Some(_), Some(_)) => false,
         }
     }
 
-    /// The ways to choose sides for a join of two sets, probe side first.
-    pub(super) fn pairings(&self, a: SetId, b: SetId, output: Size) -> [Option<([SetId; 2], Pairing)>; 2] {
-        let input = |set: SetId| self.problem.inputs.get(set);
-        let (a, b) = if input(a).is_some_and(|input| input.attachment.is_some()) { (b, a) } else { (a, b) };
-        let (kinds, keys, own_hint) = match input(b).and_then(|input| input.attachment.as_ref()) {
-            Some(attachment) => ([attachment.as_build, attachment.as_probe], attachment.keys, None),
-            None => {
-                let inner = Some(JoinKind::Inner);
-                (
-                    [inner, inner.filter(|_| !self.problem.straight)],
-                    self.inner_keys(a, b),
-                    input(a).and_then(|input| input.hint),
-                )
-            }
+    /// The join in which one set probes and the other builds, if the sides may be so.
+    pub(super) fn pairing(&self, probe: SetId, build: SetId, output: Size) -> Option<Pairing> {
+        let hint = |set: SetId| self.problem.inputs.get(set)?.leaf.hint;
+        let (kind, keys, hints) = match (self.dependent(probe), self.dependent(build)) {
+            (_, Some(dependent)) => (dependent.kinds[0]?, dependent.keys.clone(), [None, hint(build)]),
+            (Some(dependent), _) => (
+                dependent.kinds[1]?,
+                dependent.keys.iter().map(|key| key.swapped()).collect(),
+                [hint(probe), None],
+            ),
+            _ => (JoinKind::Inner, self.inner_keys(probe, build), [hint(probe), hint(build)]),
         };
-        let hints = [own_hint, input(b).and_then(|input| input.hint)];
-        let sizes = [self.sets[a].size, self.sets[b].size];
-        [[0, 1], [1, 0]].map(|[probe, build]| {
-            let keys = keys.map(|keys| [keys[probe], keys[build]]);
-            let hints = [hints[probe], hints[build]];
-            let pairing = Pairing {
-                kind: kinds[probe]?,
-                probe: sizes[probe],
-                build: sizes[build],
-                output,
-                keys,
-                hints,
-            };
-            Some(([[a, b][probe], [a, b][build]], pairing))
-        })
+        let is_mark_join =
+            self.dependent(probe).or(self.dependent(build)).is_some_and(|own| own.join.mark.is_some());
+        let (probe, build) = (self.sets[probe].size, self.sets[build].size);
+        Some(Pairing { kind, is_mark_join, probe, build, output, keys, hints })
     }
 
-    fn inner_keys(&self, a: SetId, b: SetId) -> Option<[Keys; 2]> {
-        let sets = [&self.sets[a], &self.sets[b]];
+    /// One key for each equivalence class that both sets have, and the other equalities between them.
+    fn inner_keys(&self, probe: SetId, build: SetId) -> Keys {
+        let sets = [&self.sets[probe], &self.sets[build]];
+        let of_class = |class: usize| Key { values: [class as Value; 2], null_safe: false, condition: None };
+        let mut keys: Keys = sets[0].classes.intersection(&sets[1].classes).map(of_class).collect();
         let lies_in =
             |inputs: &[usize], side: usize| inputs.iter().all(|&input| sets[side].members.contains(input));
-        let of_expressions = self.problem.equalities.iter().flat_map(|[x, y]| [[x, y], [y, x]]);
-        let of_expressions = of_expressions.filter(|[x, y]| lies_in(&x.inputs, 0) && lies_in(&y.inputs, 1));
-        let values = |side: usize| {
-            sets[0]
-                .classes
-                .intersection(&sets[1].classes)
-                .chain(of_expressions.clone().map(move |pair| pair[side].value))
-        };
-        values(0).next()?;
-        let own = key_set(values(0));
-        Some([own, if self.problem.equalities.is_empty() { own } else { key_set(values(1)) }])
+        for equality in &self.problem.equalities {
+            let [a, b] = &equality.inputs;
+            if lies_in(a, 0) && lies_in(b, 1) {
+                keys.push(equality.key);
+            } else if lies_in(b, 0) && lies_in(a, 1) {
+                keys.push(equality.key.swapped());
+            }
+        }
+        keys
     }
 
     /// Tries every way to join `a` and `b`, and keeps in `target` those that beat what it has.
     pub(super) fn combine(&mut self, a: SetId, b: SetId, target: SetId) {
-        let mut plans = std::mem::take(&mut self.sets[target].plans);
-        let wanted = self.sets[target].wanted;
-        for ([probe, build], pairing) in self.pairings(a, b, self.sets[target].size).into_iter().flatten() {
-            let builds = &self.sets[build].plans;
-            let cheapest = cheapest(builds, |plan| plan.cost);
-            // A dearer plan for the build side can only pay off by staying where it is.
-            let is_worth_trying = |&(position, plan): &(usize, &Candidate)| {
-                Some(position) == cheapest
-                    || pairing.keys.is_some_and(|keys| self.engine.serves(plan.site, keys[1]))
-            };
-            for (j, right) in builds.iter().enumerate().filter(is_worth_trying) {
-                for (i, left) in self.sets[probe].plans.iter().enumerate() {
-                    // Only a partitioned join cares where its build side lies.
-                    let modes = [JoinMode::Broadcast, JoinMode::Partitioned]
-                        .into_iter()
-                        .skip((Some(j) != cheapest).into());
-                    for mode in modes {
-                        let Some((cost, mut site)) = self.engine.join(&pairing, mode, left.site, right.site)
-                        else {
-                            continue;
-                        };
-                        site.hashed = if site.hashed & !wanted == 0 { site.hashed } else { 0 };
-                        let step = Some(Step { sides: [(probe, i), (build, j)], kind: pairing.kind, mode });
-                        keep(&mut plans, Candidate { cost: left.cost + right.cost + cost, site, step });
-                    }
+        let mut plans = Frontier {
+            plans: std::mem::take(&mut self.sets[target].plans),
+            interesting: self.sets[target].interesting,
+        };
+        self.add_plans([a, b], target, &mut plans);
+        if !self.problem.graph.keeps_order {
+            self.add_plans([b, a], target, &mut plans);
+        }
+        self.sets[target].plans = plans.plans;
+    }
+
+    fn add_plans(&self, [probe, build]: [SetId; 2], target: SetId, frontier: &mut Frontier) {
+        let Some(join) = self.pairing(probe, build, self.sets[target].size) else { return };
+        let (costing, builds) = (&self.costing, &self.sets[build].plans);
+        let cheapest_build = cheapest(builds, |plan| plan.cost);
+        for (j, right) in builds.iter().enumerate() {
+            let build_side = costing.delivered(&join, 1, &right.placement);
+            // A costlier plan for the build side can only pay off by staying where it is.
+            let is_cheapest = Some(j) == cheapest_build;
+            if !is_cheapest && build_side.reusable.is_none() {
+                continue;
+            }
+            for (i, left) in self.sets[probe].plans.iter().enumerate() {
+                let inputs = [&costing.delivered(&join, 0, &left.placement), &build_side];
+                let (below, sides) = (left.cost + right.cost, [(probe, i), (build, j)]);
+                if is_cheapest && costing.allows(&join, JoinMode::Broadcast, inputs) {
+                    let cost = below + costing.broadcast(&join, &left.placement);
+                    frontier.offer(
+                        cost,
+                        &left.placement.distribution,
+                        left.placement.hosts,
+                        (sides, JoinMode::Broadcast),
+                    );
+                }
+                if costing.allows(&join, JoinMode::Partitioned, inputs) {
+                    let (cost, repartitioning, hosts) = costing.partitioned(&join, inputs);
+                    let distribution =
+                        joined_distribution(&join, &repartitioning, [&left.placement, &right.placement]);
+                    frontier.offer(below + cost, &distribution, hosts, (sides, JoinMode::Partitioned));
                 }
             }
         }
-        self.sets[target].plans = plans;
     }
 
     /// The plan of a set that costs least together with the operator above it.
     pub(super) fn winner(&self, set: SetId) -> Option<(usize, Cost)> {
         let Set { plans, size, .. } = &self.sets[set];
-        let total =
-            |plan: &Candidate| plan.cost + self.engine.consume(self.problem.consumer, *size, plan.site);
+        let total = |plan: &Candidate| plan.cost + self.costing.consuming(*size, &plan.placement);
         cheapest(plans, total).map(|position| (position, total(&plans[position])))
     }
 }
 
-/// Of equal plans the first stays, so that the result does not flicker.
-fn keep(plans: &mut Vec<Candidate>, new: Candidate) {
-    match plans.iter_mut().find(|old| old.site == new.site) {
-        Some(old) if new.cost < old.cost => *old = new,
-        Some(_) => {}
-        None => plans.push(new),
+/// The plans of one set while they are being found.
+struct Frontier {
+    plans: Vec<Candidate>,
+    interesting: ValueFilter,
+}
+
+impl Frontier {
+    /// Of equal plans the first stays, so that the result does not flicker.
+    fn offer(
+        &mut self,
+        cost: Cost,
+        distribution: &Distribution<Value>,
+        hosts: u32,
+        join: ([(SetId, usize); 2], JoinMode),
+    ) {
+        let is_of_use =
+            distribution.as_hash().is_none_or(|hashing| self.interesting.contains_all(hashing.keys()));
+        let distribution = if is_of_use { distribution } else { &Distribution::Random };
+        let is_rival = |old: &&mut Candidate| {
+            old.placement.hosts == hosts && old.placement.distribution == *distribution
+        };
+        match self.plans.iter_mut().find(is_rival) {
+            Some(old) if cost < old.cost => (old.cost, old.last_join) = (cost, Some(join)),
+            Some(_) => {}
+            None => {
+                let placement = Placement { distribution: distribution.clone(), hosts };
+                self.plans.push(Candidate { cost, placement, last_join: Some(join) });
+            }
+        }
     }
 }
 

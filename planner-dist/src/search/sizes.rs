@@ -1,94 +1,149 @@
-//! The size of each set of a graph's inputs: one figure, whichever order joins them.
+//! The rows and the row size of each set of inputs.
 
-use planner_core::Column;
-use planner_core::expr::Expr;
-use planner_core::internal::tuples::TUPLE_OVERHEAD;
-use planner_core::plan::{Join, JoinKind, Node, Operator};
-use planner_stats::internal::Region;
+use fixedbitset::FixedBitSet;
+use planner_core::Engine;
+use planner_core::engine::RowLayout;
+use planner_core::plan::Estimate;
+use rustc_hash::FxHashMap;
 
-use super::graph::JoinGraph;
-use super::problem::Size;
-use crate::draft::Draft;
+use super::cardinality::Cardinalities;
+use super::graph::{Cardinality, ColumnId};
+use super::problem::Problem;
+
+/// How large the join of a set of inputs is, whatever their order.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Size {
+    pub(super) rows: f64,
+    /// The top of the plausible range of `rows`.
+    pub(super) max_rows: f64,
+    pub(super) row_bytes: f64,
+    /// If not, `rows` only stands in.
+    pub(super) is_known: bool,
+}
+
+impl Size {
+    pub(super) fn bytes(self) -> f64 {
+        self.rows * self.row_bytes
+    }
+}
 
 pub(super) struct Sizes<'a> {
-    draft: &'a Draft<'a>,
-    graph: &'a JoinGraph,
-    inner_joins: Region,
+    problem: &'a Problem<'a>,
+    cardinalities: Cardinalities<'a>,
     /// Stands in for an unknown count: more than any input has.
     assumed_rows: f64,
+    widths: Vec<Width>,
+    /// For an engine that drops columns: for each equivalence class, its width and the inputs whose column in it is output.
+    classes: Vec<(f64, Vec<usize>)>,
+}
+
+/// The bytes that one input adds to a joined row.
+#[derive(Clone, Default)]
+struct Width {
+    /// Those that stay to the top.
+    lasting: f64,
+    /// Those that conditions read, each with the inputs after whose joins none does.
+    transient: Vec<(f64, Vec<usize>)>,
 }
 
 impl<'a> Sizes<'a> {
-    pub(super) fn new(draft: &'a Draft<'a>, graph: &'a JoinGraph) -> Self {
-        let region = &graph.region;
-        let classes: Vec<Vec<Column>> =
-            region.classes.iter().map(|class| class.iter().map(|member| member.1).collect()).collect();
-        let others = region
-            .conditions
+    pub(super) fn new(problem: &'a Problem<'a>, cardinalities: Cardinalities<'a>, engine: &Engine) -> Self {
+        let largest = problem
+            .inputs
             .iter()
-            .filter(|c| c.equality.as_ref().is_none_or(|equality| equality.class.is_none()));
-        let predicates: Vec<Expr> = others.map(|condition| condition.expr.clone()).collect();
-        let largest =
-            region.inputs.iter().filter_map(|&input| draft.estimates[input].rows).fold(1e6, f64::max);
-        let inner_joins = draft.estimates.region(&region.inputs, &classes, &predicates);
-        Self { draft, graph, inner_joins, assumed_rows: 10.0 * largest }
-    }
-
-    pub(super) fn of(&self, members: &[usize]) -> Size {
-        let counted = match members {
-            &[input] => self.draft.estimates[self.graph.region.inputs[input]].rows,
-            _ => self.observed(members),
+            .filter_map(|input| input.leaf.rows)
+            .fold(1e6, |most, own| own.rows.max(most));
+        let mut sizes = Self {
+            problem,
+            cardinalities,
+            assumed_rows: 10.0 * largest,
+            widths: Vec::new(),
+            classes: Vec::new(),
         };
-        let rows = counted.or_else(|| (members.len() > 1).then(|| self.joined_rows(members))?);
-        let is_known =
-            counted.is_some() || rows.is_some() && self.growths(members).all(|growth| growth.is_some());
-        let row_bytes =
-            members.iter().map(|&input| self.bytes_from(input, members)).sum::<f64>().max(TUPLE_OVERHEAD);
-        Size { rows: rows.unwrap_or(self.assumed_rows).clamp(1.0, i64::MAX as f64), row_bytes, is_known }
+        if engine.rows.layout == RowLayout::WholeTuples {
+            sizes.weigh_tuples();
+        } else {
+            sizes.weigh_live_columns();
+        }
+        sizes
     }
 
-    fn observed(&self, members: &[usize]) -> Option<f64> {
-        let inputs = self
-            .draft
-            .estimates
-            .has_custom()
-            .then(|| members.iter().map(|&input| self.graph.region.inputs[input]))?;
-        let node =
-            Node::new(Operator::Join(Join::new(JoinKind::Inner, Vec::new())), inputs.collect::<Vec<_>>());
-        self.draft.estimates.observed(&self.draft.plan, &node)
+    fn weigh_tuples(&mut self) {
+        for input in &self.problem.inputs {
+            let of_columns = || {
+                input.leaf.columns.iter().map(|column| column.width).sum::<f64>() + Estimate::TUPLE_OVERHEAD
+            };
+            let bytes = input.leaf.row_size.unwrap_or_else(of_columns);
+            self.widths.push(match &input.dependent {
+                Some(dependent) if !dependent.join.kind.outputs_right() => {
+                    let others = (0..self.problem.inputs.len()).filter(|&other| self.problem.is_inner(other));
+                    let until =
+                        dependent.requires.first().copied().into_iter().chain(others).take(1).collect();
+                    Width { lasting: 0.0, transient: vec![(bytes, until)] }
+                }
+                _ => Width { lasting: bytes, transient: Vec::new() },
+            });
+        }
     }
 
-    fn joined_rows(&self, members: &[usize]) -> Option<f64> {
-        let Some(growth) = self.growths(members).map(|growth| growth.unwrap_or(1.0)).reduce(|a, b| a * b)
-        else {
-            return self.inner_joins.rows(members);
+    fn weigh_live_columns(&mut self) {
+        let Problem { columns, inputs, conditions, .. } = self.problem;
+        let mut readers = FxHashMap::<ColumnId, Vec<usize>>::default();
+        let mut read_until = |ids: &[ColumnId], until: &[usize]| {
+            for &column in ids.iter().flat_map(|&id| &columns[id].reads) {
+                readers.entry(column).or_default().extend(until);
+            }
         };
-        let inner: Vec<usize> = members.iter().copied().filter(|&input| self.graph.is_inner(input)).collect();
-        Some(self.inner_joins.rows(&inner)? * growth.min(f64::MAX))
-    }
-
-    /// How each far side among the members multiplies the rows, if that is known.
-    fn growths(&self, members: &[usize]) -> impl Iterator<Item = Option<f64>> {
-        members.iter().filter_map(|&input| Some(self.graph.far_sides[input].as_ref()?.growth))
-    }
-
-    /// The bytes that one input adds to a row of a set.
-    fn bytes_from(&self, input: usize, members: &[usize]) -> f64 {
-        let is_dropped =
-            self.graph.far_sides[input].as_ref().is_some_and(|far| !far.join.kind.outputs_right());
-        let estimate = &self.draft.estimates[self.graph.region.inputs[input]];
-        match &self.graph.columns {
-            _ if is_dropped && members.len() > 1 => 0.0,
-            None => estimate.row_size + TUPLE_OVERHEAD * f64::from(estimate.tuples),
-            Some(columns) => {
-                let is_pending =
-                    |inputs: &Vec<usize>| inputs.iter().any(|input| members.binary_search(input).is_err());
-                columns[input]
-                    .iter()
-                    .filter(|column| column.needed_until.as_ref().is_none_or(is_pending))
-                    .map(|c| c.bytes)
-                    .sum()
+        conditions.iter().for_each(|condition| read_until(&condition.predicate.columns, &condition.inputs));
+        for (position, input) in inputs.iter().enumerate() {
+            let Some(dependent) = &input.dependent else { continue };
+            let until = [&dependent.requires[..], &[position]].concat();
+            dependent.join.on.iter().for_each(|predicate| read_until(&predicate.columns, &until));
+        }
+        self.widths = vec![Width::default(); inputs.len()];
+        for column in columns.iter().filter(|column| column.reads[..] == [column.given.id]) {
+            let width = &mut self.widths[column.inputs[0]];
+            if column.is_output {
+                width.lasting += column.given.width;
+            } else if let Some(until) = readers.remove(&column.given.id) {
+                width.transient.push((column.given.width, until));
             }
         }
+        let class = |members: &Vec<(usize, ColumnId)>| {
+            let output = members.iter().filter(|member| columns[member.1].is_output).map(|member| member.0);
+            (columns[members[0].1].given.width, output.collect())
+        };
+        self.classes = columns.classes.iter().map(class).collect();
+    }
+
+    /// `classes` are the equivalence classes that the members have a column of.
+    pub(super) fn of(&self, members: &FixedBitSet, classes: &FixedBitSet) -> Size {
+        let (count, is_known) =
+            self.cardinalities.of(members).unwrap_or((Cardinality::new(self.assumed_rows), false));
+        // `max` first, since it also replaces a NaN.
+        let whole = |rows: f64| f64::min(rows.max(1.0), i64::MAX as f64);
+        Size {
+            rows: whole(count.rows),
+            max_rows: whole(count.at_most),
+            row_bytes: self.row_bytes(members, classes),
+            is_known,
+        }
+    }
+
+    fn row_bytes(&self, members: &FixedBitSet, classes: &FixedBitSet) -> f64 {
+        let is_outside = |input: usize| !members.contains(input);
+        let of_input = |input: usize| {
+            let Width { lasting, transient } = &self.widths[input];
+            let pending = transient.iter().filter(|(_, until)| until.iter().copied().any(is_outside));
+            lasting + pending.map(|(bytes, _)| bytes).sum::<f64>()
+        };
+        // One column carries a class to its remaining members.
+        let of_class = |class: usize| {
+            let (bytes, output) = &self.classes[class];
+            let is_open = self.problem.columns.classes[class].iter().any(|member| is_outside(member.0));
+            if is_open && output.iter().copied().all(is_outside) { *bytes } else { 0.0 }
+        };
+        let keys: f64 = if self.classes.is_empty() { 0.0 } else { classes.ones().map(of_class).sum() };
+        (members.ones().map(of_input).sum::<f64>() + keys).max(0.0)
     }
 }

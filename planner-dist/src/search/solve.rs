@@ -3,12 +3,12 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::groups::Groups;
+use super::greedy::Groups;
 use super::memo::{Memo, SetId};
 use super::pairs::{Bits, connected_pairs};
 
 /// The pairs of sets that one exact search may try. It counts work, not time, so every machine gives the same plan.
-pub(super) const BUDGET: usize = 30_000;
+pub(crate) const BUDGET: usize = 30_000;
 
 /// A search that cannot be exact anyway gets this much less.
 const FALLBACK_DIVISOR: usize = 10;
@@ -17,24 +17,23 @@ pub(super) struct Solution {
     /// The set of all inputs.
     pub(super) set: SetId,
     /// The joins that were fixed greedily.
-    pub(super) fixed_joins: usize,
+    pub(super) greedy_joins: usize,
 }
 
 pub(super) fn solve(memo: &mut Memo<'_>, budget: usize) -> Option<Solution> {
     let inputs = memo.problem.inputs.len();
-    if memo.problem.straight {
-        return Some(Solution {
-            set: (1..inputs).fold(0, |set, input| memo.join(set, input)),
-            fixed_joins: 0,
-        });
+    if memo.problem.graph.keeps_order {
+        let set =
+            (1..inputs).try_fold(0, |set, input| memo.may_join(set, input).then(|| memo.join(set, input)))?;
+        return Some(Solution { set, greedy_joins: 0 });
     }
     let mut groups = Groups::new(memo.problem);
-    for fixed_joins in 0..inputs {
-        let budget = if fixed_joins == 0 { budget } else { budget / FALLBACK_DIVISOR };
-        if inputs - fixed_joins > Bits::BITS as usize {
+    for greedy_joins in 0..inputs {
+        let budget = if greedy_joins == 0 { budget } else { budget / FALLBACK_DIVISOR };
+        if inputs - greedy_joins > Bits::BITS as usize {
             groups.fix_least_growth(memo)?;
         } else if let Some(set) = search_exactly(memo, &groups.set_of, budget) {
-            return Some(Solution { set, fixed_joins });
+            return Some(Solution { set, greedy_joins });
         } else {
             groups.fix_fewest_rows(memo)?;
         }

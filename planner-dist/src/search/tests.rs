@@ -4,68 +4,46 @@ use fastrand::Rng;
 use planner_core::plan::{JoinKind, JoinMode};
 use planner_core::{Settings, Target};
 
-use super::cost::{Cost, Engine};
+use super::cost::{Cost, joined_distribution};
 use super::memo::Memo;
-use super::problem::{Attachment, Consumer, Input, Problem, Site, Size, key_bit};
+use super::problem::{Placement, Problem};
 use super::solve::{BUDGET, solve};
+use super::{DependentJoin, Grouping, JoinGraph, Leaf, LeafColumn, NodeKind, Predicate, memo, plan_joins};
 
-/// A connected graph in which some edges share a key, and the rows of each input.
-fn random_problem(dice: &mut Rng, inputs: usize) -> (Problem, Vec<f64>) {
-    let mut problem = Problem { inputs: vec![Input::default(); inputs], ..Problem::default() };
-    for input in 0..inputs {
-        problem.inputs[input].site.hosts = [1, 3, 10][dice.usize(..3)];
-        problem.inputs[input].hint =
-            [Some(JoinMode::Broadcast), Some(JoinMode::Partitioned)].get(dice.usize(..20)).copied().flatten();
-        let is_attachment = input + 1 == inputs && dice.usize(..2) == 0;
-        for _ in 0..input.min(1 + dice.usize(..2)) {
-            let other = dice.usize(..input);
-            let class =
-                problem.inputs[other].classes.get(dice.usize(..3)).copied().unwrap_or(problem.classes);
-            problem.classes = problem.classes.max(class + 1);
-            problem.edges.push((other, input));
-            problem.inputs[input].wants |= key_bit(class);
-            problem.inputs[other].wants |= key_bit(class);
-            problem.inputs[other].classes.push(class);
-            if is_attachment {
-                let kind = [JoinKind::LeftOuter, JoinKind::LeftSemi, JoinKind::LeftAnti][dice.usize(..3)];
-                let keys = Some([key_bit(class), key_bit(40)]);
-                problem.inputs[input].attachment = Some(Attachment {
-                    as_build: Some(kind),
-                    as_probe: kind.inverted(),
-                    requires: vec![other],
-                    keys,
-                });
-                break;
-            }
-            problem.inputs[input].classes.push(class);
+/// A connected graph in which some edges share a key. Leaf `n` has the columns `3n` to `3n + 2`.
+fn random_graph(dice: &mut Rng, leaves: usize) -> JoinGraph {
+    let mut graph = JoinGraph::default();
+    for id in 0..leaves {
+        let rows = 10f64.powi(dice.i32(2..8)) * f64::from(dice.u8(1..10));
+        let mut column =
+            |n| LeafColumn::new(3 * id + n, 8.0).with_distinct(10f64.powi(dice.i32(0..7)).min(rows));
+        let mut leaf = Leaf::new(id, Some(rows), [column(0), column(1), column(2)]);
+        leaf.hosts = Some([1, 3, 10][dice.usize(..3)]);
+        leaf.hint = [JoinMode::Broadcast, JoinMode::Partitioned].get(dice.usize(..20)).copied();
+        let equalities = (0..id.min(dice.usize(1..3)))
+            .map(|n| Predicate::equality(2 * id + n, dice.usize(..3 * id), 3 * id + n));
+        let equalities = Vec::from_iter(equalities);
+        if id + 1 == leaves && dice.bool() {
+            let kind = [JoinKind::LeftOuter, JoinKind::LeftSemi, JoinKind::LeftAnti][dice.usize(..3)];
+            leaf.join = Some(DependentJoin::new(kind, equalities));
+        } else {
+            graph.predicates.extend(equalities);
+            graph.output.push(3 * id + 2);
         }
+        graph.leaves.push(leaf);
     }
-    problem.distinct = (0..problem.classes).map(|_| 10f64.powi(dice.usize(..7) as i32)).collect();
-    let keys = key_bit(dice.usize(..problem.classes));
-    problem.consumer = Some(Consumer { keys, is_complete: true, groups: 1e5, row_bytes: None });
-    let rows =
-        (0..inputs).map(|_| 10f64.powi(2 + dice.usize(..6) as i32) * (1 + dice.usize(..9)) as f64).collect();
-    (problem, rows)
-}
-
-fn size(problem: &Problem, rows: &[f64], members: &[usize]) -> Size {
-    let holders = |class: usize| {
-        members.iter().filter(|&&input| problem.inputs[input].classes.contains(&class)).count() as i32
-    };
-    let divisor: f64 =
-        (0..problem.classes).map(|class| problem.distinct[class].powi((holders(class) - 1).max(0))).product();
-    let rows = members.iter().map(|&input| rows[input]).product::<f64>() / divisor;
-    Size { rows, row_bytes: 12.0 * members.len() as f64, is_known: true }
+    graph.grouping = Some(Grouping::new(vec![dice.usize(..3)]));
+    graph
 }
 
 /// Every plan for the inputs in `bits`, and the memo's set for them.
-fn all_plans(memo: &mut Memo<'_>, bits: usize) -> Option<(usize, Vec<(Cost, Site)>)> {
+fn all_plans(memo: &mut Memo<'_>, bits: usize) -> Option<(usize, Vec<(Cost, Placement)>)> {
     if bits.is_power_of_two() {
         let input = bits.trailing_zeros() as usize;
-        return Some((input, vec![(Cost::default(), memo.problem.inputs[input].site)]));
+        return Some((input, vec![(Cost::default(), memo.problem.inputs[input].placement.clone())]));
     }
     let (mut set, mut plans) = (None, Vec::new());
-    for left in (1..bits).filter(|left| left & !bits == 0 && *left < bits ^ left) {
+    for left in (1..bits).filter(|left| left & !bits == 0) {
         let right = bits ^ left;
         let crosses = |&(a, b): &(usize, usize)| (left >> a & right >> b | left >> b & right >> a) & 1 == 1;
         if !memo.problem.edges.iter().any(crosses) {
@@ -77,16 +55,17 @@ fn all_plans(memo: &mut Memo<'_>, bits: usize) -> Option<(usize, Vec<(Cost, Site
             continue;
         };
         let whole = *set.get_or_insert_with(|| memo.unite(a.0, b.0));
-        for (sides, pairing) in memo.pairings(a.0, b.0, memo.sets[whole].size).into_iter().flatten() {
-            let (probes, builds) = if sides[0] == a.0 { (&a.1, &b.1) } else { (&b.1, &a.1) };
-            for (probe, build, mode) in
-                itertools::iproduct!(probes, builds, [JoinMode::Broadcast, JoinMode::Partitioned])
-            {
-                plans.extend(
-                    memo.engine
-                        .join(&pairing, mode, probe.1, build.1)
-                        .map(|(cost, site)| (probe.0 + build.0 + cost, site)),
-                );
+        let Some(join) = memo.pairing(a.0, b.0, memo.sets[whole].size) else { continue };
+        let costing = &memo.costing;
+        for (probe, build) in itertools::iproduct!(&a.1, &b.1) {
+            let inputs = [&costing.delivered(&join, 0, &probe.1), &costing.delivered(&join, 1, &build.1)];
+            if costing.allows(&join, JoinMode::Broadcast, inputs) {
+                plans.push((probe.0 + build.0 + costing.broadcast(&join, &probe.1), probe.1.clone()));
+            }
+            if costing.allows(&join, JoinMode::Partitioned, inputs) {
+                let (cost, repartitioning, hosts) = costing.partitioned(&join, inputs);
+                let distribution = joined_distribution(&join, &repartitioning, [&probe.1, &build.1]);
+                plans.push((probe.0 + build.0 + cost, Placement { distribution, hosts }));
             }
         }
     }
@@ -97,43 +76,42 @@ fn all_plans(memo: &mut Memo<'_>, bits: usize) -> Option<(usize, Vec<(Cost, Site
 fn the_search_finds_what_brute_force_finds() {
     let mut dice = Rng::with_seed(1);
     for case in 0..200 {
-        let (problem, rows) = random_problem(&mut dice, 2 + case % 4);
+        let graph = random_graph(&mut dice, 2 + case % 4);
         let mut settings = Settings::with_hosts(10);
         settings.target = [Target::Impala, Target::Spark][dice.usize(..2)];
         settings.options.mem_limit = [0, 64 << 20][dice.usize(..2)];
-        let (engine, sizer) = (Engine::new(&settings, None, &problem.distinct), |members: &[usize]| {
-            size(&problem, &rows, members)
-        });
-        let mut memo = Memo::new(&problem, &engine, &sizer);
+        let problem = Problem::new(&graph, &settings).unwrap();
+        let mut memo = memo(&problem, &settings, None, None).unwrap();
         let solution = solve(&mut memo, BUDGET).unwrap();
         let found = memo.winner(solution.set).unwrap().1;
 
         let (set, plans) = all_plans(&mut memo, (1 << problem.inputs.len()) - 1).unwrap();
         let totals = plans
             .iter()
-            .map(|&(cost, site)| cost + engine.consume(problem.consumer, memo.sets[set].size, site));
+            .map(|(cost, placement)| *cost + memo.costing.consuming(memo.sets[set].size, placement));
         let best = totals.reduce(|a, b| if b < a { b } else { a }).unwrap();
-        assert_eq!(
-            (solution.fixed_joins, found.lost_hints, found.risks),
-            (0, best.lost_hints, best.risks),
-            "case {case}"
-        );
+        assert_eq!((solution.greedy_joins, Cost { work: best.work, ..found }), (0, best), "case {case}");
         assert!((found.work / best.work - 1.0).abs() < 1e-9, "case {case}: found {found:?}, best {best:?}");
     }
 }
 
 #[test]
-fn past_the_budget_it_still_joins_every_input_and_says_so() {
+fn past_the_budget_it_joins_every_leaf_whatever_their_order() {
     let mut dice = Rng::with_seed(2);
-    for inputs in [12, 70] {
-        let (problem, rows) = random_problem(&mut dice, inputs);
-        let settings = Settings::with_hosts(10);
-        let (engine, sizer) = (Engine::new(&settings, None, &problem.distinct), |members: &[usize]| {
-            size(&problem, &rows, members)
-        });
-        let mut memo = Memo::new(&problem, &engine, &sizer);
-        let solution = solve(&mut memo, 50).unwrap();
-        assert!(solution.fixed_joins > 0 && memo.winner(solution.set).is_some());
-        assert_eq!(memo.sets[solution.set].members.count_ones(..), inputs);
+    for leaves in [30, 70] {
+        let mut graph = random_graph(&mut dice, leaves);
+        let plan = |graph: &JoinGraph| {
+            let tree = plan_joins(graph, &Settings::with_hosts(10)).unwrap();
+            assert!(tree.greedy_joins > 0);
+            let shape = tree.nodes.iter().map(|node| match &node.kind {
+                NodeKind::Leaf(id) => Ok(*id),
+                NodeKind::Join(join) => Err(join.mode),
+            });
+            Vec::from_iter(shape)
+        };
+        let first = plan(&graph);
+        assert_eq!(first.len(), 2 * leaves - 1);
+        dice.shuffle(&mut graph.leaves);
+        assert_eq!(plan(&graph), first);
     }
 }

@@ -1,87 +1,187 @@
-//! Turns the plan that the search chose into nodes.
+//! Builds the tree of the plan that won, and gives each predicate its place in it.
 
-use planner_core::plan::{Join, JoinKey, JoinKind, JoinMode, NodeId, Warning, WarningCode};
+use itertools::Itertools;
+use planner_core::plan::{JoinKind, JoinMode, Reason};
 use recursive::recursive;
+use rustc_hash::FxHashMap;
 
-use super::graph::JoinGraph;
-use super::memo::{Set, SetId, Step};
-use crate::draft::Draft;
-use crate::invert::swap_sides;
-use crate::lower::{Region, add_join};
+use super::columns::Value;
+use super::cost::Cost;
+use super::graph::{ColumnId, Predicate, PredicateKind};
+use super::memo::{Memo, SetId};
+use super::problem::Key;
+use super::tree::{JoinTree, NodeKind, TreeJoin, TreeKey, TreeNode};
 
-/// Adds the joins of one plan of a set, and returns the topmost.
-#[recursive]
-pub(super) fn add_nodes(
-    draft: &mut Draft<'_>,
-    graph: &JoinGraph,
-    sets: &[Set],
-    (set, plan): (SetId, usize),
-) -> NodeId {
-    let Some(Step { sides, kind, mode }) = sets[set].plans[plan].step else {
-        return graph.region.inputs[set];
+pub(super) fn tree(memo: &Memo<'_>, set: SetId, greedy_joins: usize) -> Option<JoinTree> {
+    let (plan, cost) = memo.winner(set)?;
+    let problem = memo.problem;
+    let equalities =
+        problem.graph.predicates.iter().filter(|predicate| predicate.kind == PredicateKind::Equality);
+    let by_class = equalities.filter_map(|predicate| {
+        let [a, b] = predicate.operands()?.map(|operand| problem.columns[operand].value);
+        (a == b).then_some((a, predicate))
+    });
+    let mut builder = Builder {
+        memo,
+        nodes: Vec::new(),
+        written: FxHashMap::default(),
+        made: FxHashMap::default(),
+        last_read: FxHashMap::default(),
     };
-    let [probe, build] = sides.map(|side| add_nodes(draft, graph, sets, side));
-    let sides = sides.map(|(set, _)| set);
-    let mut join = inner_join(&graph.region, sides.map(|set| &sets[set]));
-    let mut filter = Vec::new();
-    match sides.map(|set| graph.far_sides.get(set).and_then(Option::as_ref)) {
-        [None, None] => join.hint = hint(draft, &graph.region, sides, probe),
-        [probing @ Some(far), _] | [probing @ None, Some(far)] => {
-            // What an inner join would test waits for the padded rows.
-            filter = far.filter.iter().cloned().chain(join.residual.into_iter().map(Into::into)).collect();
-            join = far.join.clone();
-            if probing.is_some() {
-                swap_sides(&mut join, kind);
+    by_class.for_each(|(class, predicate)| builder.written.entry(class).or_default().push(predicate));
+    builder.add((set, plan))?;
+    builder.read(&problem.graph.output);
+    let lifetimes = builder
+        .last_read
+        .iter()
+        .filter_map(|(&column, &read)| Some((column, *builder.made.get(&column)?, read)));
+    Some(JoinTree {
+        lifetimes: lifetimes.sorted_unstable().collect(),
+        nodes: builder.nodes,
+        cost: cost.work,
+        greedy_joins,
+    })
+}
+
+struct Builder<'a> {
+    memo: &'a Memo<'a>,
+    nodes: Vec<TreeNode>,
+    /// The equalities that spell each equivalence class.
+    written: FxHashMap<Value, Vec<&'a Predicate>>,
+    made: FxHashMap<ColumnId, usize>,
+    last_read: FxHashMap<ColumnId, usize>,
+}
+
+impl Builder<'_> {
+    #[recursive]
+    fn add(&mut self, (set, plan): (SetId, usize)) -> Option<usize> {
+        let own = &self.memo.sets[set];
+        let kind = match own.plans[plan].last_join {
+            Some((sides, mode)) => NodeKind::Join(Box::new(self.join(set, sides, mode)?)),
+            None => {
+                let leaf = self.memo.problem.inputs[set].leaf;
+                self.made.extend(leaf.columns.iter().map(|column| (column.id, self.nodes.len())));
+                NodeKind::Leaf(leaf.id)
             }
+        };
+        self.nodes.push(TreeNode {
+            kind,
+            rows: own.size.is_known.then_some(own.size.rows),
+            row_size: own.size.row_bytes,
+        });
+        Some(self.nodes.len() - 1)
+    }
+
+    /// Notes that the next node reads these columns.
+    fn read(&mut self, ids: &[ColumnId]) {
+        let columns = ids.iter().flat_map(|&id| &self.memo.problem.columns[id].reads);
+        self.last_read.extend(columns.map(|&column| (column, self.nodes.len())));
+    }
+
+    fn join(&mut self, set: SetId, plans: [(SetId, usize); 2], mode: JoinMode) -> Option<TreeJoin> {
+        let inputs = [self.add(plans[0])?, self.add(plans[1])?];
+        let (memo, sides) = (self.memo, plans.map(|(set, _)| set));
+        let pairing = memo.pairing(sides[0], sides[1], memo.sets[set].size)?;
+        let dependent = sides.into_iter().find_map(|side| Some((side, memo.dependent(side)?.join)));
+
+        let is_key = |position: usize| pairing.keys.iter().any(|key| key.condition == Some(position as u32));
+        let due = self.due_conditions(set, sides);
+        let condition = |position: usize| memo.problem.conditions[position].predicate;
+        let (residual, filter): (Vec<&Predicate>, Vec<&Predicate>) = match dependent {
+            Some((_, join)) => {
+                let others = join.on.iter().enumerate().filter(|&(position, _)| !is_key(position));
+                (others.map(|(_, predicate)| predicate).collect(), due.map(condition).collect())
+            }
+            None => (due.filter(|&position| !is_key(position)).map(condition).collect(), Vec::new()),
+        };
+        let source = |position: u32| {
+            dependent.map_or_else(|| condition(position as usize), |(_, join)| &join.on[position as usize])
+        };
+        let keys = pairing
+            .keys
+            .iter()
+            .map(|key| self.key(key, key.condition.map(source), sides))
+            .collect::<Option<Vec<_>>>()?;
+        keys.iter().for_each(|key| self.read(&key.columns));
+        residual.iter().chain(&filter).for_each(|predicate| self.read(&predicate.columns));
+        self.made.extend(dependent.and_then(|(_, join)| Some((join.mark?, self.nodes.len()))));
+
+        let delivered = [0, 1].map(|side| {
+            memo.costing.delivered(&pairing, side, &memo.sets[sides[side]].plans[plans[side].1].placement)
+        });
+        let (partitioned, repartitioning, _) = memo.costing.partitioned(&pairing, delivered.each_ref());
+        let broadcast = memo.costing.broadcast(&pairing, delivered[0].placement);
+        let if_legal = |mode, cost: Cost| pairing.kind.allows(mode, !keys.is_empty()).then_some(cost);
+        let (broadcast, partitioned) =
+            (if_legal(JoinMode::Broadcast, broadcast), if_legal(JoinMode::Partitioned, partitioned));
+        let (chosen, other, other_mode) = match mode {
+            JoinMode::Broadcast => (broadcast?, partitioned, JoinMode::Partitioned),
+            _ => (partitioned?, broadcast, JoinMode::Broadcast),
+        };
+        let reason = match other {
+            None => Reason::JoinKind,
+            Some(_) if !memo.costing.allows(&pairing, other_mode, delivered.each_ref()) => Reason::CostModel,
+            Some(other) => reason(chosen, other, pairing.build.is_known),
+        };
+        let is_cross = dependent.is_none() && keys.is_empty() && residual.is_empty();
+        Some(TreeJoin {
+            inputs,
+            kind: if is_cross { JoinKind::Cross } else { pairing.kind },
+            dependent: dependent.map(|(side, _)| memo.problem.inputs[side].leaf.id),
+            keys,
+            residual: residual.iter().map(|predicate| predicate.id).collect(),
+            filter: filter.iter().map(|predicate| predicate.id).collect(),
+            mode,
+            repartitioning: (mode == JoinMode::Partitioned).then_some(repartitioning),
+            reason,
+            broadcast_cost: broadcast.map(|cost| cost.work),
+            partitioned_cost: partitioned.map(|cost| cost.work),
+        })
+    }
+
+    /// The conditions for which this is the lowest join with all that they read.
+    fn due_conditions(&self, set: SetId, sides: [SetId; 2]) -> impl Iterator<Item = usize> + use<'_> {
+        let memo = self.memo;
+        let is_join = move |set: SetId| set >= memo.problem.inputs.len();
+        memo.problem.conditions.iter().positions(move |condition| {
+            let covers =
+                |set: SetId| condition.inputs.iter().all(|&input| memo.sets[set].members.contains(input));
+            covers(set) && !sides.into_iter().any(|side| is_join(side) && covers(side))
+        })
+    }
+
+    /// For an equivalence class, an equality that was written between the two sides is preferred to one that follows.
+    fn key(&self, key: &Key, predicate: Option<&Predicate>, sides: [SetId; 2]) -> Option<TreeKey> {
+        let columns = &self.memo.problem.columns;
+        let is_in = |input: usize, side: usize| self.memo.sets[sides[side]].members.contains(input);
+        let lies_in =
+            |column: ColumnId, side: usize| columns[column].inputs.iter().all(|&input| is_in(input, side));
+        let oriented = |predicate: &Predicate| {
+            let [a, b] = predicate.operands()?;
+            let columns = [[a, b], [b, a]]
+                .into_iter()
+                .find(|&[probe, build]| lies_in(probe, 0) && lies_in(build, 1))?;
+            Some(TreeKey { columns, null_safe: key.null_safe, predicate: Some(predicate.id) })
+        };
+        if let Some(predicate) = predicate {
+            return oriented(predicate);
         }
+        self.written.get(&key.values[0])?.iter().find_map(|predicate| oriented(predicate)).or_else(|| {
+            let members = &columns.classes[key.values[0] as usize];
+            let on = |side: usize| Some(members.iter().find(|member| is_in(member.0, side))?.1);
+            Some(TreeKey { columns: [on(0)?, on(1)?], null_safe: false, predicate: None })
+        })
     }
-    join.mode = Some(mode);
-    let id = add_join(draft, join, probe, build);
-    if !filter.is_empty() {
-        draft.plan[id].filter = filter;
-        draft.refresh(id);
-    }
-    id
 }
 
-/// The hint that an inner join follows. A table that probes cannot be broadcast, and the build side's hint wins.
-fn hint(draft: &mut Draft<'_>, region: &Region, sides: [SetId; 2], probe: NodeId) -> Option<JoinMode> {
-    let [on_probe, on_build] = sides.map(|set| region.links.get(set).and_then(|link| link.hint));
-    let hint = on_build.or(on_probe.filter(|&hint| hint == JoinMode::Partitioned));
-    if on_probe.is_some_and(|own| own == JoinMode::Broadcast || Some(own) != hint) {
-        let tables = draft.plan.aliases(probe).join(", ");
-        let message = format!("the hint on {tables} is lost, because it conflicts with another");
-        draft.warnings.push(Warning::new(WarningCode::UnusedHint, message).at(probe));
+fn reason(chosen: Cost, other: Cost, is_build_size_known: bool) -> Reason {
+    match () {
+        () if other.failures > chosen.failures => Reason::EngineLimit,
+        () if other.lost_hints > chosen.lost_hints => Reason::Hint,
+        () if other.risks > chosen.risks && !is_build_size_known => Reason::UnknownStats,
+        () if other.risks > chosen.risks => Reason::MemLimit,
+        () if other.work > chosen.work => Reason::Cheaper,
+        () if other.work == chosen.work => Reason::Tie,
+        () => Reason::Search,
     }
-    hint
-}
-
-/// The inner join of two sets: every condition that needs both, and one equality for each class that both have.
-fn inner_join(region: &Region, [probe, build]: [&Set; 2]) -> Join {
-    let (in_probe, in_build) = (|input| probe.members.contains(input), |input| build.members.contains(input));
-    let mut join = Join::new(JoinKind::Inner, Vec::new());
-    let mut connected = vec![false; region.classes.len()];
-    for condition in &region.conditions {
-        let inputs = || condition.inputs.iter().copied();
-        if !(inputs().any(in_probe) && inputs().any(in_build) && inputs().all(|i| in_probe(i) || in_build(i)))
-        {
-            continue;
-        }
-        let equality = condition.equality.as_ref();
-        match equality.and_then(|equality| Some((equality.key(in_probe, in_build)?, equality.class))) {
-            Some((_, Some(class))) if std::mem::replace(&mut connected[class], true) => {}
-            Some((key, _)) => join.keys.push(key),
-            None => join.residual.push(condition.expr.clone()),
-        }
-    }
-    for (members, _) in region.classes.iter().zip(connected).filter(|(_, is_connected)| !is_connected) {
-        let column_in = |set: &Set| members.iter().find(|(input, _)| set.members.contains(*input));
-        let columns = column_in(probe).zip(column_in(build));
-        join.keys.extend(columns.map(|(&(_, probe), &(_, build))| JoinKey::new(probe, build)));
-    }
-    join.straight = region.straight;
-    if join.keys.is_empty() && join.residual.is_empty() {
-        join.kind = JoinKind::Cross;
-    }
-    join
 }

@@ -15,10 +15,9 @@ pub(super) fn check(plan: &DistributedPlan, nodes: &[NodeId]) -> Vec<Warning> {
     let found = scans.filter_map(|(id, scan)| {
         let (code, problem) = problem(plan, id, scan, &decisive)?;
         let table = &scan.source.table;
-        Some((
-            &table.name,
-            Warning::new(code, format!("{problem}; run COMPUTE STATS {}", quoted(table))).at(id),
-        ))
+        let command = plan.settings.engine().language.gather_statistics.as_ref();
+        let remedy = command.map(|command| format!("; run {}", command.replace("{table}", &quoted(table))));
+        Some((&table.name, Warning::new(code, problem + &remedy.unwrap_or_default()).at(id)))
     });
     found.unique_by(|(table, _)| *table).map(|(_, warning)| warning).collect()
 }
@@ -89,7 +88,7 @@ fn decisive_columns(plan: &DistributedPlan, nodes: &[NodeId]) -> FxHashSet<Colum
     columns
 }
 
-/// The table's name as Impala's SQL needs it.
+/// The table's name as SQL needs it.
 fn quoted(table: &Table) -> String {
     let is_plain = |part: &str| {
         part.starts_with(|c: char| !c.is_ascii_digit())

@@ -13,7 +13,7 @@ impl Writer<'_> {
     pub(super) fn join(&mut self, id: NodeId, join: &Join, probe: Block, build: Block) -> Result<Block> {
         let keys = join.keys.iter().map(JoinKey::condition);
         let mut on: Vec<Expr> = keys.chain(factored(join.residual.clone())).collect();
-        let hint = self.hint(join);
+        let hint = self.hint(join).filter(|_| self.plan.is_safe_to_force(id));
         let block = match (join.kind, self.dialect) {
             (_, Dialect::Impala) if self.is_scalar_subquery(id, join, &build) => {
                 self.scalar_subquery(probe, build, on)?

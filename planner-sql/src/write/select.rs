@@ -79,7 +79,7 @@ impl Layout<'_> {
         };
         let head = match printer.dialect {
             Dialect::Impala if block.sources().count() > 1 => "SELECT STRAIGHT_JOIN".to_owned(),
-            Dialect::Spark if !block.joins.is_empty() => {
+            Dialect::Spark if block.joins.iter().any(|joined| joined.hint.is_some()) => {
                 format!("SELECT /*+ {} */", block.joins.iter().filter_map(hint).join(", "))
             }
             _ => "SELECT".to_owned(),

@@ -58,6 +58,10 @@ impl<'a> Writer<'a> {
     }
 
     pub fn write(mut self) -> Result<(String, Vec<Warning>)> {
+        let readings: usize = self.order.iter().map(|&id| self.plan.plan[id].inputs.len()).sum();
+        if readings >= self.order.len() {
+            return Err(invalid("a node has several readers, and SQL cannot make an engine share it"));
+        }
         let mut blocks = Vec::new();
         for (position, id) in self.order.clone().into_iter().enumerate() {
             self.position = position;

@@ -1,0 +1,89 @@
+//! The greedy choices of a search that is too large to be exact.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::memo::{Memo, Outcome, SetId};
+use super::problem::Problem;
+
+/// The inputs, grouped by the joins that are fixed so far.
+pub(super) struct Groups {
+    pub(super) set_of: Vec<SetId>,
+    outcomes: FxHashMap<(SetId, SetId), Outcome>,
+    /// Edges by their rank when it was last worked out.
+    queue: BinaryHeap<Reverse<(Rank, usize)>>,
+    /// Edges without a rank: all at first, and later those that lack an input which they require.
+    waiting: Vec<usize>,
+}
+
+/// Whether a join is faulty and how much it grows its larger side, in steps of a few percent; then its rows.
+type Rank = ((bool, i64), u64);
+
+impl Groups {
+    pub(super) fn new(problem: &Problem<'_>) -> Self {
+        Self {
+            set_of: (0..problem.inputs.len()).collect(),
+            outcomes: FxHashMap::default(),
+            queue: BinaryHeap::new(),
+            waiting: (0..problem.edges.len()).collect(),
+        }
+    }
+
+    /// Fixes the join that returns the fewest rows, of those that are not faulty if there are any.
+    pub(super) fn fix_fewest_rows(&mut self, memo: &mut Memo<'_>) -> Option<()> {
+        let pairs = (0..memo.problem.edges.len()).map(|edge| self.ends(memo, edge));
+        let pairs = pairs.filter(|&(a, b)| a != b && memo.may_join(a, b)).collect_vec();
+        let tried = pairs.into_iter().map(|pair| (self.outcome(memo, pair), pair));
+        let (_, pair) = tried.reduce(|best, next| if next.0 < best.0 { next } else { best })?;
+        self.fix(memo, pair);
+        Some(())
+    }
+
+    /// Fixes the join that grows its larger side least. Among very many groups, sizing every pair again after each
+    /// join would take cubic time. Growth seldom changes, so only the best edge is checked before it is used.
+    pub(super) fn fix_least_growth(&mut self, memo: &mut Memo<'_>) -> Option<()> {
+        for edge in std::mem::take(&mut self.waiting) {
+            let rank = self.rank(memo, edge);
+            self.queue.extend(rank.map(|rank| Reverse((rank, edge))));
+        }
+        loop {
+            let Reverse((old, edge)) = self.queue.pop()?;
+            match self.rank(memo, edge) {
+                Some(rank) if rank.0 <= old.0 => {
+                    self.fix(memo, self.ends(memo, edge));
+                    return Some(());
+                }
+                rank => self.queue.extend(rank.map(|rank| Reverse((rank, edge)))),
+            }
+        }
+    }
+
+    fn rank(&mut self, memo: &mut Memo<'_>, edge: usize) -> Option<Rank> {
+        const STEPS_PER_DOUBLING: f64 = 16.0;
+        let (a, b) = self.ends(memo, edge);
+        if a == b || !memo.may_join(a, b) {
+            self.waiting.extend((a != b).then_some(edge));
+            return None;
+        }
+        let Outcome { is_faulty, rows } = self.outcome(memo, (a, b));
+        let growth = rows / memo.sets[a].size.rows.max(memo.sets[b].size.rows).max(1.0);
+        Some(((is_faulty, (growth.log2() * STEPS_PER_DOUBLING).round() as i64), rows as u64))
+    }
+
+    fn ends(&self, memo: &Memo<'_>, edge: usize) -> (SetId, SetId) {
+        let (a, b) = memo.problem.edges[edge];
+        (self.set_of[a], self.set_of[b])
+    }
+
+    fn outcome(&mut self, memo: &mut Memo<'_>, (a, b): (SetId, SetId)) -> Outcome {
+        *self.outcomes.entry((a.min(b), a.max(b))).or_insert_with(|| memo.try_join(a, b))
+    }
+
+    fn fix(&mut self, memo: &mut Memo<'_>, (a, b): (SetId, SetId)) {
+        let joined = memo.join(a, b);
+        self.set_of.iter_mut().filter(|set| [a, b].contains(set)).for_each(|set| *set = joined);
+    }
+}

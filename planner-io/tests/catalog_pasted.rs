@@ -1,7 +1,7 @@
 //! Catalogs from pasted listings and `CREATE TABLE` statements.
 #![allow(clippy::unwrap_used)]
 
-use planner_core::{Catalog, FileFormat, Table, Value};
+use planner_core::{Bucketing, Catalog, FileFormat, Table, Value};
 use planner_io::{PastedTables, ReadError, read_catalog, write_catalog};
 
 const SHOP: &str = include_str!("../../examples/pasted/shop-stats.txt");
@@ -154,16 +154,56 @@ fn definitions_give_names_types_partitions_and_keys() {
     );
     let [lines, u] = catalog.tables() else { return assert_eq!(catalog.tables().len(), 2) };
     assert_eq!(lines.name, "shop.order lines");
-    assert_eq!(columns(lines), "id BIGINT, price DECIMAL(12,2), weight DOUBLE, day DATE");
+    assert_eq!(columns(lines), "id BIGINT, tags OPAQUE, price DECIMAL(12,2), weight DOUBLE, day DATE");
     assert_eq!(
         (lines.format, &lines.partition_columns, &lines.keys),
-        (FileFormat::Parquet, &vec![3], &vec![vec![0, 1]])
+        (FileFormat::Parquet, &vec![4], &vec![vec![0, 2]])
     );
     assert_eq!(columns(u), "K INT, region VARCHAR(9)");
     assert_eq!((u.format, &u.partition_columns, &u.keys), (FileFormat::Orc, &vec![1], &vec![vec![0]]));
-    assert!(
-        warnings[0].contains("tags` is skipped: it is nested") && warnings[1].contains("CREATE TABLE copy")
-    );
+    assert_eq!(lines.columns[1].type_name.as_deref(), Some("MAP<STRING,STRUCT<a:INT,b:DECIMAL(3,1)>>"));
+    assert!(warnings[0].contains("CREATE TABLE copy"));
+}
+
+#[test]
+fn buckets_have_the_scheme_of_their_engine() {
+    let cases = [
+        ("using parquet clustered by (b, a) sorted by (a) into 8 buckets", vec![1, 0], "spark"),
+        ("clustered by (`b`) into 8 buckets stored as orc", vec![1], "hive"),
+        ("using iceberg partitioned by (a, bucket(8, b))", vec![1], "iceberg"),
+        ("partitioned by spec (bucket(8, a)) stored as iceberg", vec![0], "iceberg"),
+        ("partition by hash (a, b) partitions 8 stored as kudu", vec![0, 1], "kudu"),
+    ];
+    let bucketing =
+        |clauses| read(&format!("create table t (a int, b int) {clauses}")).0.tables()[0].bucketing.clone();
+    for (clauses, columns, scheme) in cases {
+        assert_eq!(bucketing(clauses), Some(Bucketing::new(columns, 8, scheme)), "{clauses}");
+    }
+    assert_eq!(bucketing("using delta cluster by (a)"), None);
+}
+
+#[test]
+fn a_key_that_is_not_unique_is_no_key() {
+    for columns in ["id int, NON UNIQUE PRIMARY KEY (id)", "id int NON UNIQUE PRIMARY KEY"] {
+        assert_eq!(read(&format!("create table t ({columns}) stored as kudu")).0.tables()[0].keys.len(), 0);
+    }
+}
+
+#[test]
+fn other_listings_are_read_or_named() {
+    let hbase = "show table stats t;
+        | Region Location | Start RowKey | Est. #Rows | Size     |
+        | h1              |              | 500000     | 512.00MB |
+        | h2              | 5            | 500000     | 512.00MB |
+        | Total           |              | 1000000    | 1.00GB   |
+        show partitions t;
+        | Start Key | Stop Key |
+        +-----------+----------+
+        |           | 01       |";
+    let (catalog, warnings) = read(hbase);
+    let table = &catalog.tables()[0];
+    assert_eq!((table.rows, table.bytes, table.partitions.len()), (Some(1_000_000), Some(1 << 30), 0));
+    assert!(warnings[0].ends_with("a listing of Start Key, Stop Key is not read"), "{warnings:?}");
 }
 
 #[test]

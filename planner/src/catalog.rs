@@ -83,7 +83,7 @@ fn read_texts(paths: &[PathBuf]) -> Result<Vec<Tables>> {
     for path in paths {
         let source = Source::read(path)?;
         let is_named_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-        if is_named_json || is_json(source.text()) {
+        if (is_named_json || is_json(source.text())) && !PastedTables::has_json(source.text()) {
             sources.push(planner_io::read_catalog(source.text()).map_err(|error| {
                 source.error(ErrorKind::Catalog, error).with_help(mistaken::for_catalog(&source))
             })?);

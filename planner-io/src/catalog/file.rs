@@ -145,7 +145,7 @@ pub(crate) struct PartitionEntry<'a> {
 }
 
 /// The names of the formats. The first for each is the one that is written.
-pub(super) const FORMATS: [(&str, FileFormat); 11] = [
+pub(super) const FORMATS: [(&str, FileFormat); 13] = [
     ("text", FileFormat::Text),
     ("parquet", FileFormat::Parquet),
     ("orc", FileFormat::Orc),
@@ -157,6 +157,8 @@ pub(super) const FORMATS: [(&str, FileFormat); 11] = [
     ("csv", FileFormat::Text),
     ("json", FileFormat::Text),
     ("parquetfile", FileFormat::Parquet),
+    ("delta", FileFormat::Parquet),
+    ("iceberg", FileFormat::Parquet),
 ];
 
 /// The format of a name in any letter case, also as Impala prints it (`RC_FILE`).

@@ -9,7 +9,6 @@ mod pasted;
 mod read;
 mod sampled;
 mod skim;
-#[cfg(feature = "parquet")]
 mod type_name;
 mod write;
 

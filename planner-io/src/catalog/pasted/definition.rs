@@ -1,4 +1,4 @@
-//! Reads names, types, partition columns, the primary key and the file format from `CREATE TABLE`.
+//! Reads names, types, partition columns, the primary key, buckets and the file format from `CREATE TABLE`.
 //!
 //! Engines add clauses of their own (`SORT BY`, `ENCODING`, `SERDEPROPERTIES`), which no one SQL grammar
 //! covers and which say nothing to the planner, so all other words are passed over.
@@ -7,15 +7,16 @@ use std::iter::Peekable;
 
 use itertools::Itertools;
 use planner_core::plan::Warning;
-use planner_core::{DataType, FileFormat, Table};
+use planner_core::{DataType, Table};
 use rustc_hash::FxHashSet;
 
-use super::draft::{NESTED_TYPES, typed_column};
-use super::tokens::{Token, tokens};
+use super::draft::typed_column;
+use super::storage::{bucketing, format};
+use super::tokens::{Token, after, qualified_name, tokens};
 use crate::ReadError;
 use crate::catalog::check::ignored;
-use crate::catalog::file::file_format;
 
+const NESTED_TYPES: [&str; 5] = ["array", "map", "struct", "row", "uniontype"];
 const MODIFIERS: [&str; 9] =
     ["or", "replace", "external", "temporary", "temp", "global", "transactional", "managed", "unlogged"];
 
@@ -56,19 +57,18 @@ fn definition(
         warnings.push(ignored(format!("`CREATE TABLE {name}` is skipped: it does not list its columns")));
         return Ok(None);
     }
-    let mut reader = Reader { table: Table::new(name, []), names: FxHashSet::default(), warnings };
+    let mut reader = Reader { table: Table::new(name, []), names: FxHashSet::default() };
     let cut_off =
         || ReadError::new("this statement is cut off: a `(` is never closed").at(keyword.span.clone());
     let (items, clauses) = list(rest).ok_or_else(cut_off)?;
     let (constraints, columns): (Vec<_>, Vec<_>) = items.into_iter().partition(|item| is_constraint(item));
     for item in columns {
-        if let Some(position) = reader.column(item)?.filter(|_| find(item, &["primary", "key"]).is_some()) {
+        if let Some(position) = reader.column(item)?.filter(|_| primary_key(item).is_some()) {
             reader.table.keys.push(vec![position]);
         }
     }
-    for key in constraints.iter().filter_map(|item| list(find(item, &["primary", "key"])?)) {
-        let positions = key.0.iter().map(|item| reader.position(item)).collect::<Option<Vec<_>>>();
-        reader.table.keys.extend(positions.filter(|key| !key.is_empty() && key.iter().all_unique()));
+    for (columns, _) in constraints.iter().filter_map(|item| list(primary_key(item)?)) {
+        reader.table.keys.extend(positions(&columns, &reader.table));
     }
     if let Some(rest) = find(clauses, &["partitioned", "by"]).filter(|rest| after(rest, &["("]).is_some()) {
         for item in list(rest).ok_or_else(cut_off)?.0 {
@@ -76,30 +76,33 @@ fn definition(
         }
     }
     reader.table.format = format(clauses).unwrap_or_default();
+    reader.table.bucketing = bucketing(clauses, &reader.table);
     Ok(Some(reader.table))
 }
 
-fn format(clauses: &[Token]) -> Option<FileFormat> {
-    let stored = find(clauses, &["stored", "as"]).or_else(|| find(clauses, &["using"]))?;
-    // Hive's `SHOW CREATE TABLE` names the class that reads the files, such as `….orc.OrcInputFormat`.
-    match after(stored, &["inputformat"]) {
-        Some([class, ..]) => {
-            let class = class.text.trim_matches('\'').rsplit('.').next()?.strip_suffix("InputFormat")?;
-            file_format(class.trim_start_matches("Mapred").trim_end_matches("Container"))
-        }
-        _ => file_format(stored.first()?.text),
-    }
+/// The positions of the columns that `items` name, if they are known and differ.
+pub(super) fn positions(items: &[&[Token]], table: &Table) -> Option<Vec<usize>> {
+    let positions: Option<Vec<_>> = items.iter().map(|item| position(item, table)).collect();
+    positions.filter(|positions| !positions.is_empty() && positions.iter().all_unique())
 }
 
-struct Reader<'a> {
+fn position(item: &[Token], table: &Table) -> Option<usize> {
+    table.column_position(item.first()?.name()?).ok()
+}
+
+/// What follows `PRIMARY KEY` in `item`. Kudu's `NON UNIQUE PRIMARY KEY` only orders the rows.
+fn primary_key<'a>(item: &'a [Token<'a>]) -> Option<&'a [Token<'a>]> {
+    find(item, &["primary", "key"]).filter(|_| find(item, &["non", "unique"]).is_none())
+}
+
+struct Reader {
     table: Table,
     /// In lower case.
     names: FxHashSet<String>,
-    warnings: &'a mut Vec<Warning>,
 }
 
-impl Reader<'_> {
-    /// Adds the column that `item` defines, and returns its position unless it is skipped.
+impl Reader {
+    /// Adds the column that `item` defines, and returns its position unless `item` is empty.
     fn column(&mut self, item: &[Token]) -> Result<Option<usize>, ReadError> {
         let Some((first, rest)) = item.split_first() else { return Ok(None) };
         let fail = |message: String| ReadError::new(message).at(first.span.clone());
@@ -118,17 +121,15 @@ impl Reader<'_> {
                 ReadError::new(format!("a comma is missing before `{}`", next.text)).at(next.span.clone())
             );
         }
-        let column = typed_column(&self.table.name, name, &written, self.warnings);
-        Ok(column.map_err(|error| error.at(type_name.span.clone()))?.map(|column| {
-            self.table.columns.push(column);
-            self.table.columns.len() - 1
-        }))
+        let column = typed_column(name, &written).map_err(|error| error.at(type_name.span.clone()))?;
+        self.table.columns.push(column);
+        Ok(Some(self.table.columns.len() - 1))
     }
 
     /// Hive defines the column here; Spark names one from above, or a function of one, which prunes nothing.
     fn partition_column(&mut self, item: &[Token]) -> Result<(), ReadError> {
         let position = match item {
-            [_] => self.position(item),
+            [_] => position(item, &self.table),
             [_, open, ..] if open.is("(") => None,
             _ => self.column(item)?,
         };
@@ -136,22 +137,35 @@ impl Reader<'_> {
         self.table.partition_columns.extend(position);
         Ok(())
     }
-
-    fn position(&self, item: &[Token]) -> Option<usize> {
-        self.table.column_position(item.first()?.name()?).ok()
-    }
 }
 
 /// The type at the start of `tokens`, as `DECIMAL(12,2)`, and the tokens after it.
 fn written_type<'a>(tokens: &'a [Token<'a>]) -> (String, &'a [Token<'a>]) {
     let words =
         if tokens.get(1).is_some_and(|word| word.is("precision") || word.is("varying")) { 2 } else { 1 };
-    let (name, rest) = tokens.split_at(words.min(tokens.len()));
-    let rest_after_sizes = list(rest).map_or(rest, |(_, after)| after);
-    let rest_after_sizes = after(rest_after_sizes, &["[", "]"]).unwrap_or(rest_after_sizes);
-    let sizes = rest[..rest.len() - rest_after_sizes.len()].iter().map(|token| token.text);
-    let name = name.iter().map(|token| token.text).collect::<Vec<_>>().join(" ");
-    (name + &sizes.collect::<String>(), rest_after_sizes)
+    let rest = &tokens[words.min(tokens.len())..];
+    let options = list(rest).map(|(_, after)| after).or_else(|| after_members(rest)).unwrap_or(rest);
+    let options = after(options, &["[", "]"]).unwrap_or(options);
+    let (mut written, mut parts) = (String::new(), tokens[..tokens.len() - options.len()].iter());
+    while let Some(part) = parts.next() {
+        if part.is("collate") {
+            parts.next();
+            continue;
+        }
+        let needs_space = part.name().is_some() && written.ends_with(char::is_alphanumeric);
+        written.extend([if needs_space { " " } else { "" }, part.text]);
+    }
+    (written, options)
+}
+
+/// The tokens after the `<…>` that they start with.
+fn after_members<'a>(tokens: &'a [Token<'a>]) -> Option<&'a [Token<'a>]> {
+    let (members, mut depth) = (after(tokens, &["<"])?, 1);
+    let end = members.iter().position(|token| {
+        depth += i64::from(token.is("<")) - i64::from(token.is(">"));
+        depth == 0
+    })?;
+    Some(&members[end + 1..])
 }
 
 fn is_constraint(item: &[Token]) -> bool {
@@ -173,18 +187,8 @@ fn is_index(item: &[Token]) -> bool {
     (word.is("key") || word.is("index")) && open.is("(") && first.text.parse::<u32>().is_err()
 }
 
-fn qualified_name<'a>(tokens: &'a [Token<'a>]) -> Option<(String, &'a [Token<'a>])> {
-    let (first, mut rest) = tokens.split_first()?;
-    let mut name = first.name()?.to_owned();
-    while let Some([part, tail @ ..]) = after(rest, &["."]) {
-        name.extend([".", part.name()?]);
-        rest = tail;
-    }
-    Some((name, rest))
-}
-
 /// The items of the list in parentheses at the start of `tokens`, and the tokens after it.
-fn list<'a>(tokens: &'a [Token<'a>]) -> Option<(Vec<&'a [Token<'a>]>, &'a [Token<'a>])> {
+pub(super) fn list<'a>(tokens: &'a [Token<'a>]) -> Option<(Vec<&'a [Token<'a>]>, &'a [Token<'a>])> {
     let tokens = after(tokens, &["("])?;
     let (mut items, mut start, mut parentheses, mut angles) = (Vec::new(), 0, 0usize, 0usize);
     for (at, token) in tokens.iter().enumerate() {
@@ -209,13 +213,7 @@ fn list<'a>(tokens: &'a [Token<'a>]) -> Option<(Vec<&'a [Token<'a>]>, &'a [Token
     None
 }
 
-/// The tokens after `words`, if they start with them.
-fn after<'a>(tokens: &'a [Token<'a>], words: &[&str]) -> Option<&'a [Token<'a>]> {
-    let (start, rest) = tokens.split_at_checked(words.len())?;
-    start.iter().zip(words).all(|(token, word)| token.is(word)).then_some(rest)
-}
-
 /// The tokens after the first `words` among them.
-fn find<'a>(tokens: &'a [Token<'a>], words: &[&str]) -> Option<&'a [Token<'a>]> {
+pub(super) fn find<'a>(tokens: &'a [Token<'a>], words: &[&str]) -> Option<&'a [Token<'a>]> {
     (0..tokens.len()).find_map(|at| after(&tokens[at..], words))
 }

@@ -1,8 +1,8 @@
-//! What is known of one table, from up to three sources, and how they are put together.
+//! What is known of one table, from several sources, and how they are put together.
 
 use itertools::Itertools;
 use planner_core::plan::{Warning, WarningCode};
-use planner_core::{DataType, Partition, Table, TableColumn};
+use planner_core::{Partition, Table, TableColumn};
 use rustc_hash::FxHashMap;
 
 use super::listing::{Kind, UNTITLED};
@@ -11,19 +11,32 @@ use crate::ReadError;
 use crate::catalog::check::{corrupt, ignored};
 use crate::catalog::literal::{parse_partition_value, partition_type};
 
-pub(super) const NESTED_TYPES: [&str; 5] = ["array", "map", "struct", "row", "uniontype"];
-
 #[derive(Debug, Default)]
 pub(super) struct Draft {
     pub name: String,
     definition: Option<Table>,
     columns: Option<Vec<TableColumn>>,
     sizes: Option<Sizes>,
+    /// From Spark's `DESCRIBE`.
+    description: Option<Table>,
+    described_columns: Vec<TableColumn>,
 }
 
 impl Draft {
     pub(super) fn define(&mut self, table: Table, warnings: &mut Vec<Warning>) {
         warnings.extend(replace(&mut self.definition, table, "CREATE TABLE", &self.name));
+    }
+
+    pub(super) fn describe(&mut self, table: Table, warnings: &mut Vec<Warning>) {
+        // A plain `DESCRIBE` says less than the extended one.
+        if table.bytes.is_some() || self.description.as_ref().is_none_or(|known| known.bytes.is_none()) {
+            self.description.take_if(|known| known.bytes.is_none());
+            warnings.extend(replace(&mut self.description, table, "DESCRIBE EXTENDED", &self.name));
+        }
+    }
+
+    pub(super) fn describe_column(&mut self, column: TableColumn) {
+        self.described_columns.push(column);
     }
 
     pub(super) fn set_columns(&mut self, columns: Vec<TableColumn>, warnings: &mut Vec<Warning>) {
@@ -36,21 +49,35 @@ impl Draft {
 
     pub(super) fn finish(self, warnings: &mut Vec<Warning>) -> Table {
         let name = &self.name;
-        let mut missing = |what: &str, kind: Kind| {
-            let message =
-                format!("the {what} of `{name}` are unknown; add the output of `{} {name}`", kind.command());
+        let output_of = |kind: Kind| format!("add the output of `{} {name}`", kind.command());
+        let mut missing = |what: &str, remedy: String| {
+            let message = format!("the {what} of `{name}` are unknown; {remedy}");
             warnings.push(Warning::new(WarningCode::MissingStats, message));
         };
+        let is_from_spark = self.description.is_some() || !self.described_columns.is_empty();
         match (&self.definition, &self.columns, &self.sizes) {
-            (None, None, _) => missing("columns", Kind::Columns),
-            (_, Some(_), None) => missing("rows", Kind::Table),
+            (_, _, None) if is_from_spark && self.description.as_ref().is_none_or(|it| it.rows.is_none()) => {
+                let remedy = format!(
+                    "`DESCRIBE EXTENDED {name}` has them after `ANALYZE TABLE {name} COMPUTE STATISTICS`"
+                );
+                missing("rows", remedy);
+            }
+            _ if is_from_spark => {}
+            (None, None, _) => missing("columns", output_of(Kind::Columns)),
+            (_, Some(_), None) => missing("rows", output_of(Kind::Table)),
             _ => {}
         }
-        let mut table = self.definition.unwrap_or_default();
+        let mut table = match (self.definition, self.description) {
+            (Some(mut defined), Some(described)) => {
+                (defined.rows, defined.bytes) = (described.rows, described.bytes);
+                defined
+            }
+            (defined, described) => defined.or(described).unwrap_or_default(),
+        };
         table.name = self.name;
         let mut positions: FxHashMap<String, usize> =
             table.columns.iter().enumerate().map(|(i, column)| (column.name.to_lowercase(), i)).collect();
-        for column in self.columns.unwrap_or_default() {
+        for column in self.described_columns.into_iter().chain(self.columns.unwrap_or_default()) {
             let position = *positions.entry(column.name.to_lowercase()).or_insert(table.columns.len());
             match table.columns.get_mut(position) {
                 Some(declared) => *declared = column,
@@ -120,21 +147,11 @@ fn find_partition_columns(table: &mut Table, sizes: &Sizes) -> Result<(), String
     Ok(())
 }
 
-/// A column of the type that is `written`; `None`, with a warning, if the planner has no such type.
-pub(super) fn typed_column(
-    table: &str,
-    name: &str,
-    written: &str,
-    warnings: &mut Vec<Warning>,
-) -> Result<Option<TableColumn>, ReadError> {
-    const WITHOUT_COUNTERPART: [&str; 7] = ["time", "interval", "json", "jsonb", "uuid", "blob", "variant"];
-    let word = written.split(|c: char| !c.is_alphanumeric()).next().unwrap_or("").to_lowercase();
-    let reason = match written.parse::<DataType>() {
-        Ok(data_type) => return Ok(Some(TableColumn::new(name, data_type))),
-        Err(_) if NESTED_TYPES.contains(&&*word) || written.ends_with(']') => "it is nested",
-        Err(_) if WITHOUT_COUNTERPART.contains(&&*word) => "the planner has no type for it",
-        Err(error) => return Err(error.into()),
-    };
-    warnings.push(ignored(format!("column `{table}.{name}` is skipped: {reason}")));
-    Ok(None)
+/// A column of the type that is `written`, whose collation says nothing to the planner.
+pub(super) fn typed_column(name: &str, written: &str) -> Result<TableColumn, ReadError> {
+    if name.trim().is_empty() {
+        return Err(ReadError::new("a column needs a name"));
+    }
+    let without_collation = written.strip_prefix("string collate ").map_or(written, |_| "string");
+    Ok(TableColumn::of_type(name, without_collation)?)
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use planner_core::plan::Warning;
 
+use super::line::{BARS, Line, lines};
 use crate::ReadError;
 use crate::catalog::check::ignored;
 
@@ -37,6 +38,8 @@ pub(super) struct Listing<'a> {
 }
 
 pub(super) const UNTITLED: &str = "?";
+/// An HBase table is listed by region, with this title for `#Rows`.
+pub(super) const HBASE_ROWS: &str = "Est. #Rows";
 
 pub(super) struct Row<'a> {
     pub span: Range<usize>,
@@ -73,39 +76,10 @@ fn is_title(printed: &str, title: &str) -> bool {
     letters(printed).eq(letters(title))
 }
 
-const BARS: [char; 4] = ['|', '│', '┃', '｜'];
-
-/// A line without the indentation or the `>` of a quotation.
-struct Line<'a> {
-    span: Range<usize>,
-    text: &'a str,
-}
-
-impl<'a> Line<'a> {
-    fn is_border(&self) -> bool {
-        let is_drawing = |c| "+-=|: ".contains(c) || ('─'..='╿').contains(&c);
-        self.text.contains(['-', '─', '━']) && self.text.trim().chars().all(is_drawing)
-    }
-
-    fn is_ellipsis(&self) -> bool {
-        self.text.contains(['.', '…']) && self.text.chars().all(|c| ".…|".contains(c) || c.is_whitespace())
-    }
-
+impl Line<'_> {
     fn is_row(&self) -> bool {
         let has_cells = self.text.contains('\t') || self.text.contains(BARS);
         has_cells && self.commands().is_empty() && titled_kind(&self.cells()).is_none()
-    }
-
-    /// The cells; none if the line has no separator. In a box, a cell without its closing bar is cut off.
-    fn cells(&self) -> Vec<&'a str> {
-        let mut cells: Vec<&str> = match self.text.trim_start().strip_prefix(BARS) {
-            Some(boxed) => boxed.rsplit_once(BARS).iter().flat_map(|(whole, _)| whole.split(BARS)).collect(),
-            None if self.text.contains('\t') => self.text.split('\t').collect(),
-            None if self.text.contains(BARS) => self.text.split(BARS).collect(),
-            None => Vec::new(),
-        };
-        cells.iter_mut().for_each(|cell| *cell = cell.trim().trim_matches('"'));
-        cells
     }
 
     /// Each `SHOW … STATS name` of the line, with or without a prompt before it.
@@ -131,21 +105,12 @@ impl<'a> Line<'a> {
     }
 }
 
-fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
-    let lines = text.split_inclusive('\n').scan(0, |next, line| {
-        let start = std::mem::replace(next, *next + line.len());
-        let text = line.trim_start_matches([' ', '>', '\u{a0}', '\u{feff}']).trim_end_matches(['\r', '\n']);
-        Some(Line { span: start..start + line.trim_end().len(), text })
-    });
-    lines.filter(|line| !line.text.trim().is_empty())
-}
-
 pub(super) fn find_all<'a>(
     text: &'a str,
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<Listing<'a>>, ReadError> {
     let mut lines = lines(text).peekable();
-    let (mut listings, mut commands) = (Vec::new(), VecDeque::new());
+    let (mut listings, mut commands, mut unread) = (Vec::new(), VecDeque::new(), Vec::new());
     let mut unanswered = |commands: VecDeque<(Kind, String)>| {
         let message =
             |(kind, name): (Kind, String)| format!("no listing follows `{} {name}`", kind.command());
@@ -170,6 +135,13 @@ pub(super) fn find_all<'a>(
             }
             (None, _) => {
                 reject_stray(&line, &cells)?;
+                let is_titles = !cells.is_empty() && lines.peek().is_some_and(Line::is_border);
+                if let Some((kind, name)) = commands.pop_front_if(|_| is_titles) {
+                    let (command, titles) = (kind.command(), cells.join(", "));
+                    unread.push(format!(
+                        "`{command} {name}` is skipped: a listing of {titles:.80} is not read"
+                    ));
+                }
                 continue;
             }
         };
@@ -179,6 +151,7 @@ pub(super) fn find_all<'a>(
         listings.push(listing);
     }
     unanswered(commands);
+    warnings.extend(unread.into_iter().map(ignored));
     Ok(listings)
 }
 
@@ -188,7 +161,7 @@ fn titled_kind(cells: &[&str]) -> Option<Kind> {
     if has("Column") && has("Type") && has("#Distinct Values") {
         Some(Kind::Columns)
     } else {
-        (has("#Rows") && (has("#Files") || has("#Partitions"))).then_some(Kind::Table)
+        (has("#Rows") && (has("#Files") || has("#Partitions")) || has(HBASE_ROWS)).then_some(Kind::Table)
     }
 }
 

@@ -1,12 +1,16 @@
-//! Makes a catalog from text: Impala's `SHOW TABLE STATS` and `SHOW COLUMN STATS`, and `CREATE TABLE`.
+//! Makes a catalog from text: Impala's `SHOW TABLE STATS` and `SHOW COLUMN STATS`, Spark's `DESCRIBE`, and
+//! `CREATE TABLE`.
 //!
 //! [`listing`] cuts the text into rows and cells, which [`statistics`] reads; [`definition`] reads the
-//! statements. What they say of each table is gathered in a [`draft`].
+//! statements, and [`describe`] Spark's output. What they say of each table is gathered in a [`draft`].
 
 mod definition;
+mod describe;
 mod draft;
+mod line;
 mod listing;
 mod statistics;
+mod storage;
 mod tokens;
 
 use itertools::Itertools;
@@ -15,6 +19,7 @@ use planner_core::internal::same_name;
 use planner_core::plan::Warning;
 use rustc_hash::FxHashMap;
 
+use self::describe::Description;
 use self::draft::Draft;
 use self::listing::{Kind, Listing};
 use super::check::{check_table, ignored};
@@ -22,7 +27,8 @@ use super::read::MAX_CATALOG_BYTES;
 use crate::ReadError;
 
 /// Gathers what one or more pasted texts say about tables: `SHOW TABLE STATS`, `SHOW PARTITIONS` and
-/// `SHOW COLUMN STATS` as Impala's shell prints them, and `CREATE TABLE` statements.
+/// `SHOW COLUMN STATS` as Impala's shell prints them, Spark's `DESCRIBE EXTENDED` of tables and columns, and
+/// `CREATE TABLE` statements.
 ///
 /// ```
 /// let mut pasted = planner_io::PastedTables::default();
@@ -41,6 +47,11 @@ pub struct PastedTables {
 }
 
 impl PastedTables {
+    /// Whether `text` has Spark's JSON about a table, which is for [`Self::add`] and is no catalog file.
+    pub fn has_json(text: &str) -> bool {
+        describe::is_json_description(text)
+    }
+
     /// Reads one text. If it has listings but no commands that name their table, that table is `fallback_name`.
     pub fn add(&mut self, text: &str, fallback_name: Option<&str>) -> Result<(), ReadError> {
         if text.len() > MAX_CATALOG_BYTES {
@@ -48,8 +59,11 @@ impl PastedTables {
         }
         let definitions = definition::read_all(text, &mut self.warnings)?;
         let listings = listing::find_all(text, &mut self.warnings)?;
-        if definitions.is_empty() && listings.is_empty() {
-            let help = "paste the output of SHOW TABLE STATS or SHOW COLUMN STATS with its row of titles, or a \
+        let only_defined = if let [only] = &definitions[..] { Some(only.name.clone()) } else { None };
+        let fallback_name = only_defined.as_deref().or(fallback_name);
+        let descriptions = describe::read_all(text, fallback_name, &mut self.warnings)?;
+        if definitions.is_empty() && listings.is_empty() && descriptions.is_empty() {
+            let help = "paste the output of DESCRIBE EXTENDED, SHOW TABLE STATS or SHOW COLUMN STATS, or a \
                         CREATE TABLE statement; data files must be Parquet";
             return Err(
                 ReadError::new("found no statistics and no table definitions").with_help(help.to_owned())
@@ -58,12 +72,23 @@ impl PastedTables {
         // Two listings of one kind are of two tables.
         let is_one_unnamed_table = listings.iter().all(|listing| listing.table.is_none())
             && listings.iter().map(|listing| listing.kind).all_unique();
-        let only_defined = if let [only] = &definitions[..] { Some(only.name.clone()) } else { None };
-        let fallback_name = only_defined.as_deref().or(fallback_name).filter(|_| is_one_unnamed_table);
+        let fallback_name = fallback_name.filter(|_| is_one_unnamed_table);
 
         for table in definitions {
             let position = self.position(&table.name);
             self.drafts[position].define(table, &mut self.warnings);
+        }
+        for description in descriptions {
+            match description {
+                Description::Table(table) => {
+                    let position = self.position(&table.name);
+                    self.drafts[position].describe(table, &mut self.warnings);
+                }
+                Description::Column(table, column) => {
+                    let position = self.position(&table);
+                    self.drafts[position].describe_column(column);
+                }
+            }
         }
         for listing in &listings {
             self.add_listing(listing, fallback_name)?;
@@ -106,9 +131,11 @@ impl PastedTables {
 
     /// The draft of the table, which is made if there is none. `orders` and `db.orders` are one table.
     fn position(&mut self, name: &str) -> usize {
+        // Spark's own name for its only catalog, which queries leave out.
+        let name = name.strip_prefix("spark_catalog.").unwrap_or(name);
         let short_name = name.rsplit('.').next().unwrap_or(name);
         let namesakes = self.namesakes.entry(short_name.to_lowercase()).or_default();
-        let is_same = |other: &str| same_name(other, name) || !other.contains('.') || !name.contains('.');
+        let is_same = |other: &str| other.rsplit('.').zip(name.rsplit('.')).all(|(a, b)| same_name(a, b));
         let position =
             namesakes.iter().rev().copied().find(|&i| is_same(&self.drafts[i].name)).unwrap_or_else(|| {
                 namesakes.push(self.drafts.len());

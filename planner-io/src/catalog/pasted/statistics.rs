@@ -5,7 +5,7 @@ use planner_core::plan::{Warning, WarningCode};
 use planner_core::{FileFormat, TableColumn};
 
 use super::draft::typed_column;
-use super::listing::{Listing, Row};
+use super::listing::{HBASE_ROWS, Listing, Row};
 use crate::ReadError;
 use crate::catalog::check::{corrupt, forget_unknown_bounds};
 use crate::catalog::file::file_format;
@@ -30,6 +30,9 @@ pub(super) struct Size {
 
 pub(super) fn sizes(listing: &Listing, table: &str, warnings: &mut Vec<Warning>) -> Result<Sizes, ReadError> {
     let mut reader = Reader { listing, table, warnings };
+    if listing.position(HBASE_ROWS).is_some() {
+        return reader.hbase_sizes();
+    }
     let before_rows = 0..listing.position("#Rows").unwrap_or(0);
     // A grid's row numbers have no title.
     let keys: Vec<usize> = before_rows.filter(|&i| !listing.titles[i].is_empty()).collect();
@@ -98,11 +101,26 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    /// Regions are no partitions, so only their total counts. A single region has none below it.
+    fn hbase_sizes(&mut self) -> Result<Sizes, ReadError> {
+        let listing = self.listing;
+        let is_total = |row: &&Row| {
+            row.cells.first() == Some(&"Total") || listing.rows.len() == 1 && !listing.is_cut_off
+        };
+        let Some(row) = listing.rows.last().filter(is_total).filter(|row| is_whole(listing, row, "Size"))
+        else {
+            self.cut_off("is cut off before the table's total, so the table's rows and size are unknown");
+            return Ok(Sizes::default());
+        };
+        let total = Size { rows: self.count(row, HBASE_ROWS)?, files: None, bytes: self.bytes(row)? };
+        Ok(Sizes { total, ..Sizes::default() })
+    }
+
     fn column(&mut self, row: &Row<'a>) -> Result<Option<TableColumn>, ReadError> {
         // The type of a nested column runs over several rows.
         let Some(name) = self.cell(row, "Column") else { return Ok(None) };
-        let column = typed_column(self.table, name, self.cell(row, "Type").unwrap_or(""), self.warnings);
-        let Some(mut column) = column.map_err(|error| error.at(row.span.clone()))? else { return Ok(None) };
+        let column = typed_column(name, self.cell(row, "Type").unwrap_or(""));
+        let mut column = column.map_err(|error| error.at(row.span.clone()))?;
         column.ndv = self.count(row, "#Distinct Values")?;
         column.nulls = self.count(row, "#Nulls")?;
         if column.data_type.is_text() {

@@ -18,10 +18,7 @@ impl<'a> Token<'a> {
     /// The name that a word or a quoted identifier stands for.
     pub(super) fn name(&self) -> Option<&'a str> {
         let quoted = ['`', '"'].iter().find_map(|&quote| self.text.strip_prefix(quote)?.strip_suffix(quote));
-        quoted
-            .map(str::trim)
-            .or(self.text.starts_with(is_word).then_some(self.text))
-            .filter(|name| !name.is_empty())
+        quoted.or(self.text.starts_with(is_word).then_some(self.text)).filter(|name| !name.trim().is_empty())
     }
 }
 
@@ -42,6 +39,8 @@ pub(super) fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
                 '/' if rest.starts_with("/*") && last_comment_end > Some(at + 1) => {
                     (rest[2..].find("*/").map_or(2, |end| end + 4), false)
                 }
+                // Spark's `show()` writes the end of a line so.
+                '\\' if rest.starts_with("\\n") => (2, false),
                 '>' if starts_line && rest.starts_with("> ") => (1, false),
                 '\'' | '"' | '`' => (quoted_length(rest, first), true),
                 _ if is_word(first) => (rest.find(|c| !is_word(c)).unwrap_or(rest.len()), true),
@@ -71,4 +70,20 @@ fn quoted_length(text: &str, quote: char) -> usize {
         }
     }
     text.len()
+}
+
+pub(super) fn qualified_name<'a>(tokens: &'a [Token<'a>]) -> Option<(String, &'a [Token<'a>])> {
+    let (first, mut rest) = tokens.split_first()?;
+    let mut name = first.name()?.to_owned();
+    while let Some([part, tail @ ..]) = after(rest, &["."]) {
+        name.extend([".", part.name()?]);
+        rest = tail;
+    }
+    Some((name, rest))
+}
+
+/// The tokens after `words`, if they start with them.
+pub(super) fn after<'a>(tokens: &'a [Token<'a>], words: &[&str]) -> Option<&'a [Token<'a>]> {
+    let (start, rest) = tokens.split_at_checked(words.len())?;
+    start.iter().zip(words).all(|(token, word)| token.is(word)).then_some(rest)
 }

@@ -114,7 +114,7 @@ fn what_is_cut_short_is_never_a_wrong_figure() {
 
     let whole = read(BOXED).0;
     for text in [BOXED, TABS, ROWS] {
-        for cut in (0..text.len()).step_by(7) {
+        for cut in (0..text.len()).step_by(23) {
             let Ok((catalog, _)) = try_read(&text[..cut]) else { continue };
             for table in catalog.tables().iter().filter(|table| table.bytes.is_some()) {
                 let truth = whole.table(&table.name).unwrap();

@@ -1,4 +1,4 @@
-//! Pasted statistics and `CREATE TABLE` statements.
+//! Pasted statistics, descriptions and `CREATE TABLE` statements.
 #![no_main]
 
 use planner_fuzz::{accepted, use_catalog};

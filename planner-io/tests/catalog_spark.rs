@@ -63,6 +63,7 @@ fn every_form_gives_the_same() {
     let pastes = [
         TABS.to_owned(),
         each_line(TABS, |line| line.trim_end().to_owned()),
+        TABS.replace(' ', "\u{a0}"),
         ROWS.to_owned(),
         format!("[\n{}\n]", ROWS.trim().replace('\n', ",\n")),
         each_line(BOXED, quoted),

@@ -70,7 +70,9 @@ pub(super) fn events(text: &str) -> Result<Vec<Event>, ReadError> {
         }
         let row = |key: &str, value: &str| {
             let (span, is_pair) = (line.span.clone(), cells.len() == 2);
-            Event::Row(Row { span, key: key.to_owned(), value: value.to_owned(), is_boxed, is_pair })
+            // A web page keeps its alignment with spaces that do not break.
+            let [key, value] = [key, value].map(|cell| cell.replace('\u{a0}', " "));
+            Event::Row(Row { span, key, value, is_boxed, is_pair })
         };
         events.push(match cells[..] {
             _ if line.is_border() => Event::Rule,

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use planner_core::Engine;
-use planner_io::{built_in_engine, read_engine};
+use planner_io::built_in_engine;
 
 use crate::{Error, ErrorKind, Result, Source};
 
@@ -17,7 +17,11 @@ pub fn engine(name_or_path: impl AsRef<Path>) -> Result<Engine> {
         if !is_json && !path.exists() && path != Path::new("-") {
             return Err(Error::new(ErrorKind::Setting, unknown.message).with_help(unknown.help));
         }
-        let source = Source::read_at_most(path, MAX_BYTES)?;
-        read_engine(source.text()).map_err(|error| source.error(ErrorKind::Engine, error))
+        read_engine(&Source::read_at_most(path, MAX_BYTES)?)
     })
+}
+
+/// Reads a description, which need give only the fields that differ from a built-in engine's.
+pub fn read_engine(source: &Source) -> Result<Engine> {
+    planner_io::read_engine(source.text()).map_err(|error| source.error(ErrorKind::Engine, error))
 }

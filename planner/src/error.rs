@@ -44,6 +44,24 @@ pub enum ErrorKind {
     Write,
 }
 
+impl ErrorKind {
+    /// Its name, such as `too_large`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::TooLarge => "too_large",
+            Self::Query => "query",
+            Self::Catalog => "catalog",
+            Self::Engine => "engine",
+            Self::RecordedPlan => "recorded_plan",
+            Self::StoredPlan => "stored_plan",
+            Self::Setting => "setting",
+            Self::Plan => "plan",
+            Self::Write => "write",
+        }
+    }
+}
+
 /// A message with its place and its likely fix. By itself it is a warning, and displays as one.
 #[derive(Clone, Debug)]
 #[non_exhaustive]

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
+use planner_core::plan::Warning;
 use planner_core::{Catalog, EstimatorKind, Search, Settings};
-use planner_io::{check_statistic, read_catalog, skim_catalog};
+use planner_io::{ReadError, check_statistic, skim_catalog};
 
 use crate::session::locked;
 use crate::{Diagnostic, ErrorKind, Result, Session, Source, mistaken};
@@ -19,6 +20,20 @@ pub(crate) enum CatalogSource {
 
 /// By file, if it has one, and by whether it was read with its samples.
 pub(crate) type CatalogCache = Mutex<BTreeMap<(Option<PathBuf>, bool), Result<Arc<Catalog>>>>;
+
+/// Reads a catalog's JSON, with the warnings about its statistics.
+pub fn read_catalog(source: &Source) -> Result<(Catalog, Vec<Diagnostic>)> {
+    read_with(source, planner_io::read_catalog)
+}
+
+fn read_with(
+    source: &Source,
+    read: impl Fn(&str) -> Result<(Catalog, Vec<Warning>), ReadError>,
+) -> Result<(Catalog, Vec<Diagnostic>)> {
+    let (catalog, warnings) = read(source.text())
+        .map_err(|error| source.error(ErrorKind::Catalog, error).with_help(mistaken::for_catalog(source)))?;
+    Ok((catalog, warnings.iter().map(|warning| Diagnostic::about(source.name(), warning)).collect()))
+}
 
 impl Session {
     /// The session's own catalog, with all that planning under `settings` reads.
@@ -39,11 +54,9 @@ impl Session {
             let source = Source::read(path).map_err(|error| {
                 error.with_help(path.is_dir().then(|| mistaken::make_catalog(&path.to_string_lossy())))
             })?;
-            let read = if with_samples { read_catalog } else { skim_catalog };
-            let (catalog, warnings) = read(source.text()).map_err(|error| {
-                source.error(ErrorKind::Catalog, error).with_help(mistaken::for_catalog(&source))
-            })?;
-            self.warn(warnings.iter().map(|warning| Diagnostic::about(source.name(), warning)));
+            let (catalog, warnings) =
+                read_with(&source, if with_samples { planner_io::read_catalog } else { skim_catalog })?;
+            self.warn(warnings);
             Ok(catalog)
         })
     }

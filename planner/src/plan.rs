@@ -92,6 +92,11 @@ impl PlannedQuery {
         written(|out| self.document().write_dot(out))
     }
 
+    /// A page that draws the plan, and loads nothing from the network.
+    pub fn html(&self) -> String {
+        written(|out| self.document().write_html(&self.query.name(), out))
+    }
+
     /// The arithmetic behind each join's mode and each estimate. A plan of the global search is also set beside
     /// the greedy search's.
     pub fn why(&self) -> Result<String> {

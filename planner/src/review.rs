@@ -28,6 +28,16 @@ impl ReviewedPlan {
     pub fn document(&self) -> PlanDocument {
         PlanDocument::from(&self.review).with_source(&self.file, self.statement)
     }
+
+    /// The document as one line of JSON.
+    pub fn json(&self) -> String {
+        written(|out| self.document().write_json(out))
+    }
+
+    /// A page that draws the plan with its findings.
+    pub fn html(&self) -> String {
+        written(|out| self.document().write_html(&self.name, out))
+    }
 }
 
 impl fmt::Display for ReviewedPlan {

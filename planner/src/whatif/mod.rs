@@ -35,6 +35,18 @@ pub struct WhatIf {
     pub warnings: Vec<Diagnostic>,
 }
 
+impl WhatIf {
+    /// The changes as one line of JSON.
+    pub fn json(&self) -> String {
+        written(|out| sweep::write_json(&self.sweep, out))
+    }
+
+    /// A page that charts the costs.
+    pub fn html(&self) -> String {
+        written(|out| sweep::write_html(&[(self.name.clone(), self.sweep.clone())], out))
+    }
+}
+
 impl fmt::Display for WhatIf {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&written(|out| sweep::write_text(&self.sweep, out)))

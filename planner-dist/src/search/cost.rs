@@ -132,7 +132,7 @@ impl<'a> Costing<'a> {
             size.kind = join.kind;
             cost_model.choose(&size)
         };
-        join.kind.allows(mode, has_keys) && users_choice().is_none_or(|chosen| chosen == mode)
+        self.problem.is_legal(join.kind, mode, has_keys) && users_choice().is_none_or(|chosen| chosen == mode)
     }
 
     /// The rows of a broadcast join lie as those of its probe side.

@@ -28,6 +28,9 @@ pub struct JoinGraph {
     pub observed: Vec<(Vec<LeafId>, f64)>,
     /// Whether to join the leaves as listed, each building for those before it, and choose only the modes.
     pub keeps_order: bool,
+    /// Whether the hosts are threads that share a broadcast's hash table and note its matches together. A join of any
+    /// kind may then be broadcast.
+    pub shares_memory: bool,
 }
 
 /// An input of the joins, with its own filters applied.
@@ -149,6 +152,9 @@ pub struct Predicate {
     pub columns: Vec<ColumnId>,
     /// What it tests.
     pub kind: PredicateKind,
+    /// Leaves that must be joined before an opaque predicate is tested, besides those that it reads. A division that
+    /// waits for all the leaves that were written below it meets no new zero.
+    pub after: Vec<LeafId>,
 }
 
 /// What a [`Predicate`] tests.
@@ -173,7 +179,7 @@ impl Predicate {
 
     /// Any predicate.
     pub fn new(id: PredicateId, columns: Vec<ColumnId>, kind: PredicateKind) -> Self {
-        Self { id, columns, kind }
+        Self { id, columns, kind, after: Vec::new() }
     }
 
     pub(super) fn operands(&self) -> Option<[ColumnId; 2]> {

@@ -177,12 +177,13 @@ impl<'a> Memo<'a> {
                 let (below, sides) = (left.cost + right.cost, [(probe, i), (build, j)]);
                 if is_cheapest && costing.allows(&join, JoinMode::Broadcast, inputs) {
                     let cost = below + costing.broadcast(&join, &left.placement);
-                    frontier.offer(
-                        cost,
-                        &left.placement.distribution,
-                        left.placement.hosts,
-                        (sides, JoinMode::Broadcast),
-                    );
+                    // The rows of a shared hash table are returned by whichever thread finishes last.
+                    let distribution = if join.kind.keeps_right() {
+                        &Distribution::Random
+                    } else {
+                        &left.placement.distribution
+                    };
+                    frontier.offer(cost, distribution, left.placement.hosts, (sides, JoinMode::Broadcast));
                 }
                 if costing.allows(&join, JoinMode::Partitioned, inputs) {
                     let (cost, repartitioning, hosts) = costing.partitioned(&join, inputs);

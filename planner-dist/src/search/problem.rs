@@ -4,7 +4,7 @@ use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
 use planner_core::Settings;
 use planner_core::distribution::Distribution;
-use planner_core::plan::JoinKind;
+use planner_core::plan::{JoinKind, JoinMode};
 use smallvec::SmallVec;
 
 use super::SearchError;
@@ -175,7 +175,7 @@ impl<'a> Problem<'a> {
     }
 
     fn add_condition(&mut self, predicate: &'a Predicate) -> Result<(), SearchError> {
-        let mut inputs = self.columns.inputs_of(&predicate.columns)?;
+        let mut inputs = self.inputs_for(predicate)?;
         if let Some(operands) = predicate.operands() {
             let key = self.key(predicate, operands, self.conditions.len());
             if predicate.kind == PredicateKind::Equality && key.values[0] == key.values[1] {
@@ -193,6 +193,22 @@ impl<'a> Problem<'a> {
         }
         self.conditions.push(Condition { predicate, inputs });
         Ok(())
+    }
+
+    /// The inputs that must be joined for a predicate.
+    fn inputs_for(&self, predicate: &Predicate) -> Result<Inputs, SearchError> {
+        let mut inputs = self.columns.inputs_of(&predicate.columns)?;
+        for &leaf in &predicate.after {
+            inputs.push(self.position_of(leaf)?);
+        }
+        inputs.sort_unstable();
+        inputs.dedup();
+        Ok(inputs)
+    }
+
+    /// Whether a join returns the right rows in a mode.
+    pub(super) fn is_legal(&self, kind: JoinKind, mode: JoinMode, has_keys: bool) -> bool {
+        kind.allows(mode, has_keys) || mode == JoinMode::Broadcast && self.graph.shares_memory
     }
 
     fn key(&self, predicate: &Predicate, operands: [ColumnId; 2], position: usize) -> Key {
@@ -228,7 +244,7 @@ impl<'a> Problem<'a> {
             join.after.iter().map(|&other| self.position_of(other)).try_collect()?;
         let mut keys = Keys::new();
         for (position, predicate) in join.on.iter().enumerate() {
-            requires.extend(self.columns.inputs_of(&predicate.columns)?);
+            requires.extend(self.inputs_for(predicate)?);
             let reads = |id: ColumnId| &self.columns[id].inputs[..];
             let fits =
                 |&[other, own]: &[ColumnId; 2]| reads(own) == [input] && !reads(other).contains(&input);
@@ -242,7 +258,10 @@ impl<'a> Problem<'a> {
         self.add_interest(input, keys.iter().map(|key| key.values[0]));
         // A join whose sides the query fixed is planned so even if the engine would swap them.
         let is_open = |kind: &JoinKind| {
-            self.graph.keeps_order || settings.engine().can_distribute(*kind, !keys.is_empty())
+            let engine = settings.engine();
+            self.graph.keeps_order
+                || engine.can_distribute(*kind, !keys.is_empty())
+                || self.graph.shares_memory && engine.abilities.joins.contains(kind)
         };
         let kinds = [Some(join.kind), join.kind.inverted()].map(|kind| kind.filter(is_open));
         self.inputs[input].dependent = Some(Dependent { join, kinds, requires, keys });

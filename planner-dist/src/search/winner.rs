@@ -111,7 +111,8 @@ impl Builder<'_> {
         });
         let (partitioned, repartitioning, _) = memo.costing.partitioned(&pairing, delivered.each_ref());
         let broadcast = memo.costing.broadcast(&pairing, delivered[0].placement);
-        let if_legal = |mode, cost: Cost| pairing.kind.allows(mode, !keys.is_empty()).then_some(cost);
+        let if_legal =
+            |mode, cost: Cost| memo.problem.is_legal(pairing.kind, mode, !keys.is_empty()).then_some(cost);
         let (broadcast, partitioned) =
             (if_legal(JoinMode::Broadcast, broadcast), if_legal(JoinMode::Partitioned, partitioned));
         let (chosen, other, other_mode) = match mode {

@@ -2,10 +2,10 @@
 
 use std::cmp::Ordering;
 
-use planner_core::QueryOptions;
 use planner_core::engine::CostWeights;
 use planner_core::internal::HASH_TABLE_OVERHEAD;
 use planner_core::plan::{Decision, JoinCosts, JoinInput, JoinKind, JoinMode, JoinSize, Reason};
+use planner_core::{Engine, QueryOptions};
 
 /// A rule of one's own for a join's mode.
 pub trait CostModel: Send + Sync {
@@ -85,11 +85,11 @@ pub(crate) fn probing(weights: &CostWeights, rows: f64, looped_rows: Option<f64>
 }
 
 /// What a hash table takes besides its rows: the buckets, and the chains of rows with equal keys.
-pub(crate) fn index_bytes(rows: f64, distinct: f64) -> f64 {
-    const BUCKET_BYTES: f64 = 16.0;
-    const DUPLICATE_BYTES: f64 = 24.0;
+pub(crate) fn index_bytes(rows: f64, distinct: f64, engine: &Engine) -> f64 {
+    let [bucket, duplicate] =
+        [engine.rules.hash_bucket_bytes, engine.rules.hash_duplicate_bytes].map(f64::from);
     let duplicates = if distinct > 1.0 && distinct < rows { rows - distinct } else { 0.0 };
-    BUCKET_BYTES * power_of_two((3.0 * rows / 2.0).floor()) + DUPLICATE_BYTES * duplicates
+    bucket * power_of_two((3.0 * rows / 2.0).floor()) + duplicate * duplicates
 }
 
 pub(crate) fn power_of_two(at_least: f64) -> f64 {

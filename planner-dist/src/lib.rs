@@ -36,6 +36,7 @@
 //! | `order` | those | a plan for one node, with estimates |
 //! | `exchanges` | that | the plan with each join's mode, and its exchanges |
 //! | `fragments` | that | fragments, instances and totals |
+//! | `runtime_filters` | that | the filters that joins send to scans, and the rows that they leave |
 //!
 //! | To | Use |
 //! |---|---|
@@ -54,6 +55,7 @@ mod order;
 mod placement;
 mod planner;
 mod regions;
+mod runtime_filters;
 pub mod search;
 mod sized;
 mod warnings;

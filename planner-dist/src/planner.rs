@@ -14,7 +14,7 @@ use crate::cost::CostModel;
 use crate::error::PlanError;
 use crate::exchanges::Distributed;
 use crate::sized::SizedPlan;
-use crate::{exchanges, fragments, order, regions, warnings};
+use crate::{exchanges, fragments, order, regions, runtime_filters, warnings};
 
 /// Turns queries into distributed plans.
 ///
@@ -120,6 +120,7 @@ impl Planner {
         let columns = planned.plan.columns.clone();
         let mut sized = self.estimated(&columns, planned.plan);
         order.iter().for_each(|&id| planned.facts[id].estimate = sized.estimates.take(id));
+        planned.facts.values_mut().for_each(|facts| facts.filtered = None);
         planned.plan = sized.plan;
         fragments::add_up(&order, self.settings.engine(), &mut planned);
         planned
@@ -148,6 +149,7 @@ impl Planner {
 
 fn finish(distributed: Distributed<'_>) -> Result<DistributedPlan, PlanError> {
     let mut planned = debug_span!("fragments").in_scope(|| fragments::cut(distributed));
+    debug_span!("runtime filters").in_scope(|| runtime_filters::add(&mut planned));
     debug_span!("warnings").in_scope(|| warnings::add(&mut planned));
     verify_fragments(&planned).map_err(PlanError::Unsound)?;
     Ok(planned)

@@ -5,7 +5,7 @@ use planner_core::engine::{RowLayout, Scheduling};
 use planner_core::expr::Expr;
 use planner_core::plan::{Exchange, Node, NodeId, Operator, Parallelism, Plan, Scan, Warning};
 use planner_core::{Engine, QueryOptions, Settings};
-use planner_stats::internal::{Estimates, scan_ranges};
+use planner_stats::internal::{Estimates, PreAggregation, scan_ranges};
 use slotmap::SecondaryMap;
 
 pub(crate) struct SizedPlan<'a> {
@@ -54,6 +54,11 @@ impl<'a> SizedPlan<'a> {
 
     /// Works a node's estimate, hosts and instances out from its inputs as they are now.
     pub(crate) fn refresh(&mut self, id: NodeId) {
+        self.refresh_partial(id, PreAggregation::default());
+    }
+
+    /// The same for a pre-aggregation, whose rows depend on more than its node shows.
+    pub(crate) fn refresh_partial(&mut self, id: NodeId, context: PreAggregation<'_>) {
         let node = &self.plan[id];
         let mut inputs = node.inputs.iter().map(|&input| self.parallelism[input]);
         let mut parallelism = match &node.op {
@@ -69,7 +74,7 @@ impl<'a> SizedPlan<'a> {
             }
             _ => inputs.next().unwrap_or_default(),
         };
-        self.estimates.record(&self.plan, id, parallelism.instances);
+        self.estimates.record(&self.plan, id, parallelism.instances, context);
         if node.op.as_scan().is_some() && self.estimates[id].rows == Some(0.0) {
             parallelism = Parallelism::default();
         }

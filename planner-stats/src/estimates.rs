@@ -45,12 +45,7 @@ impl<'a> Estimates<'a> {
     }
 
     /// Estimates a node of the plan, again if it has changed.
-    pub fn record(&mut self, plan: &Plan, id: NodeId, instances: u32) {
-        self.record_partial(plan, id, instances, PreAggregation::default());
-    }
-
-    /// The same for a pre-aggregation, whose rows depend on more than its node shows.
-    pub fn record_partial(&mut self, plan: &Plan, id: NodeId, instances: u32, context: PreAggregation<'_>) {
+    pub fn record(&mut self, plan: &Plan, id: NodeId, instances: u32, context: PreAggregation<'_>) {
         let estimate = self.estimate(plan, &plan[id], Some(id), instances, context);
         self.known.insert(id, estimate);
     }

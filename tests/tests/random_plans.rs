@@ -5,7 +5,10 @@ use std::ops::Range;
 
 use fastrand::Rng;
 use itertools::Itertools;
-use planner_core::plan::{DistributedPlan, Exchange, JoinKind, JoinMode, Operator};
+use planner_core::engine::FilterKind;
+use planner_core::plan::{
+    DistributedPlan, Exchange, FilterTarget, JoinKind, JoinMode, Node, Operator, RuntimeFilter,
+};
 use planner_core::verify;
 use planner_dist::PlanError;
 use planner_sql::{Dialect, WriteError, write_sql};
@@ -69,9 +72,9 @@ fn every_plan_returns_the_rows_of_its_query() {
         let joins = JoinKind::ALL.iter().map(|kind| kind.to_string());
         let others =
             ["0 exchanges", "1 exchanges", "2 exchanges"].map(|n| format!("partitioned join with {n}"));
-        for feature in
-            joins.chain(others).chain(["partition limit", "Random", "Whole Group"].map(String::from))
-        {
+        for feature in joins.chain(others).chain(
+            ["partition limit", "Random", "Whole Group", "bloom filter", "min_max filter"].map(String::from),
+        ) {
             assert!(tally.contains_key(&feature), "no plan had: {feature}");
         }
     }
@@ -100,7 +103,31 @@ fn features(planned: &DistributedPlan) -> Vec<String> {
             _ => {}
         }
     }
+    features.extend(planned.runtime_filters.iter().map(|filter| format!("{} filter", filter.kind.name())));
     features
+}
+
+/// Shows that the executor applies runtime filters, and would notice one that went where it must not.
+#[test]
+fn a_runtime_filter_on_the_preserved_side_of_an_outer_join_loses_rows() {
+    let loses_rows = |trial: Trial| {
+        let mut planned = plan(&trial).ok()??;
+        let (join, key) = planned.nodes().find_map(|(id, node, _)| {
+            Some((
+                id,
+                node.op.as_join().filter(|join| join.kind == JoinKind::LeftOuter)?.keys.first()?.clone(),
+            ))
+        })?;
+        let reads_key = |node: &Node| {
+            node.op.as_scan().is_some_and(|scan| scan.columns.iter().any(|&it| key.probe == it.into()))
+        };
+        let (scan, ..) = planned.nodes().find(|(_, node, _)| reads_key(node))?;
+        let mut filter = RuntimeFilter::new(u32::MAX, FilterKind::Bloom, join, key.build);
+        filter.targets.push(FilterTarget::new(scan, key.probe));
+        planned.runtime_filters.push(filter);
+        matches!(trial.judge(&planned), Verdict::Wrong(_)).then_some(())
+    };
+    assert!((0..USUAL_CASES).map(Trial::random).find_map(loses_rows).is_some());
 }
 
 /// Shows that the executor can see wrong rows, and that the verifier objects whenever it does.

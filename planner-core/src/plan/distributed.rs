@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use slotmap::SecondaryMap;
 
-use super::{Decision, Estimate, JoinMode, Node, NodeId, Plan, Reason, Warning};
+use super::{Decision, Estimate, Filtered, JoinMode, Node, NodeId, Plan, Reason, RuntimeFilter, Warning};
 use crate::expr::Expr;
 use crate::settings::Settings;
 
@@ -18,6 +18,8 @@ pub struct DistributedPlan {
     pub facts: SecondaryMap<NodeId, NodeFacts>,
     /// The fragments, by number; senders come before their receivers.
     pub fragments: Vec<Fragment>,
+    /// The runtime filters, in the order in which joins and scans list them.
+    pub runtime_filters: Vec<RuntimeFilter>,
     /// Sums over the whole plan.
     pub totals: Totals,
     /// What the user should know.
@@ -67,6 +69,8 @@ pub struct NodeFacts {
     pub fragment: usize,
     /// Its rows and their size.
     pub estimate: Estimate,
+    /// What runtime filters leave of its rows, if the engine estimates that and it is fewer.
+    pub filtered: Option<Filtered>,
     /// The hosts and instances that it was planned for; an exchange has its senders'.
     pub parallelism: Parallelism,
     /// For a join of a distributed plan, its mode and the reason.

@@ -179,12 +179,14 @@ pub struct Join {
     pub hint: Option<JoinMode>,
     /// Whether the query fixed which input builds.
     pub straight: bool,
+    /// Whether its inputs were swapped after it was estimated.
+    pub swapped: bool,
 }
 
 impl Join {
     /// A join on these keys and nothing else.
     pub fn new(kind: JoinKind, keys: Vec<JoinKey>) -> Self {
-        Self { kind, keys, residual: Vec::new(), mode: None, hint: None, straight: false }
+        Self { kind, keys, residual: Vec::new(), mode: None, hint: None, straight: false, swapped: false }
     }
 
     /// Makes it the join that returns the same rows from swapped inputs, if its kind has one.

@@ -8,6 +8,7 @@ mod graph;
 mod join;
 mod liveness;
 mod operator;
+mod runtime_filter;
 pub(crate) mod tuples;
 mod warning;
 
@@ -23,6 +24,7 @@ pub use estimate::{Basis, Estimate, RowRange};
 pub use graph::{Edge, Visited};
 pub use join::{Join, JoinKey, JoinKind, JoinMode};
 pub use operator::{Exchange, HashKey, Operator, PartitionLimit, Scan, ScanExtent, Sort, Union};
+pub use runtime_filter::{FilterTarget, Filtered, RuntimeFilter};
 pub use warning::{Warning, WarningCode};
 
 use crate::catalog::Table;

@@ -7,7 +7,7 @@ use super::values::ValueId;
 use super::{Rule, Verifier};
 use crate::columns::Named;
 use crate::expr::{Expr, SortKey, WindowCall};
-use crate::plan::{Exchange, Node, NodeId, Operator, Sort};
+use crate::plan::{Exchange, Node, NodeId, Operator, Part, Sort};
 
 impl<'a> Verifier<'a> {
     pub(super) fn sort(&mut self, sort: &'a Sort, input: Stream<'a>) -> Stream<'a> {
@@ -87,6 +87,9 @@ impl<'a> Verifier<'a> {
     pub(super) fn sort_and_limit_are_finished(&mut self, stream: &Stream<'a>) {
         let node = &self.plan[self.node];
         let is_cut = node.limit.is_some() || node.offset > 0;
+        if is_cut && self.is_limited_distinct() {
+            return;
+        }
         if is_cut && stream.unfinished.is_some() {
             self.object(
                 Rule::Aggregation,
@@ -112,6 +115,24 @@ impl<'a> Verifier<'a> {
             Some(_) => return,
         };
         self.object(Rule::Gathering, "to be finished on one instance", delivered);
+    }
+
+    /// Whether this is the pre-aggregation of a `SELECT DISTINCT`, and keeps as many groups as its merge wants.
+    fn is_limited_distinct(&self) -> bool {
+        let (node, reader) =
+            (&self.plan[self.node], |&id: &NodeId| self.readers[id].iter().exactly_one().ok().copied());
+        let above = std::iter::successors(reader(&self.node), reader).map(|id| &self.plan[id]);
+        let (Operator::Aggregate(own), Some((exchange, merge))) = (&node.op, above.take(2).collect_tuple())
+        else {
+            return false;
+        };
+        own.part == Part::Partial
+            && own.aggregation.calls.is_empty()
+            && node.offset == 0
+            && matches!(exchange.op, Operator::Exchange(_))
+            && exchange.filter.is_empty()
+            && matches!(&merge.op, Operator::Aggregate(step) if step.is_last())
+            && node.limit.is_some_and(|limit| fits(merge, limit))
     }
 
     /// The node that sees all of this one's rows in `order`: a gather that merges, or a second sort above a gather.

@@ -25,7 +25,7 @@ pub(super) fn build_bytes_per_host(
     let ndvs =
         join.keys.iter().filter_map(|key| sized.estimates.stats().ndv(&key.build.as_cast_column()?.into()));
     let distinct = ndvs.map(|ndv| ndv.min(rows)).product();
-    let data = row_bytes(build)? + index_bytes(rows, distinct);
+    let data = row_bytes(build)? + index_bytes(rows, distinct, sized.engine());
     let options = sized.options();
     Some(if join.mode == Some(JoinMode::Partitioned) {
         let data = (data / f64::from(fragment.instances)).floor();

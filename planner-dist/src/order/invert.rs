@@ -62,5 +62,6 @@ fn invert(sized: &mut SizedPlan<'_>, id: NodeId) {
     node.inputs.reverse();
     if let Operator::Join(join) = &mut node.op {
         join.swap_sides();
+        join.swapped = true;
     }
 }

@@ -34,7 +34,7 @@ impl Lowering<'_, '_> {
         self.sized.add(node)
     }
 
-    /// Some aggregates need no stored row: only each partition's values, or the counts in Parquet's footers.
+    /// Some aggregates need no stored row: only each partition's values, or the counts in files' footers.
     fn skip_rows(&self, id: RelId, scan: &mut Scan, filter: &[Predicate]) {
         let table = &scan.source.table;
         let is_partition_key = |&column: &Column| match self.query.columns.origin(column) {
@@ -52,10 +52,13 @@ impl Lowering<'_, '_> {
             let is_count = |call: &AggregateCall| &*call.name == "count" && call.args.is_empty();
             scan.reads_partition_keys =
                 calls().all(|call| call.distinct || matches!(&*call.name, "min" | "max" | "ndv"));
-            scan.reads_row_counts = table.format == FileFormat::Parquet
+            let counts_by_file = self.sized.engine().rules.counts_rows_by_file;
+            scan.reads_row_counts = (table.format == FileFormat::Parquet
+                || counts_by_file && table.format == FileFormat::Orc)
                 && block.inputs == [id]
                 && filter.is_empty()
                 && calls().exactly_one().is_ok_and(is_count);
+            scan.reads_footers = scan.reads_row_counts && counts_by_file;
         }
     }
 }

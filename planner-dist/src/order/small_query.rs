@@ -29,6 +29,7 @@ fn rows_seen(sized: &SizedPlan<'_>, id: NodeId) -> Option<f64> {
     match &node.op {
         Operator::Scan(scan) => {
             let read = if let RowCount::Good(rows) = RowCount::of_scan(scan) { Some(rows) } else { None };
+            let read = read.map(|rows| scan.extent.files.filter(|_| scan.reads_footers).unwrap_or(rows));
             let bare_limit = node.limit.filter(|_| node.filter.is_empty());
             read.into_iter().chain(bare_limit).min().map(|rows| rows as f64)
         }

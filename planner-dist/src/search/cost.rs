@@ -187,7 +187,13 @@ impl<'a> Costing<'a> {
     /// Whether a build side needs too much memory on each of so many hosts that share it.
     fn is_over_mem_limit(&self, join: &Pairing, build: Size, hosts: f64) -> bool {
         let distinct = || self.distinct(join.keys.iter().map(|key| key.values[1]));
-        let index = || if join.keys.is_empty() { 0.0 } else { index_bytes(build.rows, distinct()) };
+        let index = || {
+            if join.keys.is_empty() {
+                0.0
+            } else {
+                index_bytes(build.rows, distinct(), self.settings.engine())
+            }
+        };
         let limit = self.settings.options.mem_limit as f64;
         limit > 0.0 && (build.bytes() + index()) / hosts > limit
     }

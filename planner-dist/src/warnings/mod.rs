@@ -5,7 +5,7 @@ mod joins;
 mod skew;
 mod statistics;
 
-use planner_core::plan::DistributedPlan;
+use planner_core::plan::{DistributedPlan, Warning, WarningCode};
 
 pub(crate) fn add(plan: &mut DistributedPlan) {
     let mut nodes = plan.plan.post_order(plan.plan.root);
@@ -16,5 +16,9 @@ pub(crate) fn add(plan: &mut DistributedPlan) {
         found.extend(joins::unused_hint(plan, id));
     }
     found.extend(skew::check(plan));
+    if plan.settings.options.compute_processing_cost {
+        let message = "compute_processing_cost is not modelled: Impala makes the same joins, on other numbers of instances";
+        found.push(Warning::new(WarningCode::Ignored, message));
+    }
     plan.warnings.append(&mut found);
 }

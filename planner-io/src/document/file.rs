@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::placement::{self, Placement};
+use super::runtime_filters::RuntimeFilter;
 
 /// The JSON Schema of a plan.
 pub fn plan_schema() -> String {
@@ -69,6 +70,12 @@ pub(crate) struct Node {
     /// The estimated rows of all instances together.
     #[serde(serialize_with = "figure")]
     pub rows: Option<f64>,
+    /// The rows that runtime filters leave, if the engine estimates that and they are fewer.
+    #[serde(default, skip_serializing_if = "Option::is_none", serialize_with = "figure")]
+    pub filtered_rows: Option<f64>,
+    /// For a scan whose partitions they skip, the scan ranges that it reads, and those that it has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub filtered_scan_ranges: Option<[u64; 2]>,
     /// The average bytes of a row, without the 4 for each tuple that an exchange adds.
     pub row_size: Option<f64>,
     /// The tuples in a row.
@@ -89,6 +96,9 @@ pub(crate) struct Node {
     /// The conditions that its output rows meet.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub predicates: Vec<Predicate>,
+    /// The runtime filters that a join makes, or that a scan applies.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub runtime_filters: Vec<RuntimeFilter>,
     /// The most rows that each instance returns.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limit: Option<u64>,

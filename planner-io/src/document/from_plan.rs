@@ -3,12 +3,12 @@
 use planner_core::plan::{self, Basis, DistributedPlan, NodeId, Operator, Partitioning};
 use planner_core::{Columns, EstimatorKind, Search};
 
-use super::describe;
 use super::file::{
     Decision, Estimate, Exchange, Fragment, Join, Node, Op, PlanFile, Predicate, Settings, Totals, VERSION,
     Warning,
 };
 use super::placement::Placement;
+use super::{describe, runtime_filters};
 
 pub(super) fn file(planned: &DistributedPlan) -> PlanFile {
     let DistributedPlan { plan, facts, totals, .. } = planned;
@@ -17,10 +17,12 @@ pub(super) fn file(planned: &DistributedPlan) -> PlanFile {
         node: warning.node.and_then(|id| Some(facts.get(id)?.number)),
         message: warning.message.clone(),
     };
+    let mut filters = runtime_filters::by_node(planned);
+    let node = |id| Node { runtime_filters: filters.remove(&id).unwrap_or_default(), ..node(planned, id) };
     PlanFile {
         version: VERSION,
         root: facts[plan.root].number,
-        nodes: plan.post_order(plan.root).into_iter().map(|id| node(planned, id)).collect(),
+        nodes: plan.post_order(plan.root).into_iter().map(node).collect(),
         fragments: (0..).zip(&planned.fragments).map(|(id, each)| fragment(planned, id, each)).collect(),
         totals: Totals { network_bytes: totals.network_bytes, build_bytes: totals.build_bytes },
         warnings: planned.warnings.iter().map(warning).collect(),
@@ -48,6 +50,8 @@ fn node(planned: &DistributedPlan, id: NodeId) -> Node {
         inputs: node.inputs.iter().map(|&input| planned.facts[input].number).collect(),
         fragment: Some(facts.fragment),
         rows: estimate.rows,
+        filtered_rows: facts.filtered.map(|filtered| filtered.rows),
+        filtered_scan_ranges: facts.filtered.and_then(|filtered| filtered.scan_ranges).map(Into::into),
         row_size: Some(estimate.row_size),
         tuples: Some(estimate.tuples),
         hosts: Some(facts.parallelism.hosts),
@@ -56,6 +60,7 @@ fn node(planned: &DistributedPlan, id: NodeId) -> Node {
         title: describe::title(node, columns, &planned.settings.options),
         details: describe::details(node, columns),
         predicates: predicates.collect(),
+        runtime_filters: Vec::new(),
         limit: node.limit,
         estimate: Some(Estimate {
             basis: basis.to_owned(),

@@ -6,6 +6,7 @@ mod from_plan;
 mod from_review;
 mod placement;
 mod read;
+mod runtime_filters;
 
 use std::io::{self, Write};
 
@@ -14,6 +15,7 @@ use serde::Serialize;
 
 pub use self::file::plan_schema;
 pub(crate) use self::file::{Decision, Fragment, Join, Node, Op, PlanFile, VERSION, figure};
+pub(crate) use self::runtime_filters::RuntimeFilter;
 use crate::sweep::Change;
 use crate::{ReadError, render};
 

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 
+use super::runtime_filters::name;
 use super::tree::Tree;
 use super::words::{self, bytes, clipped, printable, rows};
 use crate::document::{Node, Op, PlanFile};
@@ -47,13 +48,29 @@ pub(crate) fn write(plan: &PlanFile, out: &mut impl Write) -> io::Result<()> {
             };
             writeln!(out, "  n{} -> n{}{attributes};", input.id, node.id)?;
         }
+        // A runtime filter flows against the rows, and must not move the nodes.
+        for (join, filters) in &node
+            .runtime_filters
+            .iter()
+            .filter(|it| it.join != node.id)
+            .sorted_by_key(|it| it.join)
+            .chunk_by(|it| it.join)
+        {
+            let label = quoted(&filters.map(name).join(" "), LABEL_WIDTH);
+            writeln!(
+                out,
+                "  n{join} -> n{} [xlabel=\"{label}\", style=dashed, color=gray50, constraint=false];",
+                node.id
+            )?;
+        }
     }
     writeln!(out, "}}")
 }
 
 fn label(node: &Node) -> String {
     let title = format!("{:02}:{}", node.id, node.title);
-    let figures = format!("{} of {}", rows(node.rows), bytes(node.row_size));
+    let filtered = node.filtered_rows.map(|left| format!(", {} after runtime filters", rows(left)));
+    let figures = format!("{} of {}{}", rows(node.rows), bytes(node.row_size), filtered.unwrap_or_default());
     let lines =
         [title].into_iter().chain(words::details(node).into_iter().take(LABEL_LINES)).chain([figures]);
     lines.map(|line| quoted(&line, LABEL_WIDTH) + "\\l").collect()

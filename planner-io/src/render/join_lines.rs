@@ -5,6 +5,7 @@ use planner_core::internal::HASH_TABLE_OVERHEAD;
 use planner_core::internal::tuples::TUPLE_OVERHEAD;
 use planner_core::plan::JoinMode;
 
+use super::runtime_filters;
 use super::tree::Tree;
 use super::words::{bytes, count, guess_mark, rows, significant};
 use crate::document::{Decision, Join, Node, Op};
@@ -55,6 +56,7 @@ impl<'a> JoinLines<'a> {
             ("broadcast", weighed.and_then(broadcast_terms)),
             ("partitioned", weighed.and_then(partitioned_terms)),
             ("memory", self.join.build_bytes_per_host.map(|size| format!("{} on each host", bytes(size)))),
+            ("filters", runtime_filters::sent(self.tree, self.node)),
             ("flips", weighed.and_then(|decision| self.flips(decision))),
         ];
         lines.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()

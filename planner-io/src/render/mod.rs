@@ -7,6 +7,7 @@ pub(crate) mod dot;
 pub(crate) mod html;
 mod join_lines;
 mod review;
+mod runtime_filters;
 mod sweep;
 pub(crate) mod text;
 mod tree;

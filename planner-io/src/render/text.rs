@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 use std::io::{self, Write};
 
-use planner_core::internal::{format_bytes, format_rows};
+use planner_core::internal::format_bytes;
 
+use super::runtime_filters::cardinality;
 use super::tree::Tree;
 use super::words::{self, printable};
 use crate::document::{Node, Op, PlanFile};
@@ -69,7 +70,10 @@ impl Place<'_> {
         for line in words::details(node) {
             writeln!(out, "{margin}{bar}  {}", printable(&line))?;
         }
-        let (row_size, rows) = (format_bytes(node.row_size), format_rows(node.rows));
+        if let Some([read, all]) = node.filtered_scan_ranges {
+            writeln!(out, "{margin}{bar}  est-scan-range={read}(filtered from {all})")?;
+        }
+        let (row_size, rows) = (format_bytes(node.row_size), cardinality(node));
         write!(out, "{margin}{bar}  row-size={row_size} cardinality={rows}")?;
         match &node.op {
             Op::HashJoin(join) | Op::NestedLoopJoin(join) => {

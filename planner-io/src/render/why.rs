@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use super::join_lines::JoinLines;
+use super::runtime_filters;
 use super::tree::Tree;
 use super::words::{guess_mark, is_guess, percent, printable, rows};
 use crate::document::{Node, Op, PlanFile};
@@ -65,5 +66,6 @@ pub(super) fn estimate_lines(node: &Node) -> Vec<(String, String)> {
         }
         _ => {}
     }
+    lines.extend(runtime_filters::estimate_line(node));
     lines
 }

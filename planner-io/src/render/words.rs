@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use itertools::Itertools;
 use planner_core::internal::{format_bytes, format_rows};
 
+use super::runtime_filters;
 use crate::document::{Fragment, Node, Op, PlanFile};
 
 pub(super) fn bytes(figure: impl Into<Option<f64>>) -> String {
@@ -107,6 +108,7 @@ pub(super) fn details(node: &Node) -> Vec<String> {
             node.predicates.iter().map(|predicate| &predicate.text).format(", ")
         ));
     }
+    lines.extend(runtime_filters::explain_line(node));
     if let Some(limit) = node.limit.filter(|_| !matches!(node.op, Op::Sort | Op::TopN)) {
         lines.push(format!("limit: {limit}"));
     }

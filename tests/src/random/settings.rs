@@ -22,6 +22,9 @@ const OPTIONS: &[(&str, u32, &[&str])] = &[
     ("enable_cnf_rewrites", 15, &["false"]),
     ("enable_outer_join_to_inner_transformation", 40, &["true"]),
     ("enable_distinct_semi_join_optimization", 15, &["false"]),
+    ("runtime_filter_mode", 15, &["off", "local"]),
+    ("max_num_runtime_filters", 50, &["1", "100", "100"]),
+    ("minmax_filter_threshold", 50, &["0.5"]),
 ];
 
 /// One to seven hosts, and any search, estimator and target.

@@ -1,11 +1,14 @@
 //! Runs a distributed plan on simulated instances. Each operator sees only the rows of its own instance, and
 //! whatever the plan leaves open, such as where a scan finds a row or which sender comes first, is left to chance.
+//!
+//! Each runtime filter arrives in time and has no false positives, so it drops every row that it ever could.
 
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use fastrand::Rng;
 use itertools::{Itertools, izip};
-use planner_core::expr::SortKey;
+use planner_core::expr::{Expr, SortKey};
 use planner_core::plan::{
     DistributedPlan, Exchange, HashKey, JoinKey, Node, NodeId, Operator, Scan, Sort, Union,
 };
@@ -15,7 +18,8 @@ use super::{Answer, Data, Outcome, Row, aggregate, local, same_group};
 
 /// The rows that reach the client from a plan; `seed` decides what is left to chance.
 pub fn execute(planned: &DistributedPlan, data: &Data, seed: u64) -> Outcome<Answer> {
-    let mut cluster = Cluster { planned, data, seed, rng: Rng::with_seed(seed) };
+    let mut cluster =
+        Cluster { planned, data, seed, rng: Rng::with_seed(seed), filter_keys: BTreeMap::new() };
     let coordinator = cluster.run_fragment(planned.plan.root)?.swap_remove(0);
     Ok(Answer::new(&coordinator, &planned.plan.output))
 }
@@ -28,6 +32,8 @@ struct Cluster<'a> {
     data: &'a Data,
     seed: u64,
     rng: Rng,
+    /// The keys of each runtime filter whose join has read its build input.
+    filter_keys: BTreeMap<u32, Vec<Value>>,
 }
 
 impl Cluster<'_> {
@@ -49,14 +55,20 @@ impl Cluster<'_> {
     fn run(&mut self, id: NodeId, instances: usize) -> Outcome<Instances> {
         let node = &self.planned.plan[id];
         let outputs = match &node.op {
-            Operator::Scan(scan) => self.scan(scan, instances)?,
+            Operator::Scan(scan) => self.scan(id, scan, instances)?,
             Operator::Exchange(exchange) => {
                 let senders = self.run_fragment(node.inputs[0])?;
                 self.exchange(exchange, senders, instances)?
             }
             op => {
-                let mut inputs: Vec<_> =
-                    node.inputs.iter().map(|&input| self.run(input, instances)).try_collect()?;
+                // A join reads its build input first.
+                let mut inputs: Vec<Instances> = Vec::new();
+                for &input in node.inputs.iter().rev() {
+                    inputs.insert(0, self.run(input, instances)?);
+                    if inputs.len() == 1 {
+                        self.publish_filters(id, &inputs[0]);
+                    }
+                }
                 let mut on_instance = |instance: usize| {
                     operate(
                         op,
@@ -70,7 +82,25 @@ impl Cluster<'_> {
         outputs.into_iter().map(|rows| finish(node, rows)).collect()
     }
 
-    fn scan(&mut self, scan: &Scan, instances: usize) -> Outcome<Instances> {
+    fn publish_filters(&mut self, join: NodeId, build: &Instances) {
+        for filter in self.planned.runtime_filters.iter().filter(|filter| filter.join == join) {
+            let keys = build.iter().flatten().filter_map(|row| row.value(&filter.source).ok());
+            self.filter_keys.insert(filter.id, keys.collect());
+        }
+    }
+
+    fn passes_filters(&self, scan: NodeId, row: &Row) -> bool {
+        self.planned.runtime_filters.iter().all(|filter| {
+            let matches = |target: &Expr, key: &Value| {
+                let condition = target.clone().compare(filter.comparison, Expr::literal(key.clone()));
+                row.meets([&condition.expect("a target that compares with its source")]).unwrap_or(true)
+            };
+            let mut targets = filter.targets.iter().filter(|target| target.scan == scan);
+            targets.all(|target| self.filter_keys[&filter.id].iter().any(|key| matches(&target.expr, key)))
+        })
+    }
+
+    fn scan(&mut self, id: NodeId, scan: &Scan, instances: usize) -> Outcome<Instances> {
         let (table, columns) = (&scan.source.table, &self.planned.plan.columns);
         let partition_of =
             |row: &[Value]| table.partition_columns.iter().map(|&i| row[i].clone()).collect_vec();
@@ -88,7 +118,8 @@ impl Cluster<'_> {
             let is_kept = |&position: &usize| same_group(&table.partitions[position].values, &partition);
             let is_pruned = scan.extent.partitions.as_ref().is_some_and(|kept| !kept.iter().any(is_kept));
             let is_skipped = scan.reads_partition_keys && partitions_read.contains(&partition);
-            if !is_pruned && !is_skipped && read(&filter_columns).meets(&scan.partition_filter)? {
+            let is_dropped = is_pruned || is_skipped || !self.passes_filters(id, &read(&scan.columns));
+            if !is_dropped && read(&filter_columns).meets(&scan.partition_filter)? {
                 outputs[self.rng.usize(..instances)].push(read(&scan.columns));
                 partitions_read.push(partition);
             }

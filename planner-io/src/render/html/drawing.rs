@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use itertools::Itertools;
 use planner_core::internal::format_rows;
 
 use super::escaped;
@@ -13,6 +14,7 @@ use crate::render::words::{self, bytes, clipped, count, rows};
 
 /// The characters that fit on a line of a card.
 const CARD_COLUMNS: usize = 35;
+const TAG_COLUMNS: usize = 16;
 const THINNEST_ARROW: f64 = 1.5;
 const THICKEST_ARROW: f64 = 13.0;
 
@@ -85,6 +87,12 @@ fn write_card(card: &Card<'_>, remarks: &Remarks<'_>, out: &mut impl Write) -> i
             escaped(&clipped(text, CARD_COLUMNS))
         )?;
     }
+    if let Some(filter) = node.runtime_filters.first() {
+        let arrow = if filter.join == node.id { '↓' } else { '→' };
+        let ids = node.runtime_filters.iter().map(|filter| filter.id).sorted().join(",");
+        let (x, y, tag) = (x + CARD_WIDTH - 4, y + CARD_HEIGHT + 4, format!("{arrow}RF{ids}"));
+        write!(out, r#"<text class="filters end" x="{x}" y="{y}">{}</text>"#, clipped(&tag, TAG_COLUMNS))?;
+    }
     if !remarks.about(node.id).is_empty() {
         write_badge(x + CARD_WIDTH - 4, y + 2, out)?;
     }
@@ -125,6 +133,9 @@ fn figures(node: &Node) -> String {
     match (node.rows, node.actual_rows) {
         (None, Some(actual)) => format!("{}, no estimate", rows(actual)),
         (estimate, Some(actual)) => format!("{}, estimated {}", rows(actual), format_rows(estimate)),
+        (estimate, None) if node.filtered_rows.is_some() => {
+            format!("{}, filtered from {}", rows(node.filtered_rows), format_rows(estimate))
+        }
         (Some(estimate), None) if node.row_size.is_some() => {
             format!("{} of {}{}", rows(estimate), bytes(node.row_size), words::guess_mark(node))
         }

@@ -1,35 +1,52 @@
 //! Sets a plan beside a recorded one, node by node.
 
+use planner_core::internal::format_rows;
 use planner_core::plan::{DistributedPlan, Exchange, JoinKind, JoinMode, NodeId, Operator};
 use planner_review::{Figure, RecordedNode, RecordedOp, RecordedPlan};
 
-/// How close a plan comes, with the lowest difference.
-pub enum Grade {
-    /// Every printed cardinality, row size, host count and instance count is equal too.
-    Exact,
-    /// It has the same tree of operators, tables, join kinds, join modes and exchanges.
-    SameShape(String),
-    Differs(String),
-}
-
-pub fn grade(recorded: &RecordedPlan, planned: &DistributedPlan) -> Grade {
-    let (mut pending, mut lowest) = (vec![(recorded.nodes.len() - 1, planned.plan.root)], None);
+/// Each recorded node with ours, from the top down; or the first difference in shape: the tree of operators, tables,
+/// join kinds, join modes and exchanges.
+pub fn pair_up<'a>(
+    recorded: &'a RecordedPlan,
+    planned: &DistributedPlan,
+) -> Result<Vec<(&'a RecordedNode, NodeId)>, String> {
+    let (mut pending, mut pairs) = (vec![(recorded.nodes.len() - 1, planned.plan.root)], Vec::new());
     while let Some((at, id)) = pending.pop() {
         let (want, got) = (&recorded.nodes[at], &planned.plan[id]);
-        let label = format!("{:02}:{}", want.id, want.title);
         if recorded_shape(want) != shape(&got.op) || want.inputs().count() != got.inputs.len() {
-            return Grade::Differs(format!(
-                "{label}: got {} with {} inputs",
-                shape(&got.op),
-                got.inputs.len()
-            ));
+            return Err(format!("{}: got {} with {} inputs", label(want), shape(&got.op), got.inputs.len()));
         }
-        lowest = figure_difference(want, planned, id)
-            .map(|difference| format!("{label}: {difference}"))
-            .or(lowest);
+        pairs.push((want, id));
         pending.extend(want.inputs().zip(got.inputs.iter().copied()));
     }
-    lowest.map_or(Grade::Exact, Grade::SameShape)
+    Ok(pairs)
+}
+
+/// The lowest difference in a printed cardinality, row size, host count, instance count or count of scan ranges.
+pub fn lowest_difference(pairs: &[(&RecordedNode, NodeId)], planned: &DistributedPlan) -> Option<String> {
+    let lowest = |difference: fn(&RecordedNode, &DistributedPlan, NodeId) -> Option<String>| {
+        let labelled =
+            |&(want, id)| difference(want, planned, id).map(|why| format!("{}: {why}", label(want)));
+        pairs.iter().rev().find_map(labelled)
+    };
+    // A filtered figure depends on the nodes above too.
+    lowest(figure_difference).or_else(|| lowest(filtered_difference))
+}
+
+fn label(node: &RecordedNode) -> String {
+    format!("{:02}:{}", node.id, node.title)
+}
+
+/// Compares the `X` of `cardinality=X(filtered from Y)` and `est-scan-range=X(filtered from Y)`, as printed.
+fn filtered_difference(want: &RecordedNode, planned: &DistributedPlan, id: NodeId) -> Option<String> {
+    let filtered = planned.facts[id].filtered;
+    let rows = filtered.map(|filtered| format_rows(Some(filtered.rows)));
+    let ranges = filtered.and_then(|filtered| filtered.scan_ranges).map(|(read, _)| read.to_string());
+    [("cardinality=", rows), ("est-scan-range=", ranges)].into_iter().find_map(|(name, ours)| {
+        let printed =
+            want.details.iter().find_map(|line| Some(line.split_once(name)?.1.split_once("(filtered")?.0));
+        (printed != ours.as_deref()).then(|| format!("filtered {name}{ours:?}, recorded {printed:?}"))
+    })
 }
 
 fn join_shape(name: &str, kind: Option<JoinKind>, mode: Option<JoinMode>) -> String {

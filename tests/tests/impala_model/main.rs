@@ -1,7 +1,10 @@
 //! Rules of Impala's model that no recorded plan shows. Each figure is worked out from the rule's formula.
 
+mod release_4_5;
+mod runtime_filters;
+
 use planner_core::plan::{DistributedPlan, Estimate, NodeId, Operator};
-use planner_core::{Catalog, Settings};
+use planner_core::{Catalog, Engine, Settings};
 use planner_dist::Planner;
 use planner_tests::fixtures::{assert_right_rows, bind};
 
@@ -15,11 +18,37 @@ const CATALOG: &str = r#"{"tables": [
   {"name": "bare", "rows": 400000, "columns": [{"name": "k", "type": "INT"}]},
   {"name": "parted", "rows": 1000, "partition_columns": ["p"],
    "partitions": [{"values": [1], "rows": 400}, {"values": [null], "rows": 600}],
-   "columns": [{"name": "x", "type": "INT", "ndv": 10}, {"name": "p", "type": "INT", "nulls": 600}]}]}"#;
+   "columns": [{"name": "x", "type": "INT", "ndv": 10}, {"name": "p", "type": "INT", "nulls": 600}]},
+  {"name": "customer", "rows": 150000, "columns": [{"name": "id", "type": "BIGINT", "ndv": 150000}]},
+  {"name": "days", "rows": 1000, "format": "parquet", "files": 1, "columns": [
+    {"name": "d", "type": "INT", "ndv": 1000, "min": 1, "max": 1000},
+    {"name": "date", "type": "DATE", "ndv": 1000},
+    {"name": "week", "type": "INT", "ndv": 150},
+    {"name": "year", "type": "INT", "ndv": 4}]},
+  {"name": "sales", "rows": 8000000, "format": "parquet", "files": 40, "partition_columns": ["d"], "columns": [
+    {"name": "k", "type": "INT", "ndv": 2000}, {"name": "x", "type": "INT", "ndv": 50},
+    {"name": "d", "type": "INT", "ndv": 500}]},
+  {"name": "orc", "rows": 90000, "format": "orc", "files": 7, "columns": [{"name": "k", "type": "INT", "ndv": 300}]},
+  {"name": "huge", "rows": 900000000, "columns": [{"name": "k", "type": "INT", "ndv": 900000000}]},
+  {"name": "unknown", "bytes": 4000000, "columns": [{"name": "k", "type": "INT"}]}]}"#;
+
+/// A plan on 3 hosts, with options such as `mt_dop=2`, or statistics such as `a.rows=10`.
+fn plan_for(engine: Engine, changes: &[&str], sql: &str) -> DistributedPlan {
+    let (mut catalog, _): (Catalog, _) = planner_io::read_catalog(CATALOG).unwrap();
+    let mut settings = Settings::with_hosts(3).with_engine(engine);
+    for (name, value) in changes.iter().map(|change| change.split_once('=').unwrap()) {
+        if name.contains('.') {
+            catalog.set_statistic(name, value)
+        } else {
+            settings.options.set(name, value)
+        }
+        .unwrap();
+    }
+    Planner::new(settings).plan(&bind(sql, &catalog)).unwrap()
+}
 
 fn plan(sql: &str) -> DistributedPlan {
-    let (catalog, _): (Catalog, _) = planner_io::read_catalog(CATALOG).unwrap();
-    Planner::new(Settings::with_hosts(3)).plan(&bind(sql, &catalog)).unwrap()
+    plan_for(Engine::impala(), &[], sql)
 }
 
 /// The topmost node with such an operator.
@@ -111,6 +140,19 @@ fn the_merge_of_a_distinct_aggregate_misses_its_having() {
     let aggregates = aggregates.filter(|&id| matches!(plan.plan[id].op, Operator::Aggregate(_)));
     let rows: Vec<f64> = aggregates.filter_map(|id| plan.facts[id].estimate.rows).collect();
     assert_eq!(rows, [50.0 * 1000.0, 50.0 * 1000.0, 50.0 / 10.0, 50.0]);
+}
+
+#[test]
+fn a_condition_that_reaches_a_padded_side_counts_at_the_scan_and_again_at_the_aggregate() {
+    let groups = |join: &str| {
+        let sql =
+            format!("SELECT * FROM (SELECT x, k FROM a GROUP BY x, k) g {join} b ON g.x = b.k WHERE g.x = 1");
+        assert_right_rows(&sql);
+        assert_eq!(scan(&sql, "a").rows, Some(1_000_000.0 / 50.0));
+        estimate(&sql, |op| matches!(op, Operator::Aggregate(_))).rows
+    };
+    assert_eq!(groups("JOIN"), Some(20_000.0));
+    assert_eq!(groups("LEFT JOIN"), Some(20_000.0 / 50.0));
 }
 
 #[test]

@@ -261,10 +261,9 @@ fn a_malformed_plan_is_a_violation_and_no_panic() {
     let mut other = Builder::default();
     let foreign = (0..9).map(|_| other.scan().0).last().unwrap();
     type Malformation<'a> = &'a dyn Fn(&mut Builder, NodeId);
-    let malformations: [Malformation; 7] = [
+    let malformations: [Malformation; 6] = [
         &|plan, _| plan.0.root = foreign,
         &|plan, _| _ = plan.gather(foreign, &[]),
-        &|plan, scan| _ = plan.join(JoinKind::Cross, [scan, scan], []),
         &|plan, scan| _ = plan.add(Operator::Join(Join::new(JoinKind::Cross, Vec::new())), [scan]),
         &|plan, scan| _ = plan.hash::<Expr>(scan, []),
         &|plan, scan| {
@@ -283,6 +282,21 @@ fn a_malformed_plan_is_a_violation_and_no_panic() {
         assert_eq!(plan.broken_rules(), [Rule::Shape]);
     }
     assert_eq!(Builder::default().broken_rules(), [Rule::Shape]);
+}
+
+#[test]
+fn what_one_reader_learns_of_a_node_does_not_hold_for_another() {
+    for filtered_reader_groups in [true, false] {
+        let mut plan = Builder::default();
+        let (scan, k, x) = plan.scan();
+        let shared = plan.hash(scan, [k]);
+        let equal = plan.add(Operator::Filter, [shared]);
+        plan.0[equal].filter = vec![Expr::from(k).equals(x).unwrap().into()];
+        let [grouped, other] = if filtered_reader_groups { [equal, shared] } else { [shared, equal] };
+        let groups = plan.group(grouped, x, Part::Whole);
+        plan.add(Operator::Union(Union::new(Vec::new(), vec![Vec::new(); 2])), [other, groups]);
+        assert_eq!(plan.broken_rules_once_gathered(), unless(filtered_reader_groups, Rule::Grouping));
+    }
 }
 
 #[test]

@@ -44,14 +44,14 @@ impl DistributedPlan {
     /// the broadcast, or the mode rests on a size that is unknown.
     pub fn is_safe_to_force(&self, join: NodeId) -> bool {
         let (engine, facts) = (self.settings.engine(), &self.facts);
-        let parts = self
-            .plan
-            .get(join)
-            .and_then(|node| Some((node.op.as_join()?, facts.get(*node.inputs.get(1)?)?, facts.get(join)?)));
-        parts.is_some_and(|(join, build, own)| {
+        let parts = self.plan.get(join).and_then(|node| {
+            let input = |side: usize| facts.get(*node.inputs.get(side)?);
+            Some((node.op.as_join()?, input(0)?, input(1)?, facts.get(join)?))
+        });
+        parts.is_some_and(|(join, probe, build, own)| {
             let reason = own.decision.map(|decision| decision.reason);
             let is_guess = reason == Some(Reason::UnknownStats)
-                || build.estimate.rows.is_none() && reason != Some(Reason::Hint);
+                || probe.estimate.rows.and(build.estimate.rows).is_none() && reason != Some(Reason::Hint);
             let is_refused = join.mode != Some(JoinMode::Partitioned)
                 && engine.refuses_broadcast(join, &build.estimate).is_some();
             !is_refused && (!is_guess || engine.broadcasts_unweighed(&build.estimate))

@@ -63,7 +63,7 @@ pub(crate) struct Node {
     pub id: usize,
     #[serde(flatten)]
     pub op: Op,
-    /// The ids of the nodes that it reads. A join's are probe, then build.
+    /// The ids of the nodes that it reads. A join's are probe, then build. A node may have several readers.
     pub inputs: Vec<usize>,
     /// The id of the fragment that runs it. An exchange belongs to the fragment that receives from it.
     pub fragment: Option<usize>,
@@ -164,8 +164,8 @@ pub(crate) struct Join {
 /// Why a join has its mode. Left is the probe input and right is the build input.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Decision {
-    /// `cheaper`, `tie`, `unknown_stats`, `hint`, `join_kind`, `broadcast_bytes_limit`, `mem_limit`, `search`
-    /// or `cost_model`.
+    /// `cheaper`, `tie`, `unknown_stats`, `hint`, `join_kind`, `broadcast_bytes_limit`, `mem_limit`,
+    /// `engine_limit`, `search` or `cost_model`.
     pub reason: Option<String>,
     /// The probe input's bytes, as an exchange would send them.
     #[serde(serialize_with = "figure")]

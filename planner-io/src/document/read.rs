@@ -20,20 +20,20 @@ pub(super) fn read(text: &str) -> Result<PlanFile, ReadError> {
     let json = json::Document::new(text, MAX_BYTES)?;
     json::check_version(text, json.read::<Versioned>()?.version)?;
     let plan = json.read()?;
-    check_tree(&plan, text)?;
+    check_order(&plan, text)?;
     Ok(plan)
 }
 
-/// The renderers rely on the nodes forming trees, each node after its inputs.
-fn check_tree(plan: &PlanFile, text: &str) -> Result<(), ReadError> {
+/// The renderers rely on each node coming after its inputs.
+fn check_order(plan: &PlanFile, text: &str) -> Result<(), ReadError> {
     let fail = |pointer: &str, message: String| Err(ReadError::new(message).at(json::span(text, pointer)));
     let (mut seen, mut unread) = (BTreeSet::new(), BTreeSet::new());
     for (position, node) in plan.nodes.iter().enumerate() {
-        if let Some(input) = node.inputs.iter().find(|input| !unread.remove(*input)) {
-            let fault = if seen.contains(input) { "already feeds a node" } else { "is not listed before it" };
-            let message = format!("node {} reads node {input}, which {fault}", node.id);
+        if let Some(input) = node.inputs.iter().find(|input| !seen.contains(*input)) {
+            let message = format!("node {} reads node {input}, which is not listed before it", node.id);
             return fail(&format!("/nodes/{position}/inputs"), message);
         }
+        node.inputs.iter().for_each(|input| _ = unread.remove(input));
         if !seen.insert(node.id) {
             return fail(&format!("/nodes/{position}/id"), format!("two nodes have the id {}", node.id));
         }

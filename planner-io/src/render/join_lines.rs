@@ -116,6 +116,7 @@ impl<'a> JoinLines<'a> {
             "join_kind" => format!("as a {} join allows no other mode", self.join.kind.replace('_', " ")),
             "broadcast_bytes_limit" => over(self.options().map(|options| options.broadcast_bytes_limit)),
             "mem_limit" => over(self.options().map(|options| options.mem_limit)),
+            "engine_limit" => "as the engine would refuse to broadcast so large a build side".to_owned(),
             "search" => format!("as that makes the whole plan cheapest{}", self.other_is_cheaper(decision)),
             other => format!("by the {}", other.replace('_', " ")),
         }

@@ -1,6 +1,6 @@
 //! A plan as Impala's EXPLAIN draws it: the probe input below a join, the build input to its right.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::io::{self, Write};
 
 use planner_core::internal::format_bytes;
@@ -23,6 +23,7 @@ pub(crate) fn write(plan: &PlanFile, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "Estimated bytes: {}", words::totals(plan))?;
     let tree = Tree::new(plan);
     let mut blocks: VecDeque<&Node> = tree.roots().collect();
+    let mut drawn = BTreeSet::new();
     while let Some(top) = blocks.pop_front() {
         writeln!(out)?;
         let mut pending = vec![Place { node: top, depth: 0, is_branch: false }];
@@ -30,6 +31,10 @@ pub(crate) fn write(plan: &PlanFile, out: &mut impl Write) -> io::Result<()> {
             if place.node.id != top.id {
                 // The spacer is in the column of the node's consumer.
                 writeln!(out, "{}|", bars(place.depth - usize::from(place.is_branch)))?;
+            }
+            if !drawn.insert(place.node.id) && place.node.id != top.id {
+                writeln!(out, "{}(node {:02} again)", place.lead(), place.node.id)?;
+                continue;
             }
             if place.depth > MAX_DEPTH && !place.node.inputs.is_empty() {
                 writeln!(out, "{}|--(node {:02} is drawn below)", bars(MAX_DEPTH), place.node.id)?;
@@ -55,9 +60,14 @@ struct Place<'a> {
 }
 
 impl Place<'_> {
+    /// What stands before its first line.
+    fn lead(&self) -> String {
+        if self.is_branch { bars(self.depth - 1) + "|--" } else { bars(self.depth) }
+    }
+
     fn write(&self, tree: &Tree<'_>, out: &mut impl Write) -> io::Result<()> {
         let (node, margin) = (self.node, bars(self.depth));
-        let mut lead = if self.is_branch { bars(self.depth - 1) + "|--" } else { margin.clone() };
+        let mut lead = self.lead();
         if let Some(fragment) = tree.fragment_headed_by(node) {
             writeln!(out, "{lead}{}", printable(&words::fragment_header(fragment)))?;
             lead.clone_from(&margin);

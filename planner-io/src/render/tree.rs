@@ -35,7 +35,7 @@ impl<'a> Tree<'a> {
             for (_, below) in node.inputs.iter().filter_map(|input| nodes.get(input)) {
                 scans.first.extend(&below.first);
                 scans.first.truncate(NAMED_ALIASES);
-                scans.count += below.count;
+                scans.count = scans.count.saturating_add(below.count);
             }
             nodes.insert(node.id, (node, scans));
         }

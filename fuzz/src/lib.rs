@@ -31,6 +31,17 @@ pub fn accepted<T>(text: &str, result: Result<T, ReadError>) -> Option<T> {
     result.map_err(|error| check_span(text, error.span)).ok()
 }
 
+/// Reviews recorded plans, and prints the reviews in every format.
+pub fn review(plans: Vec<planner_review::RecordedPlan>) {
+    for plan in plans {
+        let options = planner_review::recorded_options(&plan);
+        let review = planner_review::review(plan, None, options);
+        planner_io::write_review_text(&review, &mut sink()).expect("a sink takes everything");
+        planner_io::write_ranking(&[&review, &review], &mut sink()).expect("a sink takes everything");
+        print(&PlanDocument::from(&review));
+    }
+}
+
 /// Plans a query under both searches, and writes the plans in every format and dialect.
 pub fn plan(query: &Query, hosts: u32, options: &[(String, String)]) {
     let mut settings = Settings::with_hosts(hosts);

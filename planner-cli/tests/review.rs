@@ -82,3 +82,80 @@ fn a_join_with_the_wrong_side_and_the_wrong_mode_gets_one_hint() {
         assert_contains(finding["advice"].as_str().unwrap(), &["FROM big JOIN /* +SHUFFLE */ small"]);
     }
 }
+
+/// Two queries on two executors, with only the fields that are read. Spark's own codecs packed its copies.
+const LOG: &str = "examples/spark-event-log";
+const PACKED: &str = "planner-cli/tests/fixtures/event-log";
+
+fn reviews_of(path: &str) -> Vec<serde_json::Value> {
+    let mut reviews = planner(["review", path, "--format", "json"], "").documents();
+    reviews.iter_mut().for_each(|review| review["source"]["file"] = json!(""));
+    reviews
+}
+
+#[test]
+fn a_log_has_a_document_for_each_query_with_a_join() {
+    let reviews = reviews_of(LOG);
+    let places =
+        reviews.iter().map(|review| json!([review["run"]["execution"], review["source"]["statement"]]));
+    assert_eq!(Vec::from_iter(places), [json!([13, 2]), json!([12, 1])]);
+    let nodes = reviews[0]["nodes"].as_array().unwrap();
+    let join = nodes.iter().find(|node| node["op"] == "hash_join").unwrap();
+    let shuffle = nodes.iter().find(|node| node["id"] == join["inputs"][0]).unwrap();
+    // 4M sales of two numbers, 8 bytes each, after 8 bytes for the NULLs.
+    assert_eq!(
+        (&shuffle["actual_rows"], &shuffle["actual_network_bytes"]),
+        (&json!(4_000_000), &json!(96_000_000))
+    );
+    assert_eq!(
+        (&reviews[0]["findings"][0]["node"], &reviews[0]["settings"]["engine"]),
+        (&join["id"], &json!("spark"))
+    );
+    assert_eq!(reviews[1]["findings"], json!([]));
+    assert_eq!(planner(["review", LOG, "--fail-on", "problem"], "").code, Some(3));
+    assert_contains(&planner(["review", LOG, "--format", "html"], "").text(), &["BROADCAST(customers)"]);
+}
+
+#[test]
+fn a_log_may_be_packed_rolled_or_piped() {
+    let (expected, text) = (reviews_of(LOG), std::fs::read_to_string(root().join(LOG)).unwrap());
+    for codec in ["gz", "zstd", "lz4", "snappy", "lzf"] {
+        assert_eq!(reviews_of(&format!("{PACKED}/log.{codec}")), expected, "{codec}");
+    }
+    let lines = Vec::from_iter(text.lines());
+    let rollings = [
+        ["events_9_app", "events_10_app", "events_11_app.inprogress", "appstatus_app"],
+        ["eventlog-2026-01-01--09-00", "eventlog-2026-01-01--10-00", "eventlog", "stdout"],
+    ];
+    for names in rollings {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, part) in names.iter().zip(lines.chunks(lines.len().div_ceil(3)).chain([&[][..]])) {
+            std::fs::write(folder.path().join(name), part.join("\n")).unwrap();
+        }
+        assert_eq!(reviews_of(folder.path().to_str().unwrap()), expected, "{names:?}");
+    }
+    assert_eq!(planner(["review"], &text).text(), planner(["review", LOG], "").text());
+}
+
+#[test]
+fn a_log_that_breaks_off_is_named_with_the_cause() {
+    for codec in ["gz", "zstd", "lz4", "snappy", "lzf"] {
+        let (folder, bytes) = (
+            tempfile::tempdir().unwrap(),
+            std::fs::read(root().join(format!("{PACKED}/log.{codec}"))).unwrap(),
+        );
+        let path = folder.path().join("app-1");
+        std::fs::write(&path, &bytes[..bytes.len() / 10]).unwrap();
+        planner(["review", path.to_str().unwrap()], "").fails(1, &["app-1: it is cut off after line"]);
+    }
+}
+
+#[test]
+fn a_log_can_be_varied() {
+    let flips = |vary| {
+        planner(["whatif", LOG, "--vary", vary, "--format", "json"], "").documents()[0]["flips"].clone()
+    };
+    // The smaller side has 560,000 bytes, and the larger 96 million: 2 × 87 × 560,000 > 96M + 2 × 560,000.
+    assert_eq!(flips("spark.sql.autoBroadcastJoinThreshold=0..1gb")[0]["at"], 560_000);
+    assert_eq!(flips("hosts=1..200")[0]["at"], 87);
+}

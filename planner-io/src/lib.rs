@@ -42,4 +42,4 @@ pub use engine::{built_in_engine, engine_schema, read_engine, write_engine};
 pub use error::ReadError;
 pub use graph::{GraphCatalog, QueryGraph, graph_schema};
 pub use json::is_json;
-pub use render::{write_html, write_review_text};
+pub use render::{write_html, write_ranking, write_review_text};

@@ -39,6 +39,7 @@ mod load;
 mod mistaken;
 mod outline;
 mod plan;
+mod recorded;
 mod review;
 mod session;
 mod source;

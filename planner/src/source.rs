@@ -1,5 +1,6 @@
 //! Texts, from memory, files and standard input.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
@@ -43,18 +44,33 @@ impl Source {
 
     pub(crate) fn read_at_most(path: &Path, max_bytes: u64) -> Result<Self> {
         let is_stdin = path == Path::new("-");
-        let name = if is_stdin { "<stdin>".into() } else { path.to_string_lossy() };
         let size = |path: &Path| path.metadata().map_or(0, |metadata| metadata.len());
         let bytes = if is_stdin {
             read_all(io::stdin(), size(Path::new("/dev/stdin")), max_bytes)
         } else {
             File::open(path).and_then(|file| read_all(file, size(path), max_bytes))
         };
-        let bytes = bytes.map_err(|error| {
-            let is_too_large = error.kind() == io::ErrorKind::FileTooLarge;
-            let kind = if is_too_large { ErrorKind::TooLarge } else { ErrorKind::Read };
-            Error::new(kind, format!("cannot read `{name}`: {error}")).with_help(fix_for(path, &error))
-        })?;
+        Self::decoded(path, bytes)
+    }
+
+    /// Reads a pipe that is already open.
+    pub(crate) fn read_pipe(path: &Path, pipe: impl Read) -> Result<Self> {
+        Self::decoded(path, read_all(pipe, 0, MAX_BYTES))
+    }
+
+    pub(crate) fn name_of(path: &Path) -> Cow<'_, str> {
+        if path == Path::new("-") { "<stdin>".into() } else { path.to_string_lossy() }
+    }
+
+    pub(crate) fn unreadable(path: &Path, error: &io::Error) -> Error {
+        let is_too_large = error.kind() == io::ErrorKind::FileTooLarge;
+        let kind = if is_too_large { ErrorKind::TooLarge } else { ErrorKind::Read };
+        Error::new(kind, format!("cannot read `{}`: {error}", Self::name_of(path)))
+            .with_help(fix_for(path, error))
+    }
+
+    fn decoded(path: &Path, bytes: io::Result<Vec<u8>>) -> Result<Self> {
+        let (name, bytes) = (Self::name_of(path), bytes.map_err(|error| Self::unreadable(path, &error))?);
         match planner_io::decode(&bytes) {
             Ok(text) => Ok(Self { path: Some(path.into()), ..Self::new(&name, &text) }),
             Err(error) => Err(Self::new(&name, "").error(ErrorKind::Read, error)),

@@ -77,6 +77,12 @@ class Cluster:
 
 @contextlib.contextmanager
 def start(dataset: Dataset) -> Iterator[Cluster]:
+    with session({}) as started:
+        yield Cluster(started, dataset)
+
+
+@contextlib.contextmanager
+def session(more_settings: dict[str, str]) -> Iterator[Any]:
     if "JAVA_HOME" not in os.environ and not shutil.which("java"):
         raise HarnessError("Spark needs Java 17 or later: install it, or set JAVA_HOME")
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="127.0.0.1")
@@ -98,8 +104,8 @@ def start(dataset: Dataset) -> Iterator[Cluster]:
             "spark.scheduler.minRegisteredResourcesRatio": "1",
             "spark.scheduler.maxRegisteredResourcesWaitingTime": f"{START_SECONDS}s",
         }
-        session = SparkSession.builder.config(map=settings).getOrCreate()
+        started = SparkSession.builder.config(map=settings | more_settings).getOrCreate()
         try:
-            yield Cluster(session, dataset)
+            yield started
         finally:
-            session.stop()
+            started.stop()

@@ -45,15 +45,24 @@ class ExecutedPlan:
     def tree(self) -> Tree:
         return _tree(self._root)
 
-    def transfers(self, executors: int) -> list[Transfer]:
-        found, seen, pending = [], set(), [self._root]
+    def metric(self, classes: tuple[str, ...], name: str) -> list[int]:
+        """A metric of each node whose class ends in one of these names."""
+        nodes = (node for node in self._nodes() if _name(node).endswith(classes))
+        return [it.metrics().apply(name).value() for it in nodes if it.metrics().contains(name)]
+
+    def _nodes(self) -> Iterator[Any]:
+        seen, pending = set(), [self._root]
         while pending:
             node = pending.pop()
             # An exchange that Spark reuses moves its bytes once.
-            if node.id() in seen:
-                continue
-            seen.add(node.id())
-            pending += [*_inputs(node), *_items(node.subqueries())]
+            if node.id() not in seen:
+                seen.add(node.id())
+                pending += [*_inputs(node), *_items(node.subqueries())]
+                yield node
+
+    def transfers(self, executors: int) -> list[Transfer]:
+        found = []
+        for node in self._nodes():
             if _name(node) == "ShuffleExchangeExec":
                 size = node.metrics().apply("shuffleBytesWritten").value()
                 found.append(Transfer("shuffle", _columns(node), size))

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use planner::parse_hosts;
+use planner::planner_review::EventLog;
 
 use crate::batch::BatchFlags;
 use crate::output::{self, Format, Output};
@@ -13,13 +14,14 @@ use crate::report::Failure;
 
 const EXAMPLES: &str = "Examples:
   planner review profile.txt
+  planner review eventlog_v2_app-20260101120000-0001
   impala-shell -q 'EXPLAIN SELECT ...' | planner review --hosts 20";
 
-/// Say what went wrong in an Impala EXPLAIN or profile, and what to do
+/// Say what went wrong with the joins of a Spark or Impala query, and what to do
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Review {
-    /// An EXPLAIN, a text or JSON profile, a shell log, or a folder of them; `-` is standard input
+    /// Spark's event log or EXPLAIN; Impala's EXPLAIN, profile or shell log; or a folder of them; `-` is standard input
     #[arg(default_value = "-", value_name = "FILE")]
     files: Vec<PathBuf>,
     /// How to print the reviews
@@ -28,6 +30,9 @@ pub struct Review {
     /// Tables and statistics, to look for a better plan of a profile's query
     #[arg(long, value_name = "FILE")]
     catalog: Option<PathBuf>,
+    /// The description to replay by, in place of the one for the engine and version that the input shows
+    #[arg(long, value_name = "NAME|FILE")]
+    engine: Option<PathBuf>,
     /// Executor hosts, for a text that does not show them
     #[arg(long, value_name = "N", value_parser = parse_hosts)]
     hosts: Option<u32>,
@@ -40,8 +45,9 @@ pub struct Review {
 
 impl Review {
     pub fn run(self, out: &mut Output) -> Result<(), Failure> {
-        let Self { files, format, catalog, hosts, set, batch } = self;
-        let session = Planning { catalog, hosts, set, ..Planning::default() }.session()?;
+        let Self { files, format, catalog, engine, hosts, set, batch } = self;
+        let session = Planning { catalog, engine, hosts, set, ..Planning::default() }.session()?;
+        let is_one_log = matches!(&files[..], [path] if !path.is_dir() || EventLog::at(path).is_some());
         let ((mut batch, workload), mut page) = (batch.start(files), Vec::new());
         batch.for_each(&session, workload.reviews(&session), out, |batch, out, reviewed, position| {
             for finding in &reviewed.review.findings {
@@ -49,7 +55,11 @@ impl Review {
                 batch.gate.see(finding.severity.name());
             }
             match format {
+                Format::Text if reviewed.is_minor() => {}
                 Format::Text => {
+                    // The verdict on a lone log is the first line.
+                    let position =
+                        position.filter(|&position| position > 0 || !is_one_log || !reviewed.leads_log());
                     output::heading(out, position, &reviewed.name)
                         .and_then(|()| write!(out, "{reviewed}"))?;
                 }

@@ -20,7 +20,7 @@ const EXAMPLES: &str = "Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct WhatIf {
-    /// SQL, a JSON query graph, a folder of them, or an Impala EXPLAIN or profile; `-` is standard input
+    /// SQL, a JSON query graph, a folder of them, or what `planner review` reads; `-` is standard input
     #[arg(required = true, value_name = "QUERY")]
     queries: Vec<PathBuf>,
     /// `hosts`, or a numeric option or statistic, and its range with both ends

@@ -33,7 +33,7 @@ pub(crate) struct PlanFile {
     pub fragments: Vec<Fragment>,
     pub totals: Totals,
     pub warnings: Vec<Warning>,
-    /// What it was planned with. A reviewed plan has none.
+    /// What it was planned with, or what a reviewed plan was replayed with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub settings: Option<Settings>,
     /// In a review, the conclusion in a sentence.
@@ -45,6 +45,37 @@ pub(crate) struct PlanFile {
     /// In a review, what went wrong, worst first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub findings: Option<Vec<Finding>>,
+    /// In the review of a run, how long it took and where the time went.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<Run>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Run {
+    /// From its start to its end; `null` if the input has only the operators' times.
+    pub seconds: Option<f64>,
+    /// `finished`, `unfinished` or `failed`.
+    pub outcome: Option<String>,
+    /// In an event log, the id of its SQL execution.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub execution: Option<u64>,
+    /// In an event log, its first words, or the place in the program that ran it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    /// In an event log, its share of the time in which any query ran, from 0 to 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub share: Option<f64>,
+    /// The parts of its time, longest first: one for each node on Impala, and for each stage on Spark.
+    pub timings: Vec<Timing>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Timing {
+    /// What the time went to, unless that is just one node.
+    pub name: Option<String>,
+    /// The ids of the nodes that ran in it.
+    pub nodes: Vec<usize>,
+    pub seconds: f64,
 }
 
 /// A query's place in its file.
@@ -87,6 +118,12 @@ pub(crate) struct Node {
     /// In the review of a profile, the rows that it really returned.
     #[serde(default, skip_serializing_if = "Option::is_none", serialize_with = "figure")]
     pub actual_rows: Option<f64>,
+    /// In the review of a Spark run, the bytes of those rows in memory; for a broadcast, of their hash table.
+    #[serde(default, skip_serializing_if = "Option::is_none", serialize_with = "figure")]
+    pub actual_bytes: Option<f64>,
+    /// In the review of a Spark run, the bytes that it moved from memory to disk.
+    #[serde(default, skip_serializing_if = "Option::is_none", serialize_with = "figure")]
+    pub spilled_bytes: Option<f64>,
     /// Its line in an EXPLAIN, without the id.
     #[serde(default)]
     pub title: String,
@@ -116,6 +153,8 @@ pub(crate) enum Op {
         alias: String,
     },
     HashJoin(Join),
+    /// Only in a review of Spark. Its second input is the one that could be broadcast instead.
+    MergeJoin(Join),
     NestedLoopJoin(Join),
     Exchange(Exchange),
     Aggregate,
@@ -135,7 +174,7 @@ pub(crate) enum Op {
 impl Op {
     pub fn as_join(&self) -> Option<&Join> {
         match self {
-            Self::HashJoin(join) | Self::NestedLoopJoin(join) => Some(join),
+            Self::HashJoin(join) | Self::MergeJoin(join) | Self::NestedLoopJoin(join) => Some(join),
             _ => None,
         }
     }
@@ -210,7 +249,7 @@ pub(crate) struct Hindsight {
     pub left_bytes: Option<f64>,
     #[serde(serialize_with = "figure")]
     pub right_bytes: Option<f64>,
-    /// Where those two come from: `actual_rows`, `estimate`, or one of the guesses `assumed_row_size`,
+    /// Where those two come from: `actual_bytes`, `actual_rows`, `estimate`, or one of the guesses `assumed_row_size`,
     /// `blind_estimate` and `file_size`.
     pub basis: [String; 2],
     /// The hosts that the costs are for; a guess if `left_hosts` is `null`.
@@ -225,7 +264,7 @@ pub(crate) struct Hindsight {
 pub(crate) struct BetterPlan {
     /// Its bytes beside the recorded plan's.
     pub comparison: String,
-    /// The query, hinted so that Impala follows the plan.
+    /// The query, hinted so that the engine follows the plan.
     pub sql: String,
 }
 
@@ -245,6 +284,9 @@ pub(crate) struct Exchange {
     /// In the review of a profile, the bytes that it really delivered, before compression.
     #[serde(default, skip_serializing_if = "Option::is_none", serialize_with = "figure")]
     pub actual_network_bytes: Option<f64>,
+    /// In the review of an event log, the bytes that a shuffle wrote after compression.
+    #[serde(default, skip_serializing_if = "Option::is_none", serialize_with = "figure")]
+    pub actual_compressed_bytes: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -322,7 +364,7 @@ pub(crate) struct Settings {
 /// A fault in a reviewed plan.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Finding {
-    /// `misestimate`, `wrong_mode`, `wrong_side`, `exploding_join`, `missing_stats` or `skew`.
+    /// Its kind, such as `wrong_mode`. Later releases may add kinds.
     pub code: String,
     pub node: Option<usize>,
     /// `problem` if it is worth acting on, or `note` if it does this query no harm.
@@ -331,6 +373,12 @@ pub(crate) struct Finding {
     pub message: String,
     /// What to do about it; any lines after the first are SQL to paste.
     pub advice: String,
+    /// The time that is at stake, which is the most that a cure can save.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<f64>,
+    /// That time as a share of the run, from 0 to 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub share: Option<f64>,
 }
 
 /// Writes a whole number without `.0`, so that readers with integer types can take it.

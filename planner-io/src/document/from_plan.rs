@@ -57,6 +57,8 @@ fn node(planned: &DistributedPlan, id: NodeId) -> Node {
         hosts: Some(facts.parallelism.hosts),
         instances: Some(facts.parallelism.instances),
         actual_rows: None,
+        actual_bytes: None,
+        spilled_bytes: None,
         title: describe::title(node, columns, &planned.settings.options),
         details: describe::details(node, columns),
         predicates: predicates.collect(),
@@ -99,6 +101,7 @@ fn op(op: &Operator, facts: &plan::NodeFacts, columns: &Columns) -> Op {
                 key_types: Some(keys.iter().map(|key| key.data_type.to_string()).collect()),
                 network_bytes: facts.network_bytes,
                 actual_network_bytes: None,
+                actual_compressed_bytes: None,
             })
         }
         Operator::Aggregate(_) => Op::Aggregate,
@@ -149,7 +152,7 @@ fn fragment(planned: &DistributedPlan, id: usize, fragment: &plan::Fragment) -> 
     }
 }
 
-fn settings(settings: &planner_core::Settings) -> Settings {
+pub(super) fn settings(settings: &planner_core::Settings) -> Settings {
     let is_refined = settings.estimator_kind() == EstimatorKind::Refined;
     Settings {
         hosts: settings.hosts,

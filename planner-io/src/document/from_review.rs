@@ -1,13 +1,16 @@
 //! Copies a reviewed plan into the file format.
 
 use itertools::Itertools;
+use planner_core::distribution::Distribution;
 use planner_core::plan::Reason;
-use planner_review::{Distribution, Layout, NodeReview, RecordedJoin, RecordedNode, RecordedOp, Review};
+use planner_review::{
+    JoinAlgorithm, NodeReview, Outcome, RecordedJoin, RecordedNode, RecordedOp, Review, Routing,
+};
 
 use super::PlanDocument;
 use super::file::{
-    BetterPlan, Decision, Exchange, Finding, Fragment, Hindsight, Join, Node, Op, PlanFile, Totals, VERSION,
-    Warning,
+    BetterPlan, Decision, Exchange, Finding, Fragment, Hindsight, Join, Node, Op, PlanFile, Run, Settings,
+    Timing, Totals, VERSION, Warning,
 };
 
 /// The document of a review, with the node and fragment ids of its input.
@@ -36,8 +39,45 @@ pub(super) fn review_document(review: &Review) -> PlanDocument {
         findings: Some(review.findings.iter().map(|it| finding(it, it.node.map(id))).collect()),
         better_plan: (review.better_plan.clone())
             .map(|plan| BetterPlan { comparison: plan.comparison, sql: plan.sql }),
+        settings: Some(settings(review)),
+        run: run(review),
         ..PlanFile::default()
     })
+}
+
+fn settings(review: &Review) -> Settings {
+    let hosts =
+        review.nodes.iter().filter_map(|node| node.hosts.or(node.replay.map(|it| it.hindsight.size.hosts)));
+    let mut settings = planner_core::Settings::with_hosts(hosts.max().unwrap_or(1));
+    (settings.engine, settings.options) = (Some(review.engine.clone()), review.options.clone());
+    super::from_plan::settings(&settings)
+}
+
+fn run(review: &Review) -> Option<Run> {
+    let plan = Some(&review.plan).filter(|plan| !plan.timings.is_empty())?;
+    let timings =
+        plan.timings.iter().sorted_by(|a, b| b.seconds.total_cmp(&a.seconds)).map(|timing| Timing {
+            name: timing.name.clone(),
+            nodes: timing.nodes.iter().map(|&at| plan.nodes[at].id).collect(),
+            seconds: rounded(timing.seconds),
+        });
+    let outcome = plan.outcome.as_ref().map(|outcome| match outcome {
+        Outcome::Finished => "finished",
+        Outcome::Unfinished => "unfinished",
+        Outcome::Failed(_) => "failed",
+    });
+    Some(Run {
+        seconds: plan.seconds.map(rounded),
+        outcome: outcome.map(str::to_owned),
+        execution: plan.execution.as_ref().map(|execution| execution.id),
+        description: plan.execution.as_ref().map(|execution| execution.description.clone()),
+        share: plan.share_of_log().map(rounded),
+        timings: timings.collect(),
+    })
+}
+
+fn rounded(figure: f64) -> f64 {
+    (figure * 1e6).round() / 1e6
 }
 
 fn node(review: &Review, at: usize) -> Node {
@@ -55,6 +95,8 @@ fn node(review: &Review, at: usize) -> Node {
         hosts: derived.hosts,
         instances: derived.instances,
         actual_rows: node.actual.rows,
+        actual_bytes: node.actual.bytes,
+        spilled_bytes: node.actual.spilled_bytes,
         title: node.title.clone(),
         details: node.details.iter().filter(|line| !is_shown_elsewhere(line)).cloned().collect(),
         limit: node.limit,
@@ -76,14 +118,19 @@ fn op(node: &RecordedNode, derived: &NodeReview) -> Op {
                 decision: decision(recorded, derived),
                 build_bytes_per_host: derived.build_bytes_per_host,
             };
-            if recorded.is_hash { Op::HashJoin(join) } else { Op::NestedLoopJoin(join) }
+            match recorded.algorithm {
+                JoinAlgorithm::Hash => Op::HashJoin(join),
+                JoinAlgorithm::Merge => Op::MergeJoin(join),
+                JoinAlgorithm::NestedLoop => Op::NestedLoopJoin(join),
+            }
         }
         RecordedOp::Exchange(distribution) => Op::Exchange(Exchange {
-            distribution: distribution.as_ref().map_or("unknown", Distribution::name).to_owned(),
-            keys: if let Some(Distribution::Hash(keys)) = distribution { keys.clone() } else { Vec::new() },
+            distribution: distribution.as_ref().map_or("unknown", Routing::name).to_owned(),
+            keys: if let Some(Routing::Hash(keys)) = distribution { keys.clone() } else { Vec::new() },
             key_types: None,
             network_bytes: derived.network_bytes,
             actual_network_bytes: node.actual.sent_bytes,
+            actual_compressed_bytes: node.actual.compressed_bytes,
         }),
         RecordedOp::Aggregate { .. } => Op::Aggregate,
         RecordedOp::Sort => Op::Sort,
@@ -93,13 +140,13 @@ fn op(node: &RecordedNode, derived: &NodeReview) -> Op {
         RecordedOp::Filter => Op::Filter,
         RecordedOp::CardinalityCheck => Op::CardinalityCheck,
         RecordedOp::Empty => Op::Empty,
-        RecordedOp::Subplan | RecordedOp::Other => Op::Other,
+        RecordedOp::Subplan | RecordedOp::Reused(_) | RecordedOp::Other => Op::Other,
     }
 }
 
 fn decision(join: &RecordedJoin, derived: &NodeReview) -> Option<Decision> {
     let Some(replay) = derived.replay else {
-        return join.is_hash.then(|| Decision { agrees: Some(None), ..Decision::default() });
+        return join.has_keys().then(|| Decision { agrees: Some(None), ..Decision::default() });
     };
     let model = Decision::from(&replay.decision);
     // What rests on a guess of the hosts is not a figure of the text.
@@ -111,8 +158,8 @@ fn decision(join: &RecordedJoin, derived: &NodeReview) -> Option<Decision> {
         left_hosts: model.left_hosts.filter(|_| shows_hosts),
         broadcast_cost: if_known(model.broadcast_cost),
         break_even_right_bytes: if_known(model.break_even_right_bytes),
-        agrees: join.is_hash.then_some(replay.agrees),
-        hindsight: (join.is_hash && after.reason != Reason::UnknownStats).then(|| Hindsight {
+        agrees: join.has_keys().then_some(replay.agrees),
+        hindsight: (join.has_keys() && after.reason != Reason::UnknownStats).then(|| Hindsight {
             mode: after.mode.name().to_owned(),
             left_bytes: after.size.probe.bytes,
             right_bytes: after.size.build.bytes,
@@ -127,9 +174,9 @@ fn decision(join: &RecordedJoin, derived: &NodeReview) -> Option<Decision> {
 
 fn fragment(review: &Review, fragment: &planner_review::ReviewedFragment) -> Fragment {
     let (partition, keys) = match &review.nodes[fragment.root].layout {
-        Some(Layout::Single) => (Some("single"), Vec::new()),
-        Some(Layout::Random) => (Some("random"), Vec::new()),
-        Some(Layout::Hash(keys)) => (Some("hash"), keys.clone()),
+        Some(Distribution::Single) => (Some("single"), Vec::new()),
+        Some(Distribution::Hash(hashing)) => (Some("hash"), hashing.keys().to_vec()),
+        Some(_) => (Some("random"), Vec::new()),
         None => (None, Vec::new()),
     };
     Fragment {
@@ -151,5 +198,7 @@ fn finding(finding: &planner_review::Finding, node: Option<usize>) -> Finding {
         severity: finding.severity.name().to_owned(),
         message: format!("{}{cause}", finding.message),
         advice: [&finding.advice].into_iter().chain(&finding.paste).join("\n"),
+        seconds: finding.seconds.map(rounded),
+        share: finding.share.map(rounded),
     }
 }

@@ -41,7 +41,7 @@ pub(crate) fn write(plan: &PlanFile, out: &mut impl Write) -> io::Result<()> {
                 Op::Exchange(exchange) => {
                     format!(" [label=\" {}\", penwidth=2]", bytes(exchange.network_bytes))
                 }
-                Op::HashJoin(_) | Op::NestedLoopJoin(_) => {
+                Op::HashJoin(_) | Op::MergeJoin(_) | Op::NestedLoopJoin(_) => {
                     format!(" [label=\" {}\"]", if position == 0 { "probe" } else { "build" })
                 }
                 _ => String::new(),

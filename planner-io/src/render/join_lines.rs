@@ -49,7 +49,7 @@ impl<'a> JoinLines<'a> {
     /// The arithmetic, as labelled lines.
     pub fn lines(&self) -> Vec<(&'static str, String)> {
         let decision = self.join.decision.as_ref();
-        let weighed = decision.filter(|_| matches!(self.node.op, Op::HashJoin(_)));
+        let weighed = decision.filter(|_| matches!(self.node.op, Op::HashJoin(_) | Op::MergeJoin(_)));
         let lines = [
             ("probe", Some(self.input(self.probe, decision.and_then(|decision| decision.left_bytes)))),
             ("build", Some(self.input(self.build, decision.and_then(|decision| decision.right_bytes)))),

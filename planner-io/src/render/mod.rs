@@ -16,5 +16,5 @@ mod words;
 
 pub(crate) use comparison::Comparison;
 pub use html::{write_html, write_sweep_html};
-pub use review::write_review_text;
+pub use review::{write_ranking, write_review_text};
 pub use sweep::{write_sweep_json, write_sweep_text};

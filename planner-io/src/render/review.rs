@@ -5,9 +5,12 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use planner_core::internal::format_rows;
 use planner_core::plan::Reason;
-use planner_review::{Evidence, Finding, Replay, Review, Severity};
+use planner_review::{Evidence, Finding, Outcome, Replay, Review, Severity, format_seconds, format_share};
 
 use super::words::{bytes, clipped, count, printable};
+
+/// The queries of a log that its ranking lists.
+const MAX_RANKED: usize = 20;
 
 /// Writes a review for a person. The verdict and the worst finding take the first lines.
 pub fn write_review_text(review: &Review, out: &mut impl Write) -> io::Result<()> {
@@ -19,7 +22,7 @@ pub fn write_review_text(review: &Review, out: &mut impl Write) -> io::Result<()
         if !repeats && earlier.is_none_or(|it| it.severity == Severity::Problem) {
             writeln!(out)?;
         }
-        write_finding(finding, repeats, out)?;
+        write_finding(finding, repeats, review.is_timed(), out)?;
         earlier = Some(finding);
     }
     for (position, caveat) in review.caveats.iter().enumerate() {
@@ -28,13 +31,76 @@ pub fn write_review_text(review: &Review, out: &mut impl Write) -> io::Result<()
     if let Some(better) = &review.better_plan {
         writeln!(out, "\nA better plan. {}\n\n{}", better.comparison, better.sql.trim_end())?;
     }
+    if !review.is_replayed() {
+        return write_sizes(review, out);
+    }
     write_joins(review, out)?;
     if review.plan.has_actual_rows() { write_rows(review, out) } else { Ok(()) }
 }
 
-fn write_finding(finding: &Finding, repeats: bool, out: &mut impl Write) -> io::Result<()> {
+/// Writes a line for each review of one log, in their order, and says where else the log's time went.
+pub fn write_ranking(reviews: &[&Review], out: &mut impl Write) -> io::Result<()> {
+    let rows = reviews.iter().filter(|_| reviews.len() > 1).take(MAX_RANKED).filter_map(|review| {
+        let execution = review.plan.execution.as_ref()?;
+        let worst = review.worst_problem().map(|worst| {
+            let node = worst.node.map(|at| format!(" at {:02}", review.plan.nodes[at].id));
+            format!("{}{}", worst.code.name(), node.unwrap_or_default())
+        });
+        let ending = match review.plan.outcome {
+            Some(Outcome::Failed(_)) => Some("failed".to_owned()),
+            Some(Outcome::Unfinished) => Some("unfinished".to_owned()),
+            _ => None,
+        };
+        let verdict = ending.into_iter().chain(worst).join(", ");
+        Some([
+            execution.id.to_string(),
+            format_seconds(execution.seconds),
+            review.plan.share_of_log().map(format_share).unwrap_or_default(),
+            if verdict.is_empty() { "nothing to change".to_owned() } else { verdict },
+            printable(&execution.description).into_owned(),
+        ])
+    });
+    let caption =
+        "The log's executions with joins: those that failed, those with problems, then the slowest.";
+    write_table(
+        caption,
+        ["execution", "time", "share", "verdict", "description"],
+        rows.collect(),
+        0..3,
+        out,
+    )?;
+    if let Some(more @ 1..) = reviews.len().checked_sub(MAX_RANKED) {
+        writeln!(out, "  and {more} more, which --format json lists")?;
+    }
+    let Some(application) = reviews.first().and_then(|review| review.plan.application.as_ref()) else {
+        return Ok(());
+    };
+    // A command that writes a table is an execution of its own, as long as the query that it runs.
+    let slowest = reviews.iter().filter_map(|review| review.plan.seconds).fold(0.0, f64::max);
+    let others = application.without_joins.iter().filter(|it| it.has_failed || it.seconds > 2.0 * slowest);
+    let others =
+        others.sorted_by(|a, b| b.has_failed.cmp(&a.has_failed).then(b.seconds.total_cmp(&a.seconds)));
+    for (position, other) in others.take(3).enumerate() {
+        writeln!(
+            out,
+            "{}Execution {} ({}) has no join, but {} {} of the log's {}.",
+            if position == 0 { "\n" } else { "" },
+            other.id,
+            printable(&other.description),
+            if other.has_failed { "failed after" } else { "took" },
+            format_seconds(other.seconds),
+            format_seconds(application.seconds),
+        )?;
+    }
+    Ok(())
+}
+
+fn write_finding(finding: &Finding, repeats: bool, is_timed: bool, out: &mut impl Write) -> io::Result<()> {
     let label = if finding.severity == Severity::Problem { "Problem" } else { "Note" };
     writeln!(out, "{label} ({}): {}", finding.code.name(), printable(&finding.message))?;
+    if let Some((seconds, share)) = finding.seconds.zip(finding.share).filter(|_| is_timed) {
+        writeln!(out, "  Time: {}, {} of the run.", format_seconds(seconds), format_share(share))?;
+    }
     if !repeats {
         finding.cause.iter().try_for_each(|cause| writeln!(out, "  Cause: {}", printable(cause)))?;
         writeln!(out, "  Fix: {}", printable(&finding.advice))?;
@@ -45,7 +111,7 @@ fn write_finding(finding: &Finding, repeats: bool, out: &mut impl Write) -> io::
 fn write_joins(review: &Review, out: &mut impl Write) -> io::Result<()> {
     let nodes = review.plan.nodes.iter().zip(&review.nodes).rev();
     let rows = nodes.filter_map(|(node, derived)| {
-        let (join, replay) = (node.as_join().filter(|join| join.is_hash)?, derived.replay?);
+        let (join, replay) = (node.as_join().filter(|join| join.has_keys())?, derived.replay?);
         let (size, costs) = (replay.hindsight.size, replay.hindsight.costs);
         Some([
             format!("{:02}", node.id),
@@ -64,6 +130,39 @@ fn write_joins(review: &Review, out: &mut impl Write) -> io::Result<()> {
     let caption = "Hash joins. A mode follows if Impala's costs yield it on Impala's estimates. \
                    Costs are bytes sent and built, not time.";
     write_table(caption, titles, rows.collect(), 3..8, out)
+}
+
+/// For an engine whose choices cannot be replayed: what each join read and returned.
+fn write_sizes(review: &Review, out: &mut impl Write) -> io::Result<()> {
+    let rows = review.plan.nodes.iter().enumerate().rev().filter_map(|(at, node)| {
+        let replay = review.nodes[at].replay?;
+        let size = |side: usize, size: Option<f64>| match (size, replay.evidence[side]) {
+            (None, _) => "unknown".to_owned(),
+            (_, Evidence::ActualBytes) => bytes(size),
+            _ => format!("~{}", bytes(size)),
+        };
+        let tables = |input: Option<usize>| {
+            let names = input.into_iter().flat_map(|input| review.plan.scans(input)).map(|scan| scan.name());
+            clipped(&printable(&names.unique().take(20).join(", ")), 32).into_owned()
+        };
+        Some([
+            format!("{:02}", node.id),
+            printable(node.name()).into_owned(),
+            tables(node.first_input),
+            tables(node.other_inputs.first().copied()),
+            size(0, replay.hindsight.size.probe.bytes),
+            size(1, replay.hindsight.size.build.bytes),
+            node.actual.rows.map_or_else(|| "unknown".to_owned(), |rows| format_rows(Some(rows))),
+        ])
+    });
+    let titles = ["join", "operator", "probe", "build", "probe size", "build size", "rows out"];
+    write_table(
+        "Joins. A size with `~` is derived or estimated; the others are measured.",
+        titles,
+        rows.collect(),
+        4..7,
+        out,
+    )
 }
 
 fn best_mode(replay: &Replay) -> String {

@@ -86,7 +86,7 @@ impl Place<'_> {
         let (row_size, rows) = (format_bytes(node.row_size), cardinality(node));
         write!(out, "{margin}{bar}  row-size={row_size} cardinality={rows}")?;
         match &node.op {
-            Op::HashJoin(join) | Op::NestedLoopJoin(join) => {
+            Op::HashJoin(join) | Op::MergeJoin(join) | Op::NestedLoopJoin(join) => {
                 writeln!(out, " build-per-host={}", format_bytes(join.build_bytes_per_host))
             }
             Op::Exchange(exchange) => writeln!(out, " network={}", format_bytes(exchange.network_bytes)),

@@ -36,6 +36,7 @@ pub fn better_plan(
     let nodes = review.plan.nodes.iter().zip(&review.nodes);
     let recorded_hosts = nodes.filter_map(|(node, derived)| node.actual.hosts.or(derived.hosts));
     let mut settings = recorded_hosts.chain(hosts).max().map_or_else(Settings::default, Settings::with_hosts);
+    settings.engine = Some(review.engine.clone());
     (settings.search, settings.options) = (Search::Global, review.options.clone());
     // The query's own hints may be what is wrong with it.
     let plan = planner.clone().with_settings(settings).plan(&without_hints(query))?;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use planner_core::plan::JoinMode;
 
 use super::structure::{names_match, sides};
-use crate::model::{Layout, RecordedOp, Review};
+use crate::model::{RecordedOp, Review};
 
 /// What the text says about one input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,7 +25,7 @@ pub(super) fn compatibility(review: &Review, at: usize) -> [Compatible; 2] {
     let below = sides(&review.plan, at);
     [0, 1].map(|side| {
         let by_name = || below[side].map_or(Compatible::No, |input| by_name(review, input, &join.keys, side));
-        match join.mode {
+        match join.planned_mode() {
             Some(JoinMode::Partitioned) if stays[side] => Compatible::Yes,
             // Two compatible inputs whose keys differ in order: the build input is moved all the same.
             Some(JoinMode::Partitioned) if side == 1 && stays[0] => by_name().min(Compatible::Probably),
@@ -36,31 +36,33 @@ pub(super) fn compatibility(review: &Review, at: usize) -> [Compatible; 2] {
 }
 
 fn by_name(review: &Review, input: usize, keys: &[[String; 2]], side: usize) -> Compatible {
-    let Some(Layout::Hash(partition)) = &review.nodes[input].layout else { return Compatible::No };
+    let Some(layout) = &review.nodes[input].layout else { return Compatible::No };
+    let abilities = &review.engine.abilities;
     let below = review.plan.subtree(input);
     // The sort below an analytic renames every column, which hides the partition from what follows.
     let is_sorted = below.clone().any(|at| {
         review.plan.nodes[at].op == RecordedOp::Analytic
             && review.nodes[at].fragment == review.nodes[input].fragment
     });
-    if is_sorted || keys.is_empty() {
+    if layout.as_hash().is_none() || (is_sorted && !abilities.keeps_partitioning_through_sorts) {
         return Compatible::No;
     }
-    let keys = Vec::from_iter(keys.iter().map(|key| &*key[side]));
-    if covers(partition, &keys, &[]) {
+    let lines_up = |equalities: &[&[String; 2]]| {
+        let are_equal = |key: &String, hashed: &String| {
+            equals_of(hashed, equalities).iter().any(|name| names_match(name, key))
+        };
+        let keys = keys.iter().map(|key| (&key[side], false));
+        layout.alignment(keys, &are_equal, abilities.joins_on_partial_keys).is_some()
+    };
+    if lines_up(&[]) {
         return Compatible::Yes;
     }
     let joins = review.plan.nodes[below].iter().filter_map(|node| node.as_join());
-    let equalities = Vec::from_iter(joins.flat_map(|join| &join.keys));
-    if covers(partition, &keys, &equalities) { Compatible::Probably } else { Compatible::No }
-}
-
-/// Whether each partition key equals a join key and the other way round: a subset or a superset does not count.
-fn covers(partition: &[String], keys: &[&str], equalities: &[&[String; 2]]) -> bool {
-    let classes = Vec::from_iter(partition.iter().map(|key| equals_of(key, equalities)));
-    let holds = |class: &BTreeSet<&str>, key: &str| class.iter().any(|name| names_match(name, key));
-    keys.iter().all(|key| classes.iter().any(|class| holds(class, key)))
-        && classes.iter().all(|class| keys.iter().any(|key| holds(class, key)))
+    if lines_up(&Vec::from_iter(joins.flat_map(|join| &join.keys))) {
+        Compatible::Probably
+    } else {
+        Compatible::No
+    }
 }
 
 fn equals_of<'a>(name: &'a str, equalities: &[&'a [String; 2]]) -> BTreeSet<&'a str> {

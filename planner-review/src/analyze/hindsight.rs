@@ -1,4 +1,4 @@
-//! The best size at hand for each node: actual rows, else Impala's estimate, else the files that it scans.
+//! The best size at hand for each node: what was measured, else the engine's estimate, else the files that it scans.
 
 use planner_core::internal::tuples::TUPLE_OVERHEAD;
 
@@ -6,7 +6,11 @@ use super::structure::{names_match, upward};
 use crate::model::{Evidence, Outcome, RecordedOp, RecordedPlan, RecordedScan, Review};
 
 /// Stands in for a row size, which a summary does not show.
-pub(super) const ASSUMED_ROW_BYTES: f64 = 64.0;
+const ASSUMED_ROW_BYTES: f64 = 64.0;
+/// Where the columns are known, a row is taken at this many bytes for each, and once more for itself.
+const ASSUMED_COLUMN_BYTES: f64 = 12.0;
+/// A broadcast's hash table grows by pages of up to 64 MB, so a smaller size than this only bounds its rows'.
+const MIN_TELLING_HASH_TABLE: f64 = (256 << 20) as f64;
 
 /// A size and where it comes from.
 #[derive(Clone, Copy)]
@@ -53,7 +57,9 @@ impl Hindsight {
             known[at].is_blind = is_blind || node.inputs().any(|input| known[input].is_blind);
             known[at].file_bytes = file_bytes(review, at, &known);
             // Where a summary is cut off, one side's estimate must not be weighed against the other's true size.
-            let is_comparable = node.actual.rows.is_some() || !has_actual_rows || known[at].stopped_early;
+            let is_comparable = node.actual.rows.or(node.actual.bytes).is_some()
+                || !has_actual_rows
+                || known[at].stopped_early;
             known[at].size = size(review, at, &known[at]).filter(|_| is_comparable);
         }
         Self(known)
@@ -62,19 +68,31 @@ impl Hindsight {
 
 /// A node's row size, or the one that is assumed.
 pub(super) fn row_size(review: &Review, at: usize) -> f64 {
-    review.nodes[at].row_size.map_or(ASSUMED_ROW_BYTES, |size| size.value)
+    let node = &review.plan.nodes[at];
+    let measured = || Some(node.actual.bytes? / node.actual.rows?.max(1.0));
+    let by_columns = || Some((f64::from(node.columns?) + 1.0) * ASSUMED_COLUMN_BYTES);
+    review.nodes[at]
+        .row_size
+        .map(|size| size.value)
+        .or_else(measured)
+        .or_else(by_columns)
+        .unwrap_or(ASSUMED_ROW_BYTES)
 }
 
 pub(super) fn lacks_stats(plan: &RecordedPlan, scan: &RecordedScan) -> bool {
-    scan.lacks_stats || plan.tables_without_stats.iter().any(|table| names_match(table, &scan.table))
+    !scan.is_derived
+        && (scan.lacks_stats || plan.tables_without_stats.iter().any(|table| names_match(table, &scan.table)))
 }
 
 /// Marks the nodes that may have stopped early, and those that a subplan repeats.
 fn mark_from_above(review: &Review, known: &mut [Known]) {
     let nodes = &review.plan.nodes;
     let is_unfinished = review.plan.outcome.as_ref().is_some_and(|outcome| *outcome != Outcome::Finished);
+    let mut is_open = vec![false; nodes.len()];
     for at in (0..nodes.len()).rev() {
-        known[at].stopped_early = is_unfinished;
+        let is_complete = nodes[at].actual.is_complete;
+        is_open[at] = !is_complete && review.nodes[at].parent.map_or(is_unfinished, |parent| is_open[parent]);
+        known[at].stopped_early = is_open[at];
         let Some(parent) = review.nodes[at].parent else { continue };
         let (above, is_first) = (&nodes[parent], nodes[parent].first_input == Some(at));
         let reads_all = match above.op {
@@ -83,7 +101,8 @@ fn mark_from_above(review: &Review, known: &mut [Known]) {
             RecordedOp::Join(_) => !is_first,
             _ => false,
         };
-        known[at].stopped_early |= !reads_all && (known[parent].stopped_early || above.limit.is_some());
+        known[at].stopped_early |=
+            !reads_all && !is_complete && (known[parent].stopped_early || above.limit.is_some());
         known[at].is_repeated = known[parent].is_repeated || (above.op == RecordedOp::Subplan && !is_first);
     }
 }
@@ -129,15 +148,30 @@ fn size(review: &Review, at: usize, known: &Known) -> Option<Size> {
         derived.row_size.map(|size| size.value + TUPLE_OVERHEAD * f64::from(derived.tuples.unwrap_or(1)));
     let of_rows = |rows: f64, evidence| match width {
         Some(width) => Size { bytes: rows * width, evidence },
-        None => Size { bytes: rows * ASSUMED_ROW_BYTES, evidence: Evidence::AssumedRowSize },
+        None => Size { bytes: rows * row_size(review, at), evidence: Evidence::AssumedRowSize },
     };
-    let actual = review.plan.nodes[at].actual.rows.map(|rows| of_rows(rows, Evidence::ActualRows));
+    let node = &review.plan.nodes[at];
+    let measured = |bytes| Size { bytes, evidence: Evidence::ActualBytes };
+    let by_rows = node.actual.rows.map(|rows| of_rows(rows, Evidence::ActualRows));
+    let hash_table = derived
+        .parent
+        .map(|parent| &review.plan.nodes[parent])
+        .filter(|it| it.is_exchange())
+        .and_then(|it| it.actual.bytes);
+    let actual = match (node.actual.bytes, hash_table, by_rows) {
+        (Some(bytes), ..) => Some(measured(bytes)),
+        (None, Some(bytes), Some(size)) if bytes < MIN_TELLING_HASH_TABLE && size.bytes < bytes => Some(size),
+        (None, Some(bytes), _) => Some(measured(bytes)),
+        (None, None, size) => size,
+    };
     let evidence = if known.is_blind { Evidence::BlindEstimate } else { Evidence::Estimate };
     // Corrupt statistics say that there are no rows.
     let estimate = derived
         .rows
         .filter(|rows| !known.is_blind || rows.value > 0.0)
         .map(|rows| of_rows(rows.value, evidence));
+    let evidence = if derived.rows.is_some() { evidence } else { Evidence::BlindEstimate };
+    let estimate = node.bytes.map(|bytes| Size { bytes, evidence }).or(estimate);
     let expected = estimate.or(known.file_bytes.map(|bytes| Size { bytes, evidence: Evidence::FileSize }));
     match (actual, expected) {
         (Some(actual), _) if !known.stopped_early => Some(actual),

@@ -7,12 +7,12 @@
 use std::cmp::{max_by_key, min_by_key};
 
 use planner_core::Limit;
+use planner_core::distribution::Distribution;
+use planner_core::engine::Scheduling;
 use planner_core::plan::Parallelism;
 
-use crate::model::{Layout, RecordedNode, RecordedOp, RecordedScan, Review};
+use crate::model::{RecordedNode, RecordedOp, RecordedScan, Review};
 
-/// The cluster that is assumed when nothing tells its size.
-const ASSUMED_HOSTS: u32 = 3;
 const USUAL_BLOCK: f64 = (128 << 20) as f64;
 const SMALLEST_USUAL_BLOCK: f64 = (32 << 20) as f64;
 
@@ -34,19 +34,20 @@ impl Spread {
     }
 
     /// A scan on a cluster of so many hosts, if that is known.
-    fn of_scan(scan: Option<&RecordedScan>, hosts: Option<u32>, mt_dop: u32) -> Self {
+    fn of_scan(scan: Option<&RecordedScan>, hosts: Option<u32>, review: &Review) -> Self {
+        let scan = scan.filter(|_| review.engine.parallelism == Scheduling::ScanRanges);
         let ranges = |block: f64| {
             let files = scan?.files.unwrap_or(1).max(1) as f64;
             Some((files * (scan?.bytes? / files / block).ceil().max(1.0)) as u32)
         };
-        let on = |hosts: u32, ranges: Option<u32>| of_ranges(ranges, hosts, mt_dop);
+        let on = |hosts: u32, ranges: Option<u32>| of_ranges(ranges, hosts, review.options.mt_dop);
         // Without a count of its files, a scan of few bytes may still have many.
         let counts_files = scan.is_some_and(|scan| scan.files.is_some());
         let scan_ranges = ranges(USUAL_BLOCK).filter(|_| counts_files);
         let most = ranges(SMALLEST_USUAL_BLOCK).filter(|_| counts_files);
         Self {
             narrowest: on(hosts.unwrap_or(1), ranges(f64::INFINITY).or(Some(1))),
-            likeliest: on(hosts.unwrap_or(ASSUMED_HOSTS), scan_ranges),
+            likeliest: on(hosts.unwrap_or(review.plan.advice().assumed_hosts), scan_ranges),
             widest: on(hosts.unwrap_or(Limit::HOSTS.most as u32), most),
             is_known: hosts.is_some() || most == Some(1),
             scan_ranges,
@@ -97,7 +98,7 @@ fn may_be_stale(review: &Review) -> Vec<bool> {
         let exchange = derived.parent.filter(|&parent| nodes[parent].is_exchange());
         let receiver = exchange.and_then(|exchange| review.nodes[exchange].parent);
         let is_refreshed = match &node.op {
-            RecordedOp::Join(join) => join.is_hash,
+            RecordedOp::Join(join) => join.has_keys(),
             RecordedOp::Scan(_) | RecordedOp::Exchange(_) => true,
             RecordedOp::Sort | RecordedOp::TopN => exchange.is_some(),
             RecordedOp::Aggregate { .. } => {
@@ -120,11 +121,18 @@ pub(super) struct Spreads {
 
 impl Spreads {
     pub fn new(review: &Review, given_hosts: Option<u32>) -> Self {
-        let (plan, mt_dop) = (&review.plan, review.options.mt_dop);
+        let plan = &review.plan;
         let shown = Self::shown(review);
         let headers =
             plan.nodes.iter().filter_map(|node| node.fragment.filter(|header| !header.is_single)?.hosts);
-        let cluster = shown.iter().flatten().map(|shown| shown.hosts).chain(headers).max().or(given_hosts);
+        let cluster = shown
+            .iter()
+            .flatten()
+            .map(|shown| shown.hosts)
+            .chain(headers)
+            .max()
+            .or(plan.hosts)
+            .or(given_hosts);
         let may_be_stale = may_be_stale(review);
         let mut nodes: Vec<Spread> = Vec::with_capacity(plan.nodes.len());
         for (at, node) in plan.nodes.iter().enumerate() {
@@ -135,7 +143,7 @@ impl Spreads {
             };
             let implied = inherited.unwrap_or_else(|| match node.op {
                 RecordedOp::Union | RecordedOp::Empty => Spread::exact(Parallelism::default()),
-                _ => Spread::of_scan(node.as_scan(), cluster, mt_dop),
+                _ => Spread::of_scan(node.as_scan(), cluster, review),
             });
             nodes.push(match (shown[at], inherited) {
                 (None, _) => implied,
@@ -164,7 +172,7 @@ impl Spreads {
         let shown = |(at, node): (usize, &RecordedNode)| {
             let fragment = &review.fragments[review.nodes[at].fragment];
             // A node keeps its input's parallelism above an exchange, and all through an unpartitioned fragment.
-            let copies_input = node.is_exchange() || review.nodes[at].layout == Some(Layout::Single);
+            let copies_input = node.is_exchange() || review.nodes[at].layout == Some(Distribution::Single);
             given(node.hosts, None).or_else(|| match fragment.hosts {
                 _ if copies_input && node.first_input.is_some() => None,
                 Some(_) if is_operand[at] => None,
@@ -177,8 +185,10 @@ impl Spreads {
 
     /// Writes down the likeliest parallelism, unless it is a guess.
     pub fn record(&self, review: &mut Review) {
+        let plans_instances = review.engine.parallelism == Scheduling::ScanRanges;
         for (node, spread) in review.nodes.iter_mut().zip(&self.nodes).filter(|_| self.knows_cluster) {
-            (node.hosts, node.instances) = (Some(spread.likeliest.hosts), Some(spread.likeliest.instances));
+            (node.hosts, node.instances) =
+                (Some(spread.likeliest.hosts), Some(spread.likeliest.instances).filter(|_| plans_instances));
         }
     }
 }

@@ -2,15 +2,17 @@
 
 use itertools::{Itertools, iproduct};
 use planner_core::QueryOptions;
+use planner_core::distribution::Distribution;
 use planner_core::plan::{Decision, JoinInput, JoinKind, JoinMode, JoinSize, Parallelism, Reason};
-use planner_dist::price_join;
 
 use super::compatibility::{Compatible, compatibility};
 use super::hindsight::Hindsight;
 use super::parallelism::{Spread, Spreads, of_ranges};
+use super::pricing::price;
 use super::structure::sides;
 use super::totals::estimated_bytes;
-use crate::model::{Evidence, Figure, Layout, RecordedJoin, RecordedOp, Replay, Review};
+use crate::advice::Pricing;
+use crate::model::{Evidence, Figure, RecordedJoin, RecordedOp, Replay, Review};
 
 pub(super) fn replay(review: &mut Review, spreads: &Spreads, hindsight: &Hindsight) {
     for at in 0..review.nodes.len() {
@@ -26,14 +28,14 @@ pub(crate) fn replay_on(
     hosts: Option<u32>,
     options: &QueryOptions,
 ) -> Option<Decision> {
-    review.plan.nodes[at].as_join().filter(|join| join.is_hash)?;
+    review.plan.nodes[at].as_join().filter(|join| join.has_keys())?;
     let replay = review.nodes[at].replay?;
     let mut size = replay.decision.size;
     if hosts.is_some() || options.mt_dop != review.options.mt_dop {
         let parallelism = of_ranges(replay.scan_ranges, hosts.unwrap_or(size.hosts), options.mt_dop);
         size = running_on(size, parallelism, replay.is_single);
     }
-    Some(price_join(&size, options))
+    Some(price(&size, options, review.pricing))
 }
 
 fn running_on(mut size: JoinSize, parallelism: Parallelism, is_single: bool) -> JoinSize {
@@ -68,39 +70,43 @@ impl<'a> Join<'a> {
             estimates: sides.map(|side| estimated_bytes(&review.nodes[side?])),
             compatible: compatibility(review, at),
             spread: spreads.nodes[probe.unwrap_or(at)],
-            is_single: probe.is_some_and(|probe| review.nodes[probe].layout == Some(Layout::Single)),
+            is_single: probe.is_some_and(|probe| review.nodes[probe].layout == Some(Distribution::Single)),
         })
     }
 
     fn replay(&self, hindsight: &Hindsight) -> Replay {
-        let (decision, agrees) = self.on_estimates();
         let sizes = self.sides.map(|side| hindsight[side?].size);
         let bytes = sizes.map(|size| Some(size?.bytes));
+        // Whatever the version counted, hash tables take memory and a scale factor changes no byte.
+        let true_costs = Pricing { shares_builds: self.review.pricing.shares_builds, ..Pricing::USUAL };
+        let in_hindsight = self.decide(
+            bytes,
+            Compatible::Probably,
+            self.ran_on().unwrap_or(self.spread.likeliest),
+            true_costs,
+        );
+        let (decision, agrees) =
+            if self.review.is_replayed() { self.on_estimates() } else { (in_hindsight, None) };
         Replay {
             decision,
             agrees,
             knows_hosts: self.knows_hosts(),
             scan_ranges: self.spread.scan_ranges,
             is_single: self.is_single,
-            hindsight: self.decide(
-                bytes,
-                Compatible::Probably,
-                self.ran_on().unwrap_or(self.spread.likeliest),
-            ),
+            hindsight: in_hindsight,
             evidence: sizes.map(|size| size.map_or(Evidence::Estimate, |size| size.evidence)),
         }
     }
 
-    /// The decision on Impala's estimates, and whether any reading of the text yields the recorded mode.
+    /// The decision on the engine's estimates, and whether any reading of the text yields the recorded mode.
     fn on_estimates(&self) -> (Decision, Option<bool>) {
         let Spread { likeliest, narrowest, widest, .. } = self.spread;
         let readings = [likeliest, narrowest, widest].map(|parallelism| self.agreeing(parallelism));
-        let mut decision = self.decide(self.printed(), Compatible::Probably, likeliest);
-        let impala_had_no_estimate =
-            self.sides.iter().flatten().any(|&side| is_unavailable(self.review, side));
+        let mut decision = self.decide(self.printed(), Compatible::Probably, likeliest, self.review.pricing);
+        let had_no_estimate = self.sides.iter().flatten().any(|&side| is_unavailable(self.review, side));
         let agrees = match decision.reason {
             Reason::JoinKind | Reason::Hint => Some(decision.mode == self.recorded),
-            Reason::UnknownStats => impala_had_no_estimate.then_some(decision.mode == self.recorded),
+            Reason::UnknownStats => had_no_estimate.then_some(decision.mode == self.recorded),
             _ if self.knows_hosts() => Some(readings.iter().any(Option::is_some)),
             _ => readings.iter().map(Option::is_some).all_equal_value().ok(),
         };
@@ -120,18 +126,24 @@ impl<'a> Join<'a> {
             [probe.map(|bytes| bytes.low), build.map(|bytes| bytes.high)],
         ];
         iproduct!(corners, [Compatible::Probably, Compatible::Yes])
-            .map(|(bytes, least)| self.decide(bytes, least, parallelism))
+            .map(|(bytes, least)| self.decide(bytes, least, parallelism, self.review.pricing))
             .find(|decision| decision.mode == self.recorded)
     }
 
     /// An input counts as compatible if the text makes that at least as sure as `least`.
-    fn decide(&self, bytes: [Option<f64>; 2], least: Compatible, parallelism: Parallelism) -> Decision {
+    fn decide(
+        &self,
+        bytes: [Option<f64>; 2],
+        least: Compatible,
+        parallelism: Parallelism,
+        pricing: Pricing,
+    ) -> Decision {
         let [probe, build] =
             [0, 1].map(|side| JoinInput::from_bytes(bytes[side]).compatible(self.compatible[side] >= least));
         let mut size = running_on(JoinSize::new(probe, build, 1), parallelism, self.is_single);
         (size.kind, size.hint) = (self.join.kind.unwrap_or(JoinKind::Inner), self.hint());
-        let decision = price_join(&size, &self.review.options);
-        if self.join.is_hash {
+        let decision = price(&size, &self.review.options, pricing);
+        if self.join.has_keys() {
             decision
         } else {
             Decision::new(JoinMode::Broadcast, Reason::JoinKind, size, decision.costs)
@@ -158,7 +170,7 @@ impl<'a> Join<'a> {
     }
 }
 
-/// Whether the text says that Impala had no estimate for a node, or for the sender of an exchange.
+/// Whether the text says that the engine had no estimate for a node, or for the sender of an exchange.
 fn is_unavailable(review: &Review, at: usize) -> bool {
     let nodes = &review.plan.nodes;
     let source = nodes[at].first_input.filter(|_| nodes[at].is_exchange());

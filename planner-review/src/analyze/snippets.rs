@@ -1,37 +1,47 @@
 //! The SQL that a review offers to paste.
 
 use itertools::Itertools;
-use planner_core::plan::{JoinKind, JoinMode};
+use planner_core::plan::JoinKind;
 
 use super::phrases;
 use super::structure::lone_scan;
-use crate::model::{RecordedNode, RecordedPlan, RecordedScan};
+use crate::advice::{Remedy, fill};
+use crate::model::{RecordedNode, RecordedPlan, RecordedScan, Review};
 
 /// The statements for these tables on one line, so that a finding stays short however many there are.
-pub(super) fn compute_stats<'a>(scans: impl IntoIterator<Item = &'a RecordedScan>) -> Option<String> {
-    let tables = scans.into_iter().map(|scan| &scan.table).unique();
-    Some(tables.map(|table| format!("COMPUTE STATS {table};")).join(" ")).filter(|line| !line.is_empty())
+pub(super) fn compute_stats<'a>(
+    review: &Review,
+    scans: impl IntoIterator<Item = &'a RecordedScan>,
+) -> Option<String> {
+    let tables = scans.into_iter().filter(|scan| !scan.is_derived).map(|scan| &*scan.table).unique();
+    Some(tables.filter_map(|table| gather_statistics(review, table)).join(" "))
+        .filter(|line| !line.is_empty())
 }
 
-/// The outline of a query that makes Impala run a join with these sides and this mode. Without
-/// `STRAIGHT_JOIN` a hint is lost when its table moves, or lands on the other table.
+pub(super) fn gather_statistics(review: &Review, table: &str) -> Option<String> {
+    Some(fill(review.engine.language.gather_statistics.as_ref()?, &[("table", table)]) + ";")
+}
+
+/// What makes the engine run a join with these sides, as a remedy words it.
 pub(super) fn hinted(
     plan: &RecordedPlan,
     at: usize,
     [probe, build]: [usize; 2],
     kind: JoinKind,
-    mode: JoinMode,
-) -> String {
+    remedy: Remedy,
+) -> Vec<String> {
     let keys = plan.nodes[at].as_join().map_or(&[][..], |join| &join.keys);
     let on = keys.iter().map(|[probe, build]| format!("{probe} = {build}")).join(" AND ");
-    format!(
-        "SELECT STRAIGHT_JOIN ... FROM {} {} /* +{} */ {}{}{on} ...",
-        joined_tables(plan, probe).unwrap_or_else(|| from_item(plan, probe)),
-        if kind == JoinKind::Inner { "JOIN".to_owned() } else { kind.to_string() },
-        if mode == JoinMode::Broadcast { "BROADCAST" } else { "SHUFFLE" },
-        from_item(plan, build),
-        if on.is_empty() { "" } else { " ON " },
-    )
+    remedy.lines(&[
+        ("probe", &joined_tables(plan, probe).unwrap_or_else(|| from_item(plan, probe))),
+        ("join", &if kind == JoinKind::Inner { "JOIN".to_owned() } else { kind.to_string() }),
+        ("build", &from_item(plan, build)),
+        ("on", &if on.is_empty() { on } else { format!(" ON {on}") }),
+        (
+            "name",
+            &lone_scan(plan, build).map_or_else(|| from_item(plan, build), |scan| scan.name().to_owned()),
+        ),
+    ])
 }
 
 /// A query that lists the most frequent keys of a join's input, if that is a table.
@@ -49,12 +59,10 @@ fn joined_tables(plan: &RecordedPlan, input: usize) -> Option<String> {
     is_join.then(|| format!("<{}>", plan.scans(input).map(RecordedScan::name).join(", then ")))
 }
 
-fn from_item(plan: &RecordedPlan, input: usize) -> String {
+pub(super) fn from_item(plan: &RecordedPlan, input: usize) -> String {
     match lone_scan(plan, input) {
         Some(scan) => aliased(scan),
-        None => {
-            format!("<a subquery over {}>", phrases::list(plan.scans(input).map(RecordedScan::name).unique()))
-        }
+        None => format!("<a subquery over {}>", phrases::tables(plan, input)),
     }
 }
 

@@ -1,14 +1,17 @@
 //! What the tree implies where the text is silent: fragments, layouts, tuples and exchanges' figures.
 
+use planner_core::distribution::Distribution;
+use planner_core::engine::RowLayout;
 use planner_core::plan::{JoinKind, JoinMode};
 
 use crate::model::{
-    Distribution, Layout, NodeReview, RecordedJoin, RecordedNode, RecordedOp, RecordedPlan, RecordedScan,
-    Review, ReviewedFragment,
+    NodeReview, RecordedJoin, RecordedNode, RecordedOp, RecordedPlan, RecordedScan, Review, ReviewedFragment,
+    Routing,
 };
 
 pub(super) fn derive(review: &mut Review) {
     let (plan, nodes) = (&review.plan, &mut review.nodes);
+    let has_tuples = review.engine.rows.layout == RowLayout::WholeTuples;
     let is_distributed = plan
         .nodes
         .iter()
@@ -19,8 +22,8 @@ pub(super) fn derive(review: &mut Review) {
         let derived = NodeReview {
             rows: node.rows.or_else(|| source?.rows),
             row_size: node.row_size.or_else(|| source?.row_size),
-            tuples: node.tuples.or_else(|| tuples(node, nodes)),
-            layout: if is_distributed { layout(plan, node, nodes) } else { Some(Layout::Single) },
+            tuples: node.tuples.or_else(|| tuples(node, nodes)).filter(|_| has_tuples),
+            layout: if is_distributed { layout(plan, node, nodes) } else { Some(Distribution::Single) },
             ..NodeReview::default()
         };
         nodes.push(derived);
@@ -45,19 +48,19 @@ fn tuples(node: &RecordedNode, nodes: &[NodeReview]) -> Option<u32> {
     }
 }
 
-fn layout(plan: &RecordedPlan, node: &RecordedNode, nodes: &[NodeReview]) -> Option<Layout> {
+fn layout(plan: &RecordedPlan, node: &RecordedNode, nodes: &[NodeReview]) -> Option<Distribution<String>> {
     let of = |input: Option<usize>| nodes[input?].layout.clone();
     match &node.op {
-        RecordedOp::Scan(_) => Some(Layout::Random),
-        RecordedOp::Empty => Some(Layout::Single),
+        RecordedOp::Scan(_) => Some(Distribution::Random),
+        RecordedOp::Empty => Some(Distribution::Single),
         RecordedOp::Exchange(distribution) => Some(match distribution.as_ref()? {
-            Distribution::Gather => Layout::Single,
-            Distribution::Hash(keys) => Layout::Hash(keys.clone()),
-            Distribution::Broadcast | Distribution::Random => Layout::Random,
+            Routing::Gather => Distribution::Single,
+            Routing::Hash(keys) => Distribution::hashed(keys.clone()),
+            Routing::Broadcast | Routing::Random => Distribution::Random,
         }),
         RecordedOp::Union => {
-            let is_single = node.inputs().all(|input| nodes[input].layout == Some(Layout::Single));
-            Some(if is_single { Layout::Single } else { Layout::Random })
+            let is_single = node.inputs().all(|input| nodes[input].layout == Some(Distribution::Single));
+            Some(if is_single { Distribution::Single } else { Distribution::Random })
         }
         RecordedOp::Join(join) if join.mode == Some(JoinMode::Partitioned) => {
             // A side that stays in place lends its partition; otherwise the side whose rows are all kept does.
@@ -65,7 +68,7 @@ fn layout(plan: &RecordedPlan, node: &RecordedNode, nodes: &[NodeReview]) -> Opt
             let moves = |input: Option<usize>| input.is_none_or(|input| plan.nodes[input].is_exchange());
             match (moves(probe), moves(build), join.kind) {
                 (true, false, _) => of(build),
-                (true, true, Some(JoinKind::FullOuter)) => Some(Layout::Random),
+                (true, true, Some(JoinKind::FullOuter)) => Some(Distribution::Random),
                 (true, true, Some(kind)) if kind.keeps_right() => of(build),
                 _ => of(probe),
             }
@@ -99,8 +102,12 @@ fn cut_fragments(review: &mut Review) {
 /// A join's probe and build inputs as its cost saw them: below the exchanges that its mode then added.
 pub(super) fn sides(plan: &RecordedPlan, join: usize) -> [Option<usize>; 2] {
     let node = &plan.nodes[join];
-    let mode = node.as_join().and_then(|join| join.mode);
+    let mode = node.as_join().and_then(RecordedJoin::planned_mode);
+    let is_switched = node.as_join().is_some_and(|join| join.switched_to_broadcast);
     let below = |input: usize| {
+        if is_switched {
+            return plan.below_exchanges(input);
+        }
         plan.nodes[input].first_input.filter(|_| plan.nodes[input].is_exchange()).unwrap_or(input)
     };
     let probe =
@@ -108,10 +115,20 @@ pub(super) fn sides(plan: &RecordedPlan, join: usize) -> [Option<usize>; 2] {
     [probe, node.other_inputs.first().copied().map(below)]
 }
 
-/// The scan that a node is, but for exchanges.
+/// The scan that a node is, but for exchanges, filters and the joins that apply its deletes.
 pub(super) fn lone_scan(plan: &RecordedPlan, at: usize) -> Option<&RecordedScan> {
-    let mut descent = std::iter::successors(Some(at), |&at| plan.nodes[at].first_input);
-    plan.nodes[descent.find(|&at| !plan.nodes[at].is_exchange())?].as_scan()
+    let mut descent =
+        std::iter::successors(Some(&plan.nodes[at]), |node| Some(&plan.nodes[node.first_input?]));
+    let passes_on = |node: &RecordedNode| {
+        node.is_exchange()
+            || node.op == RecordedOp::Filter
+            || node.as_join().is_some_and(|join| join.is_internal)
+    };
+    match &descent.find(|node| !passes_on(node))?.op {
+        RecordedOp::Scan(scan) => Some(scan),
+        RecordedOp::Reused(scans) if scans.len() == 1 => scans.first(),
+        _ => None,
+    }
 }
 
 /// A node, the node that reads it, and so on up to the root.
@@ -119,7 +136,7 @@ pub(super) fn upward(review: &Review, at: usize) -> impl Iterator<Item = usize> 
     std::iter::successors(Some(at), |&at| review.nodes[at].parent)
 }
 
-/// Whether two printed names may be one. Impala prints a name as the query spelled it, with or without qualifiers.
+/// Whether two printed names may be one. An engine prints a name as the query spelled it, with or without qualifiers.
 pub(super) fn names_match(a: &str, b: &str) -> bool {
     a.rsplit('.').zip(b.rsplit('.')).all(|(a, b)| a.eq_ignore_ascii_case(b))
 }

@@ -1,10 +1,11 @@
-//! The bytes that a recorded plan sends and builds, by Impala's estimates.
+//! The bytes that a recorded plan sends and builds, by the engine's estimates.
 
+use planner_core::distribution::Distribution;
 use planner_core::internal::tuples::TUPLE_OVERHEAD;
 use planner_core::plan::JoinMode;
 
 use super::structure::sides;
-use crate::model::{Distribution, Figure, Layout, NodeReview, RecordedOp, Review};
+use crate::model::{Figure, JoinAlgorithm, NodeReview, RecordedOp, Review, Routing};
 
 /// A node's bytes as an exchange would send them.
 pub(super) fn estimated_bytes(node: &NodeReview) -> Option<Figure> {
@@ -19,17 +20,19 @@ pub(super) fn add_up(review: &mut Review) {
     for at in 0..review.nodes.len() {
         let reader =
             if review.plan.nodes[at].is_exchange() { review.nodes[at].parent.unwrap_or(at) } else { at };
-        let is_single = review.nodes[reader].layout == Some(Layout::Single);
+        let is_single = review.nodes[reader].layout == Some(Distribution::Single);
         let hosts = if is_single { Some(1.0) } else { review.nodes[reader].hosts.map(f64::from) };
-        let bytes_of = |at: usize| estimated_bytes(&review.nodes[at]).map(|bytes| bytes.value);
+        let bytes_of = |at: usize| {
+            estimated_bytes(&review.nodes[at]).map(|bytes| bytes.value).or(review.plan.nodes[at].bytes)
+        };
         match &review.plan.nodes[at].op {
             RecordedOp::Exchange(distribution) => {
-                let copies = if *distribution == Some(Distribution::Broadcast) { hosts } else { Some(1.0) };
+                let copies = if *distribution == Some(Routing::Broadcast) { hosts } else { Some(1.0) };
                 let sent = bytes_of(at).zip(copies).map(|(bytes, copies)| bytes * copies);
                 network = network.zip(sent).map(|(sum, sent)| sum + sent);
                 review.nodes[at].network_bytes = sent;
             }
-            RecordedOp::Join(join) => {
+            RecordedOp::Join(join) if join.algorithm != JoinAlgorithm::Merge => {
                 let build = sides(&review.plan, at)[1].and_then(bytes_of);
                 let over_hosts =
                     |share: fn(f64, f64) -> f64| build.zip(hosts).map(|(build, hosts)| share(build, hosts));

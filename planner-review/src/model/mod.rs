@@ -1,39 +1,69 @@
-//! A plan as Impala printed it, and what a review makes of it, as plain data.
+//! A plan as an engine recorded it, and what a review makes of it, as plain data.
 
 mod figure;
+mod measured;
 mod review;
 
-pub use figure::Figure;
-pub use review::{
-    BetterPlan, Evidence, Finding, FindingCode, Layout, NodeReview, Replay, Review, ReviewedFragment,
-    Severity,
-};
+use std::sync::Arc;
 
+use planner_core::Engine;
 use planner_core::plan::{JoinKind, JoinMode};
 
-/// One plan of an EXPLAIN, a profile or an execution summary. What the text does not show is `None`.
+pub use self::figure::Figure;
+pub use self::measured::{Application, Execution, Failure, FilterRun, Measured, Outcome, Timing};
+pub use self::review::{
+    BetterPlan, Evidence, Finding, FindingCode, NodeReview, Replay, Review, ReviewedFragment, Severity,
+};
+
+/// The engine that recorded a plan.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Recorder {
+    /// Apache Impala.
+    #[default]
+    Impala,
+    /// Apache Spark, with or without an accelerator such as Photon.
+    Spark,
+}
+
+/// One plan of an EXPLAIN, a profile, a summary or an event log. What the input does not show is `None`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RecordedPlan {
-    /// The nodes, each after its inputs, so the last is the root. A cut-off text can leave several trees.
+    /// The engine that recorded it.
+    pub recorder: Recorder,
+    /// The nodes, each after its inputs, so the last is the root. Subqueries that run on their own, and a cut-off
+    /// text, make several trees.
     pub nodes: Vec<RecordedNode>,
-    /// The line of the input on which its first node stands, from 1; `None` in a JSON profile.
+    /// The line of the input on which its first node stands, from 1; `None` in a JSON profile or a log.
     pub line: Option<usize>,
-    /// The tables that its header lists as lacking statistics, or as having corrupt ones.
+    /// The tables that it lists as lacking statistics, or as having corrupt ones.
     pub tables_without_stats: Vec<String>,
-    /// Whether it shows `JOIN BUILD` sinks, as only a plan made with `mt_dop` does.
-    pub has_join_builds: bool,
     /// Whether nodes are missing, from the plan or from its summary.
     pub is_cut_off: bool,
-    /// Whether it is from a finished query's profile that ends before the counters of all instances.
-    pub lacks_counters: bool,
+    /// What its reader could not make out, in sentences.
+    pub caveats: Vec<String>,
     /// The query.
     pub sql: Option<String>,
-    /// The query options that the text shows to be set, as name and value.
+    /// The options that the input shows to be set, as name and value. A later one overrides an earlier one.
     pub options: Vec<(String, String)>,
-    /// Impala's major and minor version.
+    /// The engine's major and minor version.
     pub version: Option<(u32, u32)>,
+    /// A description to replay it by, in place of the one for that version. One of another dialect is ignored.
+    pub engine: Option<Arc<Engine>>,
+    /// The hosts of the cluster, where the nodes do not show their own.
+    pub hosts: Option<u32>,
+    /// The least memory of a process that holds a broadcast.
+    pub memory_bytes: Option<f64>,
     /// How the query ended, if it ran.
     pub outcome: Option<Outcome>,
+    /// How long it ran.
+    pub seconds: Option<f64>,
+    /// Where that time went.
+    pub timings: Vec<Timing>,
+    /// In a log, which query it is.
+    pub execution: Option<Execution>,
+    /// In a log, the run that it is part of.
+    pub application: Option<Arc<Application>>,
 }
 
 impl RecordedPlan {
@@ -43,9 +73,31 @@ impl RecordedPlan {
         descent.last().unwrap_or(root)..=root
     }
 
-    /// The scans at and below a node, from the leftmost on.
+    /// The scans at and below a node, from the leftmost on, with those of the subplans that it reuses.
     pub fn scans(&self, root: usize) -> impl Iterator<Item = &RecordedScan> {
-        self.nodes[self.subtree(root)].iter().filter_map(RecordedNode::as_scan)
+        self.nodes[self.subtree(root)].iter().flat_map(|node| match &node.op {
+            RecordedOp::Scan(scan) => std::slice::from_ref(scan),
+            RecordedOp::Reused(scans) => scans,
+            _ => &[],
+        })
+    }
+
+    /// The first node at or below one that is no exchange.
+    pub(crate) fn below_exchanges(&self, at: usize) -> usize {
+        let sender = |&at: &usize| self.nodes[at].first_input.filter(|_| self.nodes[at].is_exchange());
+        std::iter::successors(Some(at), sender).last().unwrap_or(at)
+    }
+
+    /// The value of an option that the input shows to be set.
+    pub fn option(&self, name: &str) -> Option<&str> {
+        let (_, value) = self.options.iter().rfind(|(known, _)| known == name)?;
+        Some(&**value).filter(|value| !value.is_empty())
+    }
+
+    /// For a query of a log, its share of the time in which any query ran.
+    pub fn share_of_log(&self) -> Option<f64> {
+        let all = Some(self.application.as_ref()?.seconds).filter(|&all| all > 0.0)?;
+        Some(self.execution.as_ref()?.seconds / all)
     }
 
     /// Whether any node has measured rows.
@@ -54,21 +106,10 @@ impl RecordedPlan {
     }
 }
 
-/// How a query ended.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Outcome {
-    /// It ran to its end.
-    Finished,
-    /// It was still running, so its counts are lower bounds.
-    Unfinished,
-    /// It failed or was cancelled, with this status. Its counts are lower bounds.
-    Failed(String),
-}
-
 /// One numbered operator.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RecordedNode {
-    /// Its printed number.
+    /// Its printed number, or else one that its reader gave it.
     pub id: usize,
     /// Its line without the number, such as `HASH JOIN [INNER JOIN, BROADCAST]`.
     pub title: String,
@@ -82,10 +123,16 @@ pub struct RecordedNode {
     pub details: Vec<String>,
     /// The estimate that joins were planned with, before any allowance for runtime filters.
     pub rows: Option<Figure>,
-    /// Whether the text says that Impala had no estimate, as opposed to not showing one.
+    /// Whether the text says that the engine had no estimate, as opposed to not showing one.
     pub rows_unavailable: bool,
     /// The average bytes of a row.
     pub row_size: Option<Figure>,
+    /// The estimated bytes of all rows, where the engine gives them in place of a row size.
+    pub bytes: Option<f64>,
+    /// The columns of a row, where the engine gives no size for one.
+    pub columns: Option<u32>,
+    /// For an exchange, the partitions that it makes.
+    pub partitions: Option<u32>,
     /// The tuples in a row.
     pub tuples: Option<u32>,
     /// Its hosts, which only Impala 2.8 and earlier print for each node.
@@ -96,6 +143,8 @@ pub struct RecordedNode {
     pub has_predicates: bool,
     /// The numbers of the runtime filters that it makes, if it is a join, or applies, if it is a scan.
     pub runtime_filters: Vec<u32>,
+    /// For a scan, what each of those did.
+    pub filter_runs: Vec<FilterRun>,
     /// The header of the fragment whose top node it is.
     pub fragment: Option<FragmentHeader>,
     /// What was measured.
@@ -134,10 +183,10 @@ impl RecordedNode {
 pub enum RecordedOp {
     /// Reads a table.
     Scan(RecordedScan),
-    /// A hash join or a nested-loop join.
+    /// Joins two inputs.
     Join(RecordedJoin),
     /// Moves rows between fragments, in a way that the text may not show.
-    Exchange(Option<Distribution>),
+    Exchange(Option<Routing>),
     /// One step of an aggregation.
     Aggregate {
         /// The grouping keys.
@@ -161,6 +210,8 @@ pub enum RecordedOp {
     Empty,
     /// Runs its second input once for each row of its first.
     Subplan,
+    /// Reads the rows of a subplan that is listed elsewhere, and has these scans.
+    Reused(Vec<RecordedScan>),
     /// Any other operator.
     #[default]
     Other,
@@ -181,6 +232,8 @@ pub struct RecordedScan {
     pub bytes_in_stats: Option<f64>,
     /// Whether its own lines show that a row count or a column's statistics are missing.
     pub lacks_stats: bool,
+    /// Whether it reads something other than a table of the catalog, such as a path, a cache or a delete file.
+    pub is_derived: bool,
 }
 
 impl RecordedScan {
@@ -193,19 +246,51 @@ impl RecordedScan {
 /// A recorded join.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RecordedJoin {
-    /// Whether it is a hash join.
-    pub is_hash: bool,
+    /// How it finds the matches.
+    pub algorithm: JoinAlgorithm,
     /// Which rows it returns.
     pub kind: Option<JoinKind>,
     /// How its inputs meet; `None` in a single-node plan, or if it is a mode that the model lacks.
     pub mode: Option<JoinMode>,
-    /// The hashed equalities, each as probe side and build side.
+    /// The equalities that it hashes or merges by, each as probe side and build side.
     pub keys: Vec<[String; 2]>,
+    /// For each side, the positions of the scans that its keys come from; empty if that is not known of all.
+    pub key_scans: [Vec<usize>; 2],
+    /// Whether it was planned as partitioned, and became a broadcast only after its inputs were shuffled.
+    pub switched_to_broadcast: bool,
+    /// Whether the engine split its skewed partitions.
+    pub splits_skew: bool,
+    /// Whether the engine added it to apply a table's deletes, so that no hint reaches it.
+    pub is_internal: bool,
+}
+
+impl RecordedJoin {
+    /// Whether it finds its matches by equal keys, even if the text does not show them.
+    pub fn has_keys(&self) -> bool {
+        self.algorithm != JoinAlgorithm::NestedLoop
+    }
+
+    /// The mode for which its inputs were moved.
+    pub fn planned_mode(&self) -> Option<JoinMode> {
+        if self.switched_to_broadcast { Some(JoinMode::Partitioned) } else { self.mode }
+    }
+}
+
+/// How a join finds the matches of a row.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum JoinAlgorithm {
+    /// In a hash table of its build input.
+    #[default]
+    Hash,
+    /// By sorting both inputs. Its second input counts as the build side: the one that could be broadcast instead.
+    Merge,
+    /// By trying every row of its build input.
+    NestedLoop,
 }
 
 /// How a recorded exchange sends each row.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Distribution {
+pub enum Routing {
     /// To every instance.
     Broadcast,
     /// By the hash of these keys.
@@ -216,7 +301,7 @@ pub enum Distribution {
     Random,
 }
 
-impl Distribution {
+impl Routing {
     /// The name in JSON files.
     pub fn name(&self) -> &'static str {
         match self {
@@ -239,25 +324,6 @@ pub struct FragmentHeader {
     pub hosts: Option<u32>,
     /// Its instances on all hosts together.
     pub instances: Option<u32>,
-}
-
-/// What a profile says of one node.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Measured {
-    /// The rows of all instances together; for a broadcast exchange, those of one copy.
-    pub rows: Option<f64>,
-    /// The hosts that it ran on.
-    pub hosts: Option<u32>,
-    /// Its instances.
-    pub instances: Option<u32>,
-    /// The rows of the instance that returned most.
-    pub busiest_rows: Option<f64>,
-    /// The mean and the longest time of an instance, in seconds.
-    pub seconds: Option<(f64, f64)>,
-    /// The most memory that an instance took, with a join's build.
-    pub peak_bytes: Option<f64>,
-    /// For an exchange, the bytes sent to all receivers, before compression.
-    pub sent_bytes: Option<f64>,
-    /// Whether it wrote to disk for lack of memory.
-    pub spilled: bool,
+    /// Whether they were adjusted to its processing cost.
+    pub is_adjusted: bool,
 }

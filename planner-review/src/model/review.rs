@@ -1,17 +1,25 @@
 //! What a review makes of a recorded plan.
 
-use planner_core::QueryOptions;
+use std::sync::Arc;
+
+use planner_core::distribution::Distribution;
 use planner_core::plan::{Decision, Totals};
+use planner_core::{Engine, QueryOptions};
 
 use super::{Figure, RecordedPlan};
+use crate::advice::Pricing;
 
 /// A recorded plan, replayed through the cost model and judged.
 #[derive(Clone, Debug, Default)]
 pub struct Review {
     /// The plan as it was read.
     pub plan: RecordedPlan,
+    /// The description of the engine, in the version that recorded it.
+    pub engine: Arc<Engine>,
     /// The options that it was replayed with.
     pub options: QueryOptions,
+    /// How that version priced a join.
+    pub(crate) pricing: Pricing,
     /// What follows for each of the plan's nodes, at the same positions.
     pub nodes: Vec<NodeReview>,
     /// The fragments, senders before their receivers.
@@ -26,6 +34,23 @@ pub struct Review {
     pub caveats: Vec<String>,
     /// A plan for the same query that moves fewer bytes.
     pub better_plan: Option<BetterPlan>,
+}
+
+impl Review {
+    /// Whether the engine chooses a join's mode by cost, so that its choice can be checked against its estimates.
+    pub fn is_replayed(&self) -> bool {
+        self.plan.advice().threshold.is_none()
+    }
+
+    /// Whether the run was timed, and long enough for the shares of its time to mean something.
+    pub fn is_timed(&self) -> bool {
+        crate::analyze::time::longest(&self.plan).is_some()
+    }
+
+    /// The worst finding, if it is worth acting on.
+    pub fn worst_problem(&self) -> Option<&Finding> {
+        self.findings.first().filter(|finding| finding.severity == Severity::Problem)
+    }
 }
 
 /// What follows for one node from the plan around it.
@@ -46,24 +71,13 @@ pub struct NodeReview {
     /// Its instances on all hosts together.
     pub instances: Option<u32>,
     /// How its rows lie across its instances.
-    pub layout: Option<Layout>,
+    pub layout: Option<Distribution<String>>,
     /// For a join of a distributed plan, what the cost model makes of it.
     pub replay: Option<Replay>,
     /// For a join, the estimated bytes of its build input on each host.
     pub build_bytes_per_host: Option<f64>,
     /// For an exchange, the estimated bytes that it delivers to all receivers together.
     pub network_bytes: Option<f64>,
-}
-
-/// How rows lie across a fragment's instances.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Layout {
-    /// There is one instance.
-    Single,
-    /// In no known way.
-    Random,
-    /// By the hash of these keys.
-    Hash(Vec<String>),
 }
 
 /// The nodes between exchanges.
@@ -101,13 +115,15 @@ pub struct Replay {
 /// Where a size comes from, from the most trustworthy to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Evidence {
+    /// The engine measured it.
+    ActualBytes,
     /// Measured rows times the plan's row size.
     ActualRows,
-    /// Impala's estimate.
+    /// The engine's estimate.
     Estimate,
     /// Measured rows times a row size that had to be assumed.
     AssumedRowSize,
-    /// Impala's estimate over a table without statistics.
+    /// The engine's estimate over a table without statistics.
     BlindEstimate,
     /// The size of the files that are scanned.
     FileSize,
@@ -117,6 +133,7 @@ impl Evidence {
     /// The name in JSON files.
     pub fn name(self) -> &'static str {
         match self {
+            Self::ActualBytes => "actual_bytes",
             Self::ActualRows => "actual_rows",
             Self::Estimate => "estimate",
             Self::AssumedRowSize => "assumed_row_size",
@@ -125,7 +142,7 @@ impl Evidence {
         }
     }
 
-    /// Whether the size is a guess, rather than derived from what Impala measured or estimated.
+    /// Whether the size is a guess, rather than derived from what the engine measured or estimated.
     pub fn is_guess(self) -> bool {
         self > Self::Estimate
     }
@@ -148,6 +165,10 @@ pub struct Finding {
     pub advice: String,
     /// Statements or parts of statements to paste.
     pub paste: Vec<String>,
+    /// The time that is at stake: that of its nodes, and at most what a cure can save.
+    pub seconds: Option<f64>,
+    /// That time as a share of the run, from 0 to 1.
+    pub share: Option<f64>,
 }
 
 /// The kinds of [`Finding`].
@@ -165,6 +186,18 @@ pub enum FindingCode {
     MissingStats,
     /// One instance does far more than the others.
     Skew,
+    /// A build side is too large, and the join's mode cannot help it.
+    LargeBuild,
+    /// A join without an equality tries every pair of rows of two large inputs.
+    NestedLoop,
+    /// A costly join comes before a selective one.
+    JoinOrder,
+    /// A node writes to disk for lack of memory.
+    Spill,
+    /// A scan starts without a runtime filter.
+    LateFilter,
+    /// A scan waits for a runtime filter that drops nothing.
+    UselessFilter,
 }
 
 impl FindingCode {
@@ -176,6 +209,12 @@ impl FindingCode {
         Self::ExplodingJoin,
         Self::MissingStats,
         Self::Skew,
+        Self::LargeBuild,
+        Self::NestedLoop,
+        Self::JoinOrder,
+        Self::Spill,
+        Self::LateFilter,
+        Self::UselessFilter,
     ];
 
     /// The name in JSON files, such as `wrong_mode`.
@@ -187,6 +226,12 @@ impl FindingCode {
             Self::ExplodingJoin => "exploding_join",
             Self::MissingStats => "missing_stats",
             Self::Skew => "skew",
+            Self::LargeBuild => "large_build",
+            Self::NestedLoop => "nested_loop",
+            Self::JoinOrder => "join_order",
+            Self::Spill => "spill",
+            Self::LateFilter => "late_filter",
+            Self::UselessFilter => "useless_filter",
         }
     }
 }
@@ -215,6 +260,6 @@ impl Severity {
 pub struct BetterPlan {
     /// How the two compare, in a sentence.
     pub comparison: String,
-    /// The query, hinted so that Impala follows it.
+    /// The query, hinted so that the engine follows it.
     pub sql: String,
 }

@@ -71,7 +71,7 @@ impl Session {
         Some(self.vary_plans(source, planner_review::read_plans(source.text()).ok()?, variation))
     }
 
-    fn vary_plans(
+    pub(crate) fn vary_plans(
         &self,
         source: &Source,
         plans: Vec<RecordedPlan>,

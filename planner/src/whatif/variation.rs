@@ -30,7 +30,8 @@ impl Variation {
         let name = if name.contains('.') { name.to_owned() } else { name.to_lowercase() };
         let quantity = name.rsplit('.').next().unwrap_or_default().to_lowercase();
         let steps_in_one = if FRACTIONAL.contains(&&*quantity) { STEPS_IN_ONE } else { 1.0 };
-        let is_size = ["bytes", "size", "length", "mem_limit"].iter().any(|word| quantity.contains(word));
+        let is_size =
+            ["bytes", "size", "length", "mem_limit", "threshold"].iter().any(|word| quantity.contains(word));
         let step = |text: &str| {
             let size = || parse_bytes(text).filter(|_| is_size).map(|bytes| bytes as f64);
             let number = parse_number(text).or_else(size);

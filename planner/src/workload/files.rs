@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use planner_io::is_json;
+use planner_review::EventLog;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::mistaken::{self, Kind};
@@ -32,6 +33,7 @@ impl Wanted {
                 Err(error) => error.kind() != ErrorKind::TooLarge,
             },
             (Self::Queries, _) => false,
+            (Self::RecordedPlans, "json") if EventLog::at(file).is_some() => true,
             (Self::RecordedPlans, "json") => !Source::read_query(file).is_ok_and(|source| {
                 matches!(mistaken::kind(source.text()), Some(Kind::Catalog | Kind::Graph | Kind::StoredPlan))
             }),
@@ -41,8 +43,7 @@ impl Wanted {
 
     /// Whether a folder is one input, as Spark's rolling event log is.
     fn is_whole(self, folder: &Path) -> bool {
-        let name = folder.file_name().unwrap_or_default().to_string_lossy();
-        matches!(self, Self::RecordedPlans) && name.starts_with("eventlog_v2_")
+        matches!(self, Self::RecordedPlans) && EventLog::at(folder).is_some()
     }
 }
 
@@ -56,7 +57,7 @@ fn is_graph(text: &str) -> bool {
 
 /// The path itself, or for a folder the wanted files in and below it, in name order. Hidden ones are left out.
 pub(super) fn files(path: PathBuf, wanted: Wanted) -> Vec<Result<PathBuf>> {
-    if !path.is_dir() {
+    if !path.is_dir() || EventLog::at(&path).is_some() {
         return vec![Ok(path)];
     }
     let is_shown =

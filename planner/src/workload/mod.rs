@@ -5,12 +5,15 @@ mod results;
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use itertools::Either;
+use planner_review::EventLog;
 
 use self::files::{Wanted, files};
 pub use self::results::Results;
+use crate::recorded::{self, Input};
 use crate::{BoundQuery, QuerySummary, Result, ReviewedPlan, Session, Source, Variation, WhatIf};
 
 /// Files and folders to work through.
@@ -28,14 +31,14 @@ pub struct Workload {
     paths: Vec<PathBuf>,
     keep_going: bool,
     threads: Option<NonZeroUsize>,
-    progress: Box<dyn Fn(u64, u64) + Send + Sync>,
+    progress: Arc<dyn Fn(u64, u64) + Send + Sync>,
 }
 
 impl Workload {
     /// Each path is a file, `-` for standard input, or a folder, which stands for the fitting files in and below it.
     pub fn new(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
         let paths = paths.into_iter().map(Into::into).collect();
-        Self { paths, keep_going: false, threads: None, progress: Box::new(|_, _| ()) }
+        Self { paths, keep_going: false, threads: None, progress: Arc::new(|_, _| ()) }
     }
 
     /// Whether results go on after an error. If not, a file with a bad statement gives only its first error.
@@ -48,9 +51,10 @@ impl Workload {
         Self { threads: threads.into(), ..self }
     }
 
-    /// `progress` is told the steps that are done, and the steps that are known so far.
+    /// `progress` is told the steps that are done, and the steps that are known so far. Those of a lone event log are
+    /// its bytes.
     pub fn with_progress(self, progress: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
-        Self { progress: Box::new(progress), ..self }
+        Self { progress: Arc::new(progress), ..self }
     }
 
     /// Binds each query of the `.sql`, `.hql` and graph files, and gives it to `work`.
@@ -80,14 +84,24 @@ impl Workload {
 
     /// Reviews each plan of the plans, profiles and logs.
     pub fn reviews(self, session: &Session) -> Results<'_, ReviewedPlan> {
-        let open = |path: &Path| Ok(session.review_file(path)?.into_iter().map(Ok).collect());
+        let progress = self.log_progress();
+        let open = move |path: &Path| {
+            Ok(session.review_with_progress(path, &*progress)?.into_iter().map(Ok).collect())
+        };
         self.run(session, Wanted::RecordedPlans, open, Ok)
     }
 
     /// Varies each query, and each recorded plan in a file that is named itself.
     pub fn what_ifs<'a>(self, session: &'a Session, variation: &'a Variation) -> Results<'a, WhatIf> {
-        let open = |path: &Path| {
-            let source = Source::read(path)?;
+        let progress = self.log_progress();
+        let open = move |path: &Path| {
+            let source = match recorded::open(path, &*progress)? {
+                Input::Text(source) => source,
+                Input::Log(source, plans) => {
+                    let answers = session.vary_plans(&source, plans, variation)?;
+                    return Ok(answers.into_iter().map(|answer| Ok(Either::Right(answer))).collect());
+                }
+            };
             let queries = session.bind_each(&source);
             if queries.iter().all(Result::is_err)
                 && let Some(answers) = session.what_if_recorded(&source, variation)
@@ -97,6 +111,13 @@ impl Workload {
             Ok(queries.into_iter().map(|query| query.map(Either::Left)).collect())
         };
         self.run(session, Wanted::Queries, open, |job| job.either(|query| query.what_if(variation), Ok))
+    }
+
+    fn log_progress(&self) -> Arc<dyn Fn(u64, u64) + Send + Sync> {
+        match &self.paths[..] {
+            [path] if EventLog::at(path).is_some() => self.progress.clone(),
+            _ => Arc::new(|_, _| ()),
+        }
     }
 
     fn run<'a, J: Send + 'a, T: Send + 'a>(

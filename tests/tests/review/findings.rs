@@ -195,3 +195,24 @@ fn a_plan_without_sizes_is_not_called_healthy() {
     let text = Vec::from_iter(HEALTHY.explain().lines().filter(|line| !line.contains("size="))).join("\n");
     assert_opens_with(&text, &["cannot tell", "EXPLAIN_LEVEL=2"]);
 }
+
+#[test]
+fn icebergs_deletes_get_no_advice() {
+    let text = TwoTables::broadcast(10, ["90.00M", "80.00M", "90.00M"])
+        .explain()
+        .replace("HASH JOIN [INNER", "DELETE EVENTS HASH JOIN [LEFT ANTI")
+        .replace("shop.dim d", "shop.fact-EQUALITY-DELETE-01 d")
+        .replace("size=9.00GB", "size=9.00GB\n|     columns missing stats: k");
+    let output = printed(&review(&text));
+    assert!(!output.contains("COMPUTE STATS") && !output.contains("SHUFFLE"), "{output}");
+}
+
+#[test]
+fn a_plan_that_deletes_is_whole() {
+    let text = HEALTHY.explain().replace("04:EXCHANGE [UNPARTITIONED]", "04:EXCHANGE [HASH(f.k)]");
+    let below = text.split_once("PLAN-ROOT SINK").unwrap().1;
+    assert!(review(below).plan.is_cut_off);
+    assert!(
+        !review(&format!("BUFFERED DELETE FROM ICEBERG [shop.fact-POSITION-DELETE]{below}")).plan.is_cut_off
+    );
+}

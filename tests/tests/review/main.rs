@@ -4,6 +4,9 @@ mod findings;
 mod reader;
 mod replay;
 mod samples;
+mod spark_explain;
+mod spark_log;
+mod time;
 
 use planner_io::write_review_text;
 use planner_review::{RecordedPlan, Review, read_plans, recorded_options};

@@ -184,7 +184,7 @@ fn reads_a_join_build_in_the_tree() {
             "|--03",
             "|--F09:PLAN FRAGMENT [RANDOM] hosts=3 instances=3\n|  JOIN BUILD\n|  |\n|  03",
         ));
-    assert_eq!((&*tree(&plan), plan.has_join_builds), ("4(2(0 3(1)))", true));
+    assert_eq!((&*tree(&plan), plan.option("mt_dop").is_some()), ("4(2(0 3(1)))", true));
 }
 
 #[test]
@@ -249,7 +249,7 @@ fn a_summary_joins_its_plan_or_stands_alone() {
     }
     let plan = read(&profile);
     assert_eq!(plan.sql.as_deref(), Some("select *\nfrom fact f join dim d on f.k = d.k"));
-    assert_eq!((plan.outcome, plan.lacks_counters), (Some(Outcome::Finished), true));
+    assert_eq!((plan.outcome, plan.caveats[0].contains("counters")), (Some(Outcome::Finished), true));
 }
 
 #[test]

@@ -111,3 +111,35 @@ fn joins_can_be_replayed_on_another_cluster() {
     };
     assert_eq!([flips("hosts"), flips("mt_dop")], [[6.0], [9.0]]);
 }
+
+#[test]
+fn a_plan_is_priced_as_its_version_did() {
+    // L/R = 3.5 on 3 hosts. Before 2.8, 3 R < L + R; since then, 6 R > L + 2 R.
+    let on = |version: &str, text: &str| {
+        agrees(&format!("Server version: impalad version {version}-RELEASE\n{text}"))
+    };
+    let text = TwoTables::broadcast(3, ["3.50M", "1.00M", "1"]).explain();
+    assert_eq!(
+        ["2.7.0", "2.8.0", "4.5.0"].map(|version| on(version, &text)),
+        [Some(true), Some(false), Some(false)]
+    );
+    assert_eq!(on("5.0.0", &format!("SET broadcast_cost_scale_factor=0.5;\n{text}")), Some(true));
+    // L/R = 20 at 9 instances a host. In 3.4 each has its own copy, 54 R; in 4.0 they share, 12 R.
+    let text =
+        TwoTables::partitioned(3, ["20.00M", "1.00M", "1"]).explain().replace("instances=3", "instances=27");
+    let text = format!("SET mt_dop=9;\n{text}");
+    assert_eq!(["3.4.0", "4.0.0"].map(|version| on(version, &text)), [Some(true), Some(false)]);
+    let engine = |text: &str| review(text).engine.name.clone();
+    assert_eq!(engine(&text.replace("cardinality=1\n", "cardinality=1(filtered from 9)\n")), "impala-4.5");
+    assert_eq!(engine(&text), "impala-4.0");
+}
+
+#[test]
+fn instances_that_processing_cost_set_are_no_mt_dop() {
+    let text =
+        TwoTables::broadcast(3, ["9.00M", "1.00M", "1"]).explain().replace("|--03", "|--JOIN BUILD\n|  03");
+    let parallel = text.replace("instances=3", "instances=27");
+    assert_eq!(agrees(&parallel), Some(false));
+    assert_eq!(agrees(&format!("SET compute_processing_cost=true;\n{parallel}")), Some(true));
+    assert_eq!(agrees(&text.replace("instances=3", "instances=27 (adjusted from 3)")), Some(true));
+}

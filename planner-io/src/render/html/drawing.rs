@@ -66,7 +66,7 @@ fn write_card(card: &Card<'_>, remarks: &Remarks<'_>, out: &mut impl Write) -> i
     let Card { node, x, y, .. } = *card;
     let (class, title) = match &node.op {
         Op::Scan { table, alias } => ("scan", scan_title(table, alias)),
-        Op::HashJoin(join) | Op::NestedLoopJoin(join) => {
+        Op::HashJoin(join) | Op::MergeJoin(join) | Op::NestedLoopJoin(join) => {
             let kind = join.kind.replace("null_aware_left", "null-aware").replace('_', " ");
             let mode = join.mode.as_deref().unwrap_or_default();
             let class =

@@ -74,7 +74,9 @@ fn write_node<'a>(
             writeln!(out, "<h3>By Impala's estimates</h3>")?;
         }
         writeln!(out, "<p>The join of <b>{}</b>: {}.</p>", escaped(&join.name()), escaped(&join.verdict()))?;
-        if let Op::HashJoin(Join { decision: Some(decision), .. }) = &node.op {
+        if let Op::HashJoin(Join { decision: Some(decision), .. })
+        | Op::MergeJoin(Join { decision: Some(decision), .. }) = &node.op
+        {
             write_cost_bars(decision, out)?;
         }
         write_table(join.lines().iter().map(|(label, text)| (*label, &**text)), out)?;

@@ -2,6 +2,7 @@
 
 use super::origins::Origin;
 use super::{ALARM_BYTES, Weighed, problem, statistics};
+use crate::advice::fill;
 use crate::analyze::hindsight::{Hindsight, lacks_stats};
 use crate::analyze::{phrases, snippets};
 use crate::model::{Finding, FindingCode, RecordedNode, RecordedOp, Review, Severity};
@@ -43,11 +44,14 @@ pub(super) fn finding(origin: &Origin, review: &Review, hindsight: &Hindsight) -
     let stale = review.plan.scans(origin.node).filter(|_| needs_cure && cure != Cure::Hint);
     let finding = Finding {
         severity: if is_problem { Severity::Problem } else { Severity::Note },
-        cause: node.as_scan().and_then(statistics::outgrown).or(Some(cause.to_owned())),
-        paste: Vec::from_iter(snippets::compute_stats(stale)),
+        cause: node
+            .as_scan()
+            .and_then(statistics::outgrown)
+            .or_else(|| Some(fill(cause, &[("engine", review.plan.advice().name)]))),
+        paste: Vec::from_iter(snippets::compute_stats(review, stale)),
         ..problem(FindingCode::Misestimate, origin.node, message(origin, review, hindsight), advice)
     };
-    Weighed { finding, weight: if is_problem { bytes } else { origin.counts.factor() } }
+    Weighed::new(finding, if is_problem { bytes } else { origin.counts.factor() })
 }
 
 /// Such as `scan 01 (db.t) was estimated at 10 rows (derived) and returned 5.00M (measured)`.
@@ -88,26 +92,27 @@ fn diagnose(review: &Review, node: &RecordedNode, is_too_low: bool) -> (&'static
             ("the table's row count is out of date.", Cure::RefreshRowCount)
         }
         RecordedOp::Scan(_) => (
-            "the statistics are out of date, or the predicates keep another share than Impala assumes.",
+            "the statistics are out of date, or the predicates keep another share than {engine} assumes.",
             Cure::RefreshOrHint,
         ),
-        RecordedOp::Aggregate { keys, .. } if !is_too_low && keys.len() > 1 && !node.has_predicates => {
-            ("Impala multiplies the keys' distinct counts, though few of the combinations occur.", Cure::Hint)
-        }
+        RecordedOp::Aggregate { keys, .. } if !is_too_low && keys.len() > 1 && !node.has_predicates => (
+            "{engine} multiplies the keys' distinct counts, though few of the combinations occur.",
+            Cure::Hint,
+        ),
         RecordedOp::Aggregate { .. } if !node.has_predicates => (
-            "Impala takes the groups from the keys' distinct counts in the whole table.",
+            "{engine} takes the groups from the keys' distinct counts in the whole table.",
             Cure::RefreshOrHint,
         ),
         RecordedOp::Join(_) if is_too_low => {
             ("the join keys repeat more than their distinct counts suggest.", Cure::RefreshOrHint)
         }
         RecordedOp::Join(join) if join.keys.len() > 1 => (
-            "Impala tends to size a join by its most selective key alone, and this one has several.",
+            "{engine} tends to size a join by its most selective key alone, and this one has several.",
             Cure::Hint,
         ),
         RecordedOp::Join(_) => {
             ("fewer keys find a match than their distinct counts suggest.", Cure::RefreshOrHint)
         }
-        _ => ("its conditions keep another share of the rows than Impala assumes.", Cure::RefreshOrHint),
+        _ => ("its conditions keep another share of the rows than {engine} assumes.", Cure::RefreshOrHint),
     }
 }

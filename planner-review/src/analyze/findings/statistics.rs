@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use super::{ALARM_BYTES, Weighed, problem};
 use crate::analyze::hindsight::lacks_stats;
-use crate::analyze::phrases;
 use crate::analyze::structure::names_match;
+use crate::analyze::{phrases, snippets};
 use crate::model::{Finding, FindingCode, RecordedPlan, RecordedScan, Review, Severity};
 
 /// Statistics are out of date if a scan reads this many times the bytes that they were computed on.
@@ -43,17 +43,17 @@ pub(super) fn find(review: &Review) -> Vec<Weighed> {
             }
             _ => (Severity::Problem, "compute them: the joins' order, sides and modes all depend on them."),
         };
-        let paste = vec![format!("COMPUTE STATS {table};")];
+        let paste = Vec::from_iter(snippets::gather_statistics(review, table));
         let finding =
             Finding { severity, paste, ..problem(FindingCode::MissingStats, scan, message, advice) };
-        Weighed { finding, weight: file_bytes.filter(|_| severity == Severity::Problem).unwrap_or(0.0) }
+        Weighed::new(finding, file_bytes.filter(|_| severity == Severity::Problem).unwrap_or(0.0))
     });
     findings.collect()
 }
 
 fn scanned(plan: &RecordedPlan) -> impl Iterator<Item = Fault<'_>> {
     plan.nodes.iter().enumerate().filter_map(|(at, node)| {
-        let scan = node.as_scan()?;
+        let scan = node.as_scan().filter(|scan| !scan.is_derived)?;
         let message = if node.rows_unavailable || lacks_stats(plan, scan) {
             missing(&scan.table, scan.bytes)
         } else {
@@ -69,8 +69,10 @@ fn only_listed(plan: &RecordedPlan) -> impl Iterator<Item = Fault<'_>> {
     let is_scanned = |table: &str| {
         plan.nodes.iter().filter_map(|node| node.as_scan()).any(|scan| names_match(&scan.table, table))
     };
-    let tables =
-        plan.tables_without_stats.iter().filter(move |table| table.contains('.') && !is_scanned(table));
+    let tables = plan
+        .tables_without_stats
+        .iter()
+        .filter(move |table| table.contains('.') && !table.contains('-') && !is_scanned(table));
     tables.map(|table| Fault { table, scan: None, file_bytes: None, message: missing(table, None) })
 }
 

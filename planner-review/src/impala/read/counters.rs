@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use super::filters::Filters;
 use super::line::{after, field};
 use super::numbers::counter;
-use crate::model::{Distribution, Figure, RecordedNode, RecordedOp};
+use crate::model::{Figure, RecordedNode, RecordedOp, Routing};
 
 #[derive(Default)]
 pub(super) struct Counters {
     nodes: BTreeMap<usize, Sums>,
+    filters: Filters,
     /// Whether the lines are those of instances, rather than their averages.
     in_instances: bool,
     /// The node whose section this is, and how many instances the section stands for.
@@ -33,7 +35,9 @@ impl Counters {
         } else if text.starts_with("Fragment F") || text.starts_with("Coordinator Fragment") {
             (self.in_instances, self.section) = (true, None);
         } else if self.in_instances {
-            self.read_section(text).or_else(|| self.read_counter(text));
+            self.read_section(text)
+                .or_else(|| self.filters.read_heading(text))
+                .or_else(|| self.read_counter(text));
         }
     }
 
@@ -51,9 +55,14 @@ impl Counters {
 
     fn read_counter(&mut self, text: &str) -> Option<()> {
         let ((id, instances), (name, value)) = (self.section?, text.split_once(": ")?);
-        if !matches!(name, "RowsReturned" | "UncompressedRowBatchSize" | "SpilledPartitions" | "SpilledRuns")
-        {
-            return None;
+        match name {
+            "Runtime filters" => return self.filters.read_wait(id, value),
+            "Rows processed" | "Rows rejected" | "Files rejected" | "RowGroups rejected"
+            | "Splits rejected" => {
+                return self.filters.add_counter(id, name, total_and_most(value, instances)?.0);
+            }
+            "RowsReturned" | "UncompressedRowBatchSize" | "SpilledPartitions" | "SpilledRuns" => {}
+            _ => return None,
         }
         let (total, most) = total_and_most(value, instances)?;
         let sums = self.nodes.entry(id).or_default();
@@ -73,18 +82,20 @@ impl Counters {
     /// Adds the counters to what the summary says of a node, whose row count it gives as `rounded`.
     /// Returns whether all of the node's instances were there.
     pub fn apply(&self, node: &mut RecordedNode, rounded: Option<Figure>) -> bool {
+        self.filters.apply(node);
         let Some(sums) = self.nodes.get(&node.id) else { return false };
         let actual = &mut node.actual;
         (actual.spilled, actual.sent_bytes) = (sums.spilled, sums.sent_bytes);
         if sums.instances == 0 || actual.instances.is_some_and(|instances| instances > sums.instances) {
             return false;
         }
-        let is_copied = node.op == RecordedOp::Exchange(Some(Distribution::Broadcast));
+        let is_copied = node.op == RecordedOp::Exchange(Some(Routing::Broadcast));
         let rows = if is_copied { sums.busiest_rows } else { sums.rows };
         if rounded.is_none_or(|rounded| rounded.admits(rows)) {
             actual.rows = Some(rows);
         }
         (actual.instances, actual.busiest_rows) = (Some(sums.instances), Some(sums.busiest_rows));
+        actual.mean_rows = Some(sums.rows / f64::from(sums.instances));
         true
     }
 }

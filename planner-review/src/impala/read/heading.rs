@@ -5,7 +5,9 @@ use planner_core::plan::{JoinKind, JoinMode};
 
 use super::line::{after, field, items};
 use super::numbers::positive;
-use crate::model::{Distribution, FragmentHeader, RecordedJoin, RecordedNode, RecordedOp, RecordedScan};
+use crate::model::{
+    FragmentHeader, JoinAlgorithm, RecordedJoin, RecordedNode, RecordedOp, RecordedScan, Routing,
+};
 
 /// A line that is part of the tree's structure.
 pub(super) enum Heading {
@@ -32,6 +34,7 @@ impl Heading {
                 is_single: partition.contains("UNPARTITIONED"),
                 hosts: field(partition, "hosts").and_then(positive),
                 instances: field(partition, "instances").and_then(positive),
+                is_adjusted: partition.contains("adjusted from"),
             }));
         }
         if let Some(target) = after(text, "DATASTREAM SINK") {
@@ -40,9 +43,11 @@ impl Heading {
         if text.eq_ignore_ascii_case("JOIN BUILD") {
             return Some(Self::JoinBuild);
         }
-        let writes = ["WRITE TO ", "INSERT INTO KUDU", "UPSERT INTO KUDU", "UPDATE KUDU", "DELETE FROM KUDU"];
-        (text.ends_with(" SINK") || writes.iter().any(|sink| text.starts_with(sink)))
-            .then_some(Self::RootSink)
+        // Such as `INSERT INTO KUDU [t]` and `BUFFERED DELETE FROM ICEBERG [t]`.
+        let name = text.split(" [").next()?;
+        let writes = [" KUDU", " ICEBERG"].iter().any(|store| name.ends_with(store))
+            && !name.contains(char::is_lowercase);
+        (text.ends_with(" SINK") || name.starts_with("WRITE TO ") || writes).then_some(Self::RootSink)
     }
 }
 
@@ -60,10 +65,10 @@ pub(super) fn node(id: usize, name: &str, bracket: &str) -> Option<RecordedNode>
     }
     let op = match &*upper {
         "EXCHANGE" => RecordedOp::Exchange(distribution(bracket)),
-        "MERGING-EXCHANGE" | "MERGING EXCHANGE" => RecordedOp::Exchange(Some(Distribution::Gather)),
-        "NESTED LOOP JOIN" => join(false, bracket),
+        "MERGING-EXCHANGE" | "MERGING EXCHANGE" => RecordedOp::Exchange(Some(Routing::Gather)),
+        "NESTED LOOP JOIN" => join(JoinAlgorithm::NestedLoop, &upper, bracket),
         // Before 2.3 it was an operator of its own.
-        "CROSS JOIN" => join(false, &format!("{upper} {bracket}")),
+        "CROSS JOIN" => join(JoinAlgorithm::NestedLoop, &upper, &format!("{upper} {bracket}")),
         "AGGREGATE" => RecordedOp::Aggregate { keys: Vec::new(), classes: 0 },
         "SORT" | "PARTIAL SORT" => RecordedOp::Sort,
         "TOP-N" | "TOP N" => RecordedOp::TopN,
@@ -73,7 +78,7 @@ pub(super) fn node(id: usize, name: &str, bracket: &str) -> Option<RecordedNode>
         "CARDINALITY CHECK" => RecordedOp::CardinalityCheck,
         "EMPTYSET" => RecordedOp::Empty,
         "SUBPLAN" => RecordedOp::Subplan,
-        _ if upper.ends_with("HASH JOIN") => join(true, bracket),
+        _ if upper.ends_with("HASH JOIN") => join(JoinAlgorithm::Hash, &upper, bracket),
         _ if upper.starts_with("SCAN ") => scan(bracket),
         // Numbered prose is no operator.
         _ if upper.len() > 3 && !name.contains(char::is_lowercase) => RecordedOp::Other,
@@ -92,31 +97,33 @@ pub(super) fn node(id: usize, name: &str, bracket: &str) -> Option<RecordedNode>
 fn scan(bracket: &str) -> RecordedOp {
     let mut words = bracket.split(',').next().unwrap_or_default().split_whitespace().map(str::to_owned);
     let table = words.next().unwrap_or_default();
-    RecordedOp::Scan(RecordedScan { table, alias: words.next(), ..RecordedScan::default() })
+    let is_derived = table.contains("-POSITION-DELETE") || table.contains("-EQUALITY-DELETE");
+    RecordedOp::Scan(RecordedScan { table, is_derived, alias: words.next(), ..RecordedScan::default() })
 }
 
-fn join(is_hash: bool, bracket: &str) -> RecordedOp {
+fn join(algorithm: JoinAlgorithm, name: &str, bracket: &str) -> RecordedOp {
     let words = bracket.split([' ', ',', '-', '_']).filter(|word| !word.is_empty()).join(" ").to_uppercase();
     let kind = JoinKind::ALL.into_iter().find(|kind| words.starts_with(&kind.to_string()));
     let modes = [JoinMode::Broadcast, JoinMode::Partitioned];
     let mode =
         modes.into_iter().find(|mode| words.split(' ').any(|word| word.eq_ignore_ascii_case(mode.name())));
-    RecordedOp::Join(RecordedJoin { is_hash, kind, mode, keys: Vec::new() })
+    let is_internal = name.contains("DELETE");
+    RecordedOp::Join(RecordedJoin { algorithm, kind, mode, is_internal, ..RecordedJoin::default() })
 }
 
-fn distribution(bracket: &str) -> Option<Distribution> {
+fn distribution(bracket: &str) -> Option<Routing> {
     let label = after(bracket, "PARTITION=").unwrap_or(bracket);
     let in_parentheses = || {
         let keys = after(label, "HASH")?.strip_prefix('(')?;
         Some(keys.strip_suffix(')').unwrap_or(keys))
     };
     if let Some(keys) = after(label, "HASH_PARTITIONED:").or_else(in_parentheses) {
-        return Some(Distribution::Hash(items(keys).into_iter().map(str::to_owned).collect()));
+        return Some(Routing::Hash(items(keys).into_iter().map(str::to_owned).collect()));
     }
     match &*label.split('(').next()?.to_uppercase() {
-        "BROADCAST" => Some(Distribution::Broadcast),
-        "UNPARTITIONED" => Some(Distribution::Gather),
-        "RANDOM" | "KUDU" | "DIRECTED" => Some(Distribution::Random),
+        "BROADCAST" => Some(Routing::Broadcast),
+        "UNPARTITIONED" => Some(Routing::Gather),
+        "RANDOM" | "KUDU" | "DIRECTED" => Some(Routing::Random),
         _ => None,
     }
 }

@@ -46,6 +46,8 @@ fn write_line(object: &Object, out: &mut String) -> std::fmt::Result {
         writeln!(out, "    - {name}: mean={mean} max={max}")
     } else if let (Some(name), Some(value)) = (get("counter_name"), get("value")) {
         writeln!(out, "    - {name}: {value}")
+    } else if let (Some(event), Some(nanoseconds)) = (get("label"), get("timestamp")) {
+        writeln!(out, "    - {event}: {nanoseconds}ns")
     } else {
         Ok(())
     }

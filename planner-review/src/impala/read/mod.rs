@@ -9,11 +9,13 @@
 mod context;
 mod counters;
 mod details;
+mod filters;
 mod heading;
 mod json_profile;
 mod line;
 mod numbers;
 mod summary;
+mod timeline;
 mod tree;
 
 use std::collections::BTreeMap;
@@ -23,6 +25,7 @@ use self::counters::Counters;
 use self::heading::Heading;
 use self::line::Line;
 use self::summary::{Row, Summary};
+use self::timeline::Timeline;
 use self::tree::Tree;
 use crate::ReadError;
 use crate::model::{Outcome, RecordedOp, RecordedPlan};
@@ -31,7 +34,7 @@ use crate::model::{Outcome, RecordedOp, RecordedPlan};
 const MOST_WRAPPED_LINES: usize = 2;
 
 /// The plans in a paste, in order. Fails only if there is none.
-pub fn read_plans(text: &str) -> Result<Vec<RecordedPlan>, ReadError> {
+pub(crate) fn read_plans(text: &str) -> Result<Vec<RecordedPlan>, ReadError> {
     let from_json = json_profile::to_text(text);
     let mut reader = Reader::default();
     let lines = from_json.as_deref().unwrap_or(text).lines().flat_map(|line| line.split('\r'));
@@ -57,6 +60,8 @@ fn no_plan(text: &str) -> ReadError {
 struct Reader {
     plans: Vec<RecordedPlan>,
     context: Context,
+    /// That of the next plan, as far as a profile gives it above the plan.
+    timeline: Timeline,
     draft: Draft,
     /// The table that is being read, and the line of its first row.
     table: Option<(Summary, Option<usize>)>,
@@ -73,6 +78,7 @@ struct Draft {
     tree: Tree,
     summary: Summary,
     counters: Counters,
+    timeline: Timeline,
     /// Whether its tree is drawn from the summary, for lack of the plan itself.
     is_summary: bool,
 }
@@ -97,6 +103,9 @@ impl Reader {
         }
         if opens_another {
             self.end_plan();
+            if line.text.starts_with("Query (id=") {
+                self.timeline = Timeline::default();
+            }
         } else if raw.trim_start().starts_with("----") || line.text.starts_with("+--") {
             self.draft.tree.end_details();
         }
@@ -104,6 +113,8 @@ impl Reader {
             Some(node) if !line.is_blank() => details::read(node, line),
             _ => self.draft.counters.read(line.text),
         }
+        let timeline = if self.draft.tree.is_empty() { &mut self.timeline } else { &mut self.draft.timeline };
+        timeline.read(line.text);
         self.context.read(raw, line);
     }
 
@@ -113,6 +124,7 @@ impl Reader {
         }
         if self.draft.tree.is_empty() && matches!(heading, Heading::Node(_)) {
             self.draft.plan = RecordedPlan { line: number, ..self.context.take() };
+            self.draft.timeline = std::mem::take(&mut self.timeline);
         }
         self.draft.tree.add(heading, line);
     }
@@ -131,7 +143,8 @@ impl Reader {
         if self.draft.is_summary || !summary.describes(&self.draft.tree) {
             self.end_plan();
             let plan = RecordedPlan { line, ..self.context.take() };
-            self.draft = Draft { plan, tree: summary.tree(), is_summary: true, ..Draft::default() };
+            let timeline = std::mem::take(&mut self.timeline);
+            self.draft = Draft { plan, timeline, tree: summary.tree(), is_summary: true, ..Draft::default() };
         }
         self.draft.tree.end_details();
         self.draft.summary = summary;
@@ -172,7 +185,39 @@ impl Draft {
             has_counters &= self.counters.apply(node, rounded);
         }
         let is_explain = self.plan.sql.as_deref().is_some_and(|sql| line::after(sql, "explain").is_some());
-        let lacks_counters = self.plan.outcome == Some(Outcome::Finished) && !is_explain && !has_counters;
-        Some(RecordedPlan { nodes, has_join_builds, is_cut_off: !is_whole, lacks_counters, ..self.plan })
+        let mut plan = RecordedPlan { nodes, is_cut_off: !is_whole, ..self.plan };
+        if plan.outcome == Some(Outcome::Finished) && !is_explain && !has_counters {
+            let caveat =
+                "The profile is cut off or abridged: without each instance's counters, skew may go unseen.";
+            plan.caveats.push(caveat.to_owned());
+        }
+        plan.caveats.extend(self.summary.caveat());
+        plan.timings = self.summary.timings(&plan.nodes);
+        if !plan.timings.is_empty() {
+            plan.seconds = self.timeline.seconds();
+            plan.timings.extend(self.timeline.phases());
+        }
+        let mt_dop = implied_mt_dop(&plan).filter(|_| has_join_builds);
+        plan.options.extend(mt_dop.map(|mt_dop| ("mt_dop".to_owned(), mt_dop.to_string())));
+        Some(plan)
     }
+}
+
+/// Join builds come from `mt_dop`, whose value the fragments then tell; or from `compute_processing_cost`, which sets
+/// the instances only after the joins' modes are chosen.
+fn implied_mt_dop(plan: &RecordedPlan) -> Option<u32> {
+    let headers = || plan.nodes.iter().filter_map(|node| node.fragment);
+    let is_on =
+        |name| plan.option(name).is_some_and(|value| value != "0" && !value.eq_ignore_ascii_case("false"));
+    let shows_costs =
+        plan.nodes.iter().flat_map(|node| &node.details).any(|line| line::field(line, "cost").is_some());
+    if is_on("mt_dop")
+        || is_on("compute_processing_cost")
+        || shows_costs
+        || headers().any(|it| it.is_adjusted)
+    {
+        return None;
+    }
+    let per_host = headers().filter_map(|header| Some(header.instances?.div_ceil(header.hosts?)));
+    Some(per_host.max().unwrap_or(1).min(64))
 }

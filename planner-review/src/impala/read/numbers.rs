@@ -46,7 +46,8 @@ pub(super) fn seconds(text: &str) -> Option<f64> {
         let (number, tail) = rest.split_at(rest.find(char::is_alphabetic)?);
         let (unit, tail) = tail.split_at(tail.find(|c: char| !c.is_alphabetic()).unwrap_or(tail.len()));
         let units = [("h", 3600.0), ("m", 60.0), ("s", 1.0), ("ms", 1e-3), ("us", 1e-6), ("ns", 1e-9)];
-        total += number.parse::<f64>().ok()? * units.iter().find(|(name, _)| *name == unit)?.1;
+        total += number.parse::<f64>().ok().filter(|number| (0.0..1e19).contains(number))?
+            * units.iter().find(|(name, _)| *name == unit)?.1;
         if tail.is_empty() {
             return Some(total);
         }

@@ -1,16 +1,24 @@
 //! The ExecSummary table of a profile, which is also what the shell's `summary` prints.
 
+use std::collections::BTreeMap;
+
 use super::heading::{self, Heading, numbered};
 use super::line::{Line, after};
 use super::numbers;
 use super::tree::Tree;
-use crate::model::{Figure, Measured, RecordedNode};
+use crate::model::{Figure, Measured, RecordedNode, Timing};
+
+/// The shell prints `None` for this many seconds or more.
+const UNPRINTED_SECONDS: f64 = 1000.0;
 
 /// One row. Cells are told apart by their form, since a paste may have lost the columns' positions.
 pub(super) struct Row {
     /// The node as far as the row shows it; `None` for a sink.
     node: Option<RecordedNode>,
     is_join_build: bool,
+    /// Whether it is the sink that writes a table.
+    is_writer: bool,
+    has_unprinted_time: bool,
     rows: Option<Figure>,
     actual: Measured,
     depth: usize,
@@ -27,7 +35,10 @@ impl Row {
         }));
         let hosts = numbers::positive(cells.next()?);
         let instances = cells.next_if(|cell| cell.parse::<u32>().is_ok()).map_or(hosts, numbers::positive);
-        let seconds = Some((numbers::seconds(cells.next()?)?, numbers::seconds(cells.next()?)?));
+        let times = [cells.next()?, cells.next()?];
+        let [mean, longest] =
+            times.map(|time| if time == "None" { Some(UNPRINTED_SECONDS) } else { numbers::seconds(time) });
+        let seconds = Some((mean?, longest?));
         let counts = if sink.is_some() { None } else { Some((cells.next()?, cells.next()?)) };
         let mut size = || {
             let number = cells.next()?;
@@ -54,7 +65,18 @@ impl Row {
             ..Measured::default()
         };
         let is_join_build = name == ["JOIN", "BUILD"];
-        Some(Self { node, is_join_build, rows, actual, depth: line.depth, is_branch: line.is_branch })
+        let (is_writer, has_unprinted_time) =
+            (sink.is_some() && name.contains(&"WRITER"), times.contains(&"None"));
+        Some(Self {
+            node,
+            is_join_build,
+            is_writer,
+            has_unprinted_time,
+            rows,
+            actual,
+            depth: line.depth,
+            is_branch: line.is_branch,
+        })
     }
 }
 
@@ -96,6 +118,29 @@ impl Summary {
         }
         tree.end_details();
         tree
+    }
+
+    /// The time of each node's slowest instance, with that of the sink that feeds it.
+    pub fn timings(&self, nodes: &[RecordedNode]) -> Vec<Timing> {
+        let positions = BTreeMap::from_iter(nodes.iter().enumerate().map(|(at, node)| (node.id, at)));
+        let longest = |row: &Row| row.actual.seconds.map_or(0.0, |(_, longest)| longest);
+        let timings = self.rows.iter().enumerate().filter_map(|(at, row)| {
+            let Some(node) = &row.node else {
+                return row.is_writer.then(|| Timing::of_phase("writing the table", longest(row)));
+            };
+            let sink = self.rows.get(at + 1).filter(|next| next.node.is_none());
+            Some(Timing {
+                name: None,
+                nodes: vec![*positions.get(&node.id)?],
+                seconds: longest(row) + sink.map_or(0.0, longest),
+            })
+        });
+        timings.collect()
+    }
+
+    pub fn caveat(&self) -> Option<String> {
+        let caveat = "The shell prints `None` for 1,000 s or more, which counts as 1,000 s here. A profile has the time.";
+        self.rows.iter().any(|row| row.has_unprinted_time).then(|| caveat.to_owned())
     }
 
     /// For each node's id, what was measured, and the range of its rounded row count.

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::heading::Heading;
 use super::line::Line;
-use crate::model::{Distribution, FragmentHeader, RecordedNode, RecordedOp};
+use crate::model::{FragmentHeader, RecordedNode, RecordedOp, Routing};
 
 /// The nodes read so far, in the order of the text.
 #[derive(Default)]
@@ -170,7 +170,7 @@ impl Tree {
             }
             _ => is_leaf(node) || node.first_input.is_some(),
         };
-        let is_gather = |node: &RecordedNode| node.op == RecordedOp::Exchange(Some(Distribution::Gather));
+        let is_gather = |node: &RecordedNode| node.op == RecordedOp::Exchange(Some(Routing::Gather));
         let has_top = self.has_root_sink
             || self.nodes[root].fragment.is_some_and(|header| header.is_single)
             || self.nodes.iter().any(is_gather)

@@ -74,7 +74,7 @@ fn recorded_shape(node: &RecordedNode) -> String {
         RecordedOp::Scan(scan) => return scan_shape(&scan.table),
         RecordedOp::Join(join) => {
             return join_shape(
-                if join.is_hash { "hash_join" } else { "nested_loop_join" },
+                if join.has_keys() { "hash_join" } else { "nested_loop_join" },
                 join.kind,
                 join.mode,
             );
@@ -88,7 +88,9 @@ fn recorded_shape(node: &RecordedNode) -> String {
         RecordedOp::Filter => "filter",
         RecordedOp::CardinalityCheck => "cardinality_check",
         RecordedOp::Empty => "empty",
-        RecordedOp::Exchange(None) | RecordedOp::Subplan | RecordedOp::Other => &node.title,
+        RecordedOp::Exchange(None) | RecordedOp::Subplan | RecordedOp::Reused(_) | RecordedOp::Other => {
+            &node.title
+        }
     };
     name.to_owned()
 }

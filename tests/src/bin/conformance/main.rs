@@ -209,7 +209,7 @@ impl Tally {
     fn review(&mut self, label: &str, recorded: RecordedPlan, settings: Settings) {
         let review = planner_review::review(recorded, Some(settings.hosts), settings.options);
         for (node, derived) in review.plan.nodes.iter().zip(&review.nodes) {
-            if node.as_join().is_some_and(|join| join.is_hash) {
+            if node.as_join().is_some_and(|join| join.has_keys()) {
                 self.joins += 1;
                 match derived.replay.and_then(|replay| replay.agrees) {
                     Some(true) => self.agreeing_joins += 1,

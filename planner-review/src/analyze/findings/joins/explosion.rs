@@ -25,19 +25,19 @@ pub(super) fn find(case: &Case) -> Option<Weighed> {
         _ => ("is expected to return", "derived from estimates"),
     };
     let [output, probe, build] = [output, probe, build].map(phrases::rows);
-    let join = phrases::node(case.plan, case.at);
+    let join = phrases::named_node(case.plan, case.at);
     let message = format!("{join} {verb} {output} rows from inputs of {probe} and {build} ({mark}).");
-    let (cause, advice) = if !case.join.is_hash {
-        ("it has no equality, so it tries every pair.", "look for a missing join condition.")
+    let (cause, advice) = if !case.join.has_keys() {
+        (super::nested_loop::CAUSE, super::nested_loop::ADVICE)
     } else if is_measured {
         (
             "its keys repeat on both sides.",
-            "look for a missing key; else deduplicate or aggregate one side first.",
+            "check that no key is missing from the condition. If all those rows are meant, do this join last.",
         )
     } else {
         (
             "by the statistics its keys repeat on both sides, though such estimates are often too high.",
-            "check the rows in a profile. If they hold, add a key, or deduplicate or aggregate one side first.",
+            "check the rows in a run. If they hold, check that no key is missing from the condition.",
         )
     };
     let finding = Finding {
@@ -45,7 +45,7 @@ pub(super) fn find(case: &Case) -> Option<Weighed> {
         paste: Vec::from_iter(frequent_keys(case)),
         ..problem(FindingCode::ExplodingJoin, case.at, message, advice)
     };
-    Some(Weighed { finding, weight: bytes })
+    Some(Weighed::new(finding, bytes))
 }
 
 /// A query for the repeated keys of the build input, or else of the probe input.

@@ -6,13 +6,14 @@ use planner_dist::price_join;
 use super::Case;
 use crate::analyze::findings::{ALARM_BYTES, Weighed, problem};
 use crate::analyze::snippets;
-use crate::model::{Finding, FindingCode};
+use crate::model::{Finding, FindingCode, JoinAlgorithm};
 
 /// A build side is wrong if it is this many times the probe side.
 const WRONG_SIDE: f64 = 2.0;
 
 pub(super) fn find(case: &Case) -> Option<Weighed> {
-    let sizes @ [probe, build] = case.sizes()?;
+    let has_build = case.join.algorithm != JoinAlgorithm::Merge && !case.join.switched_to_broadcast;
+    let sizes @ [probe, build] = case.sizes().filter(|_| has_build && !case.is_lower_bound(case.probe))?;
     // With the sides swapped, the runtime filters that thinned the probe input would be gone.
     let estimated = case.replay.and_then(|replay| replay.decision.size.probe.bytes);
     let unfiltered =
@@ -22,30 +23,31 @@ pub(super) fn find(case: &Case) -> Option<Weighed> {
     }
     let link = if case.is_broadcast() { "to" } else { "and probes with" };
     let message = format!("{}, {link} the smaller {}.", case.build_phrase(build), case.probe_phrase(sizes));
-    let swapped_kind = case.kind().inverted().filter(|kind| case.join.is_hash || !kind.keeps_right());
-    let advice = match swapped_kind {
-        Some(_) => "put the larger side first, so that the smaller one builds.",
-        None if case.join.is_hash => {
-            "NOT IN always broadcasts its subquery. If the keys are never NULL, write NOT EXISTS."
+    let swapped_kind = case.kind().inverted().filter(|kind| case.join.has_keys() || !kind.keeps_right());
+    let words = case.plan.advice();
+    let (advice, paste) = match swapped_kind {
+        Some(kind) if !case.review.engine.abilities.joins.contains(&kind) || case.join.kind.is_none() => {
+            return None;
         }
-        None => "without an equality, this kind of join cannot swap its sides. Add one, or shrink that side.",
+        Some(kind) => {
+            let remedy =
+                if swapped_mode(case, kind) == JoinMode::Broadcast { words.broadcast } else { words.swap };
+            (words.swap.advice, snippets::hinted(case.plan, case.at, [case.build, case.probe], kind, remedy))
+        }
+        None if case.join.has_keys() => (super::NOT_IN, Vec::new()),
+        None => (
+            "without an equality, this kind of join cannot swap its sides. Select fewer columns of that side.",
+            Vec::new(),
+        ),
     };
-    let hint = swapped_kind.map(|kind| {
-        snippets::hinted(case.plan, case.at, [case.build, case.probe], kind, swapped_mode(case, kind))
-    });
     let copies = case.replay.filter(|_| case.is_broadcast()).map_or(1, |replay| replay.hindsight.size.hosts);
-    Some(Weighed {
-        finding: Finding {
-            paste: Vec::from_iter(hint),
-            ..problem(FindingCode::WrongSide, case.at, message, advice)
-        },
-        weight: (build.bytes - probe.bytes) * f64::from(copies),
-    })
+    let finding = Finding { paste, ..problem(FindingCode::WrongSide, case.at, message, advice) };
+    Some(Weighed::new(finding, (build.bytes - probe.bytes) * f64::from(copies)))
 }
 
 /// The mode to ask for once the sides are swapped.
 fn swapped_mode(case: &Case, kind: JoinKind) -> JoinMode {
-    let Some(replay) = case.replay.filter(|_| case.join.is_hash) else {
+    let Some(replay) = case.replay.filter(|_| case.join.has_keys()) else {
         return if kind.keeps_right() { JoinMode::Partitioned } else { JoinMode::Broadcast };
     };
     let old = replay.hindsight.size;

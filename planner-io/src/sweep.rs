@@ -16,6 +16,10 @@ pub struct Sweep {
     pub from: f64,
     /// Its greatest value.
     pub to: f64,
+    /// Its value when nothing is varied, if that is known.
+    pub today: Option<f64>,
+    /// Whether it is a size in bytes.
+    pub is_in_bytes: bool,
     /// The changes, by ascending value.
     pub flips: Vec<Flip>,
     /// Both costs of each hash join over the range, joins that change first.

@@ -54,6 +54,14 @@ macro_rules! query_options {
                 Ok(())
             }
 
+            /// The value of the option of this name in lower case, as a text that [`set`](Self::set) takes.
+            pub fn get(&self, name: &str) -> Option<String> {
+                match name {
+                    $(stringify!($name) => Some(self.$name.text()),)*
+                    _ => None,
+                }
+            }
+
             /// The options that are not at their defaults, each with a text that [`set`](Self::set) takes.
             pub fn changed(&self) -> Vec<(&'static str, String)> {
                 let (default, mut changed) = (Self::default(), Vec::new());

@@ -115,6 +115,8 @@ impl BoundQuery {
         let last = plan_at(*variation.steps.end())?;
         let samples = explore(variation.steps.clone(), |step| plan_at(step).map(|plan| Outline::of(&plan)))?;
         let mut sweep = summarize(variation, &samples);
+        let setting = variation.setting(Some(self.settings.hosts), &self.settings.options);
+        sweep.today = setting.or_else(|| variation.statistic(&self.catalog));
         sweep
             .notes
             .extend(idle_hosts(variation, &last).or_else(|| unread_table(variation, &self.catalog, &last)));

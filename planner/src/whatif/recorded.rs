@@ -40,6 +40,8 @@ pub(super) fn what_if(review: &Review, hosts: Option<u32>, variation: &Variation
     // The far end comes first, so that an error names the value that the user wrote.
     outline_at(*variation.steps.end())?;
     let mut sweep = summarize(variation, &explore(variation.steps.clone(), outline_at)?);
+    let recorded_hosts = review.nodes.iter().filter_map(|node| node.hosts).max();
+    sweep.today = variation.setting(hosts.or(recorded_hosts), &review.options);
     sweep.notes.extend(replay_notes(review, hosts.is_some() || variation.is_hosts()));
     Ok(sweep)
 }

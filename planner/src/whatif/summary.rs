@@ -14,6 +14,7 @@ pub(super) fn summarize(variation: &Variation, samples: &Samples) -> Sweep {
     let (from, to) = variation.steps.clone().into_inner();
     let mut sweep = Sweep::default();
     (sweep.name, sweep.from, sweep.to) = (variation.name.clone(), variation.value(from), variation.value(to));
+    sweep.is_in_bytes = variation.is_in_bytes;
     sweep.is_exhaustive = samples.len() as u64 > to - from;
     for ((&low, before), (&high, after)) in samples.iter().tuple_windows() {
         if before.is_same_plan(after) {

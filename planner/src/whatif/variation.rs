@@ -21,6 +21,7 @@ pub struct Variation {
     /// The range, counted in the smallest steps that the quantity takes.
     pub(super) steps: RangeInclusive<u64>,
     steps_in_one: f64,
+    pub(super) is_in_bytes: bool,
 }
 
 impl Variation {
@@ -49,7 +50,8 @@ impl Variation {
             let error = refused(&name, format!("the range {from}..{to} is empty"));
             return Err(error.with_help(Some(format!("write {to}..{from}"))));
         }
-        Ok(Self { name, steps, steps_in_one })
+        let is_in_bytes = is_size && !["rows", "rank", "batch"].iter().any(|word| quantity.contains(word));
+        Ok(Self { name, steps, steps_in_one, is_in_bytes })
     }
 
     pub(super) fn value(&self, step: u64) -> f64 {
@@ -62,6 +64,34 @@ impl Variation {
 
     pub(super) fn is_hosts(&self) -> bool {
         self.name == "hosts"
+    }
+
+    /// The value of the hosts or the query option when nothing is varied.
+    pub(super) fn setting(&self, hosts: Option<u32>, options: &QueryOptions) -> Option<f64> {
+        if self.is_hosts() { hosts.map(f64::from) } else { options.get(&self.name)?.parse().ok() }
+    }
+
+    /// The value of the statistic in `catalog`.
+    pub(super) fn statistic(&self, catalog: &Catalog) -> Option<f64> {
+        let (owner, statistic) = self.name.rsplit_once('.')?;
+        let table = || catalog.table(owner).ok();
+        let column = || {
+            let (table, column) = owner.rsplit_once('.')?;
+            let table = catalog.table(table).ok()?;
+            table.columns.get(table.column_position(column).ok()?)
+        };
+        let count = match &*statistic.to_lowercase() {
+            "rows" => table()?.rows,
+            "bytes" => table()?.bytes,
+            "files" => table()?.files,
+            "block_size" => table()?.block_size,
+            "hosts" => table()?.hosts.map(u64::from),
+            "ndv" => column()?.ndv,
+            "nulls" => column()?.nulls,
+            "max_size" => column()?.max_size,
+            _ => return column()?.avg_size,
+        };
+        count.map(|count| count as f64)
     }
 
     /// The catalog with the statistic at this step.

@@ -1,82 +1,76 @@
-//! A what-if as charts: both costs of each join over the range, with the flips marked.
+//! A what-if as charts: both costs of each join over the range, with the flips and today's value marked.
 
 use std::io::{self, Write};
 
-use crate::sweep::{Curve, Difference, Point, Sweep};
 use itertools::Itertools;
-use planner_core::internal::format_rows;
 use planner_core::plan::JoinMode;
 
+use super::axis::{Axis, CHARACTER_WIDTH, Unit};
 use super::escaped;
-use crate::render::sweep::{describe, headline, join_name, value};
-use crate::render::words::{bytes, significant};
+use crate::render::sweep::{describe, headline, join_name};
+use crate::sweep::{Curve, Point, Sweep};
 
 const WIDTH: f64 = 560.0;
-const HEIGHT: f64 = 290.0;
-const LEFT: f64 = 72.0;
+const HEIGHT: f64 = 270.0;
+const LEFT: f64 = 80.0;
 const RIGHT: f64 = WIDTH - 28.0;
-const TOP: f64 = 26.0;
+const TOP: f64 = 6.0;
 const BOTTOM: f64 = HEIGHT - 56.0;
+/// Of a row of labels above the chart.
+const ROW_HEIGHT: f64 = 15.0;
 
-pub(super) fn write_sweep(title: &str, sweep: &Sweep, out: &mut impl Write) -> io::Result<()> {
-    writeln!(
-        out,
-        r#"<section class="sweep"><h1>{}</h1><p>{}</p><table>"#,
-        escaped(title),
-        escaped(&headline(sweep))
-    )?;
-    for flip in &sweep.flips {
-        writeln!(out, "<tr><th>{}</th><td>{}</td></tr>", value(flip.at), escaped(&describe(&flip.change)))?;
+pub(super) fn write_sweep(sweep: &Sweep, out: &mut impl Write) -> io::Result<()> {
+    let unit = unit(sweep);
+    let today = sweep.today.map(|today| format!("Today {} is {}. ", sweep.name, unit.brief(today)));
+    writeln!(out, "<p>{}{}</p><table>", escaped(&today.unwrap_or_default()), escaped(&headline(sweep)))?;
+    for flips in sweep.flips.chunk_by(|a, b| a.at == b.at) {
+        // A view that is read twice has two joins of one name, which change alike.
+        let changes = flips.iter().map(|flip| describe(&flip.change)).collect_vec();
+        let counts = changes.iter().counts();
+        let times = |change| {
+            if counts[change] > 1 { format!(" (in {} places)", counts[change]) } else { String::new() }
+        };
+        let lines = changes.iter().unique().map(|change| format!("{}{}", escaped(change), times(change)));
+        let (exact, brief) = (unit.exact(flips[0].at), unit.brief(flips[0].at));
+        let at = if exact == brief { exact } else { format!("{brief}<br>{exact}") };
+        writeln!(out, "<tr><th>{at}</th><td>{}</td></tr>", lines.format("<br>"))?;
     }
     writeln!(out, "</table>")?;
     sweep.notes.iter().try_for_each(|note| writeln!(out, "<p>{}</p>", escaped(note)))?;
     if !sweep.curves.is_empty() {
-        write!(out, r#"<p class="legend">Cost in bytes of <i class="broadcast"></i>a broadcast and of "#)?;
+        write!(
+            out,
+            r#"<p class="legend">Estimated bytes sent and built by <i class="broadcast"></i>a broadcast and by "#
+        )?;
         writeln!(
             out,
             r#"<i class="partitioned"></i>partitioning. The strip below each chart is the mode taken.</p>"#
         )?;
     }
     writeln!(out, r#"<div class="charts">"#)?;
-    sweep.curves.iter().try_for_each(|curve| Chart::new(sweep, curve).write(out))?;
-    writeln!(out, "</div></section>")
-}
-
-/// Maps values to pixels: by their logarithms if they span more than two powers of ten.
-struct Axis {
-    least: f64,
-    most: f64,
-    is_logarithmic: bool,
-    pixels: (f64, f64),
-}
-
-impl Axis {
-    fn new(least: f64, most: f64, pixels: (f64, f64)) -> Self {
-        Self { least, most, is_logarithmic: most > 200.0 * least.max(1.0), pixels }
-    }
-
-    fn pixel(&self, value: f64) -> f64 {
-        let scaled = |value: f64| if self.is_logarithmic { value.max(1.0).ln() } else { value };
-        let span = scaled(self.most) - scaled(self.least);
-        let share = if span > 0.0 { (scaled(value) - scaled(self.least)) / span } else { 0.5 };
-        self.pixels.0 + share * (self.pixels.1 - self.pixels.0)
-    }
-
-    /// About five round values: powers or multiples of powers of `base`.
-    fn ticks(&self, base: f64) -> Vec<f64> {
-        if self.is_logarithmic {
-            let (first, last) = (self.least.max(1.0).log(base), self.most.log(base));
-            let (first, last) = ((first - 1e-9).ceil() as i32, (last + 1e-9).floor() as i32);
-            let stride = ((last - first) as usize / 6) + 1;
-            return (first..=last).step_by(stride).map(|power| base.powi(power)).collect();
+    for (position, curve) in sweep.curves.iter().enumerate() {
+        if !sweep.curves[..position].contains(curve) {
+            Chart::new(sweep, curve, unit).write(out)?;
         }
-        let rough = (self.most - self.least).max(1e-6) / 6.0;
-        let unit = base.powf(rough.log(base).floor());
-        let step =
-            [1.0, 2.0, 5.0, 10.0].into_iter().map(|n| n * unit).find(|&step| step >= rough).unwrap_or(rough);
-        let first = (self.least / step).ceil();
-        (0..8).map(|n| (first + f64::from(n)) * step).take_while(|&tick| tick <= self.most).collect()
     }
+    writeln!(out, "</div>")
+}
+
+fn unit(sweep: &Sweep) -> Unit {
+    let mut points = sweep.curves.iter().flat_map(|curve| curve.runs.iter().flatten());
+    match points.all(|point| point.at.fract() == 0.0) {
+        _ if sweep.is_in_bytes => Unit::Bytes,
+        true => Unit::Whole,
+        false => Unit::Fraction,
+    }
+}
+
+/// A line across a chart.
+struct Mark {
+    at: f64,
+    class: &'static str,
+    /// What happens there.
+    meaning: String,
 }
 
 struct Chart<'a> {
@@ -87,52 +81,150 @@ struct Chart<'a> {
 }
 
 impl<'a> Chart<'a> {
-    fn new(sweep: &'a Sweep, curve: &'a Curve) -> Self {
+    fn new(sweep: &'a Sweep, curve: &'a Curve, unit: Unit) -> Self {
         let costs = curve.runs.iter().flatten().flat_map(|point| [point.broadcast, point.partitioned]);
         let (least, most) = costs.minmax().into_option().unwrap_or_default();
-        let mut y = Axis::new(least, most, (BOTTOM, TOP));
+        let mut y = Axis::new(least, most, Unit::Bytes, (BOTTOM, TOP));
         if !y.is_logarithmic {
             (y.least, y.most) = (0.0, most.max(8.0));
         }
-        Self { sweep, curve, x: Axis::new(sweep.from, sweep.to, (LEFT, RIGHT)), y }
+        Self { sweep, curve, x: Axis::new(sweep.from, sweep.to, unit, (LEFT, RIGHT)), y }
     }
 
     fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        let marks = self.marks();
+        let (drawn, rows) = self.draw_marks(&marks);
+        let above = ROW_HEIGHT * rows as f64;
         write!(
             out,
             "<figure><figcaption>The join of {}</figcaption>",
             escaped(&join_name(&self.curve.join))
         )?;
-        writeln!(out, r#"<svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img">"#)?;
+        let size = format!("0 -{above} {WIDTH} {}", HEIGHT + above);
+        writeln!(out, r#"<svg viewBox="{size}" role="img" aria-label="The cost of each mode">"#)?;
         self.write_axes(out)?;
+        let gaps = self.gaps();
+        for &(from, to) in &gaps {
+            let (x, width, height) =
+                (self.x.pixel(from), self.x.pixel(to) - self.x.pixel(from), BOTTOM - TOP);
+            write!(
+                out,
+                r#"<rect class="absent" x="{x:.1}" y="{TOP}" width="{width:.1}" height="{height}"/>"#
+            )?;
+        }
         for run in &self.curve.runs {
             self.write_line(run, JoinMode::Broadcast, |point| point.broadcast, out)?;
             self.write_line(run, JoinMode::Partitioned, |point| point.partitioned, out)?;
             self.write_strip(run, out)?;
         }
-        self.write_flips(out)?;
-        writeln!(out, "</svg></figure>")
+        writeln!(out, "{drawn}</svg>")?;
+        for mark in marks.iter().filter(|mark| mark.class != "today") {
+            writeln!(out, "<p>At {} {}.</p>", self.x.unit.brief(mark.at), mark.meaning)?;
+        }
+        if !gaps.is_empty() {
+            writeln!(
+                out,
+                "<p>Where it is grey, the plan joins in another order, or an input's size is unknown.</p>"
+            )?;
+        }
+        writeln!(out, "</figure>")
+    }
+
+    /// The stretches of the range in which the plan has no such join.
+    fn gaps(&self) -> Vec<(f64, f64)> {
+        let ends = self
+            .curve
+            .runs
+            .iter()
+            .flat_map(|run| run.first().into_iter().chain(run.last()))
+            .map(|point| point.at);
+        [self.sweep.from]
+            .into_iter()
+            .chain(ends)
+            .chain([self.sweep.to])
+            .tuples()
+            .filter(|(from, to)| from < to)
+            .collect()
+    }
+
+    /// Today's value, and each at which this join changes.
+    fn marks(&self) -> Vec<Mark> {
+        let mark = |at, class, meaning: &str| Mark { at, class, meaning: meaning.to_owned() };
+        let turns = self
+            .curve
+            .runs
+            .iter()
+            .flat_map(|run| run.iter().tuple_windows())
+            .filter(|(a, b)| a.mode != b.mode);
+        let turns = turns.map(|(_, to)| mark(to.at, "flip", &format!("it becomes {}", to.mode.name())));
+        let flip_after = |last: f64| self.sweep.flips.iter().map(|flip| flip.at).find(|&at| at > last);
+        let ends =
+            self.curve.runs.iter().filter_map(|run| run.first().zip(run.last())).flat_map(|(first, last)| {
+                let enters =
+                    (first.at > self.sweep.from).then(|| mark(first.at, "flip order", "it enters the plan"));
+                let leaves = flip_after(last.at).map(|at| mark(at, "flip order", "it leaves the plan"));
+                enters.into_iter().chain(leaves)
+            });
+        let reorders = self.sweep.flips.iter().filter(|flip| flip.change.join == self.curve.join);
+        let reorders =
+            reorders.filter(|flip| !matches!(flip.change.difference, crate::sweep::Difference::Mode { .. }));
+        let reorders = reorders.map(|flip| mark(flip.at, "flip order", "its inputs change"));
+        let flips = turns
+            .chain(ends)
+            .chain(reorders)
+            .sorted_by(|a, b| a.at.total_cmp(&b.at))
+            .dedup_by(|a, b| a.at == b.at);
+        let today = self.sweep.today.filter(|today| (self.sweep.from..=self.sweep.to).contains(today));
+        flips.chain(today.map(|at| mark(at, "today", ""))).collect()
+    }
+
+    /// The marks as SVG, each label in the lowest row that has room for it, and the number of those rows.
+    fn draw_marks(&self, marks: &[Mark]) -> (String, usize) {
+        let mut rows: Vec<Vec<(f64, f64)>> = Vec::new();
+        let (mut lines, mut labels) = (String::new(), String::new());
+        for Mark { at, class, .. } in marks {
+            let (x, label) = (self.x.pixel(*at), self.x.unit.brief(*at));
+            let label = if *class == "today" { format!("today: {label}") } else { label };
+            let half = CHARACTER_WIDTH * label.len() as f64 / 2.0 + 2.0;
+            let middle = x.min(WIDTH - half).max(half);
+            let has_room =
+                |row: &Vec<(f64, f64)>| row.iter().all(|(other, its)| (other - middle).abs() > its + half);
+            let row = rows.iter().position(has_room).unwrap_or(rows.len());
+            rows.resize(rows.len().max(row + 1), Vec::new());
+            rows[row].push((middle, half));
+            let y = -ROW_HEIGHT * row as f64;
+            lines += &format!(r#"<g class="{class}"><path d="M{x:.1},{y}V{}"/></g>"#, BOTTOM + 15.0);
+            labels += &format!(
+                r#"<g class="{class}"><text class="middle" x="{middle:.1}" y="{}">{label}</text></g>"#,
+                y - 3.0
+            );
+        }
+        (lines + &labels, rows.len().max(1))
     }
 
     fn write_axes(&self, out: &mut impl Write) -> io::Result<()> {
-        for tick in self.y.ticks(2.0) {
+        for (tick, label) in self.y.ticks() {
             let y = self.y.pixel(tick);
             write!(out, r#"<path class="grid" d="M{LEFT},{y:.1}H{RIGHT}"/>"#)?;
-            let label = bytes(tick).replace(".00", "");
             writeln!(out, r#"<text class="end" x="{}" y="{:.1}">{label}</text>"#, LEFT - 6.0, y + 4.0)?;
         }
-        for tick in self.x.ticks(10.0) {
-            let label =
-                if tick < 1000.0 { significant(tick) } else { format_rows(Some(tick)).replace(".00", "") };
-            writeln!(
-                out,
-                r#"<text class="middle" x="{:.1}" y="{}">{label}</text>"#,
-                self.x.pixel(tick),
-                BOTTOM + 30.0
-            )?;
+        let mut free_from = 0.0;
+        for (tick, label) in self.x.ticks() {
+            let half = CHARACTER_WIDTH * label.len() as f64 / 2.0;
+            let x = self.x.pixel(tick).min(WIDTH - half);
+            if x - half >= free_from {
+                free_from = x + half + 4.0;
+                writeln!(
+                    out,
+                    r#"<text class="middle tick" x="{x:.1}" y="{}">{label}</text>"#,
+                    BOTTOM + 30.0
+                )?;
+            }
         }
         let (x, y) = ((LEFT + RIGHT) / 2.0, HEIGHT - 8.0);
-        writeln!(out, r#"<text class="middle" x="{x}" y="{y}">{}</text>"#, escaped(&self.sweep.name))
+        let name = super::drawing::fitted(&self.sweep.name, 44);
+        let scale = if self.x.is_logarithmic { " (log scale)" } else { "" };
+        writeln!(out, r#"<text class="middle" x="{x}" y="{y}">{}{scale}</text>"#, escaped(&name))
     }
 
     fn write_line(
@@ -142,9 +234,11 @@ impl<'a> Chart<'a> {
         cost: fn(&Point) -> f64,
         out: &mut impl Write,
     ) -> io::Result<()> {
-        let points =
-            run.iter().map(|point| format!("{:.1},{:.1}", self.x.pixel(point.at), self.y.pixel(cost(point))));
-        writeln!(out, r#"<polyline class="{}" points="{}"/>"#, mode.name(), points.dedup().format(" "))
+        let points = run
+            .iter()
+            .chain(run.last())
+            .map(|point| format!("{:.1},{:.1}", self.x.pixel(point.at), self.y.pixel(cost(point))));
+        writeln!(out, r#"<polyline class="{}" points="{}"/>"#, mode.name(), points.format(" "))
     }
 
     fn write_strip(&self, run: &[Point], out: &mut impl Write) -> io::Result<()> {
@@ -153,30 +247,6 @@ impl<'a> Chart<'a> {
             let (x, y, class) = (self.x.pixel(start.at), BOTTOM + 7.0, start.mode.name());
             let width = (self.x.pixel(end.at) - x).max(2.0);
             writeln!(out, r#"<rect class="{class}" x="{x:.1}" y="{y}" width="{width:.1}" height="8"/>"#)?;
-        }
-        Ok(())
-    }
-
-    /// Marks this join's changes. A label that would run into the one before is left to its tooltip.
-    fn write_flips(&self, out: &mut impl Write) -> io::Result<()> {
-        let mut labelled_to = 0.0;
-        for flip in self.sweep.flips.iter().filter(|flip| flip.change.join == self.curve.join) {
-            let (x, label) = (self.x.pixel(flip.at), value(flip.at));
-            let class =
-                if matches!(flip.change.difference, Difference::Mode { .. }) { "flip" } else { "flip order" };
-            write!(
-                out,
-                r#"<g class="{class}"><title>{label}: {}</title>"#,
-                escaped(&describe(&flip.change))
-            )?;
-            write!(out, r#"<path d="M{x:.1},{}V{}"/>"#, TOP - 6.0, BOTTOM + 15.0)?;
-            let half = 3.6 * label.len() as f64;
-            let middle = x.min(WIDTH - half);
-            if middle - half > labelled_to {
-                labelled_to = middle + half + 4.0;
-                write!(out, r#"<text class="middle" x="{middle:.1}" y="{}">{label}</text>"#, TOP - 10.0)?;
-            }
-            writeln!(out, "</g>")?;
         }
         Ok(())
     }

@@ -1,7 +1,9 @@
 //! Places a plan's nodes as EXPLAIN does: the first input below a node, the others in the column to its right.
 //!
 //! A general graph layout makes a plan of a hundred joins many screens wide. This one grows downwards, and is
-//! only as wide as build sides nest.
+//! only as wide as build sides nest. A node with several readers is drawn for the first, and referred to by the others.
+
+use rustc_hash::FxHashSet;
 
 use crate::document::{Fragment, Node, Op};
 use crate::render::tree::Tree;
@@ -30,6 +32,8 @@ pub(super) struct Card<'a> {
     pub exchange: Option<&'a Node>,
     /// The position of its box.
     pub frame: usize,
+    /// Whether it only refers to a node that is drawn elsewhere.
+    pub is_reference: bool,
 }
 
 /// A box around the cards of one fragment that stand in one column.
@@ -64,9 +68,12 @@ impl<'a> Layout<'a> {
         let mut pending: Vec<_> =
             tree.roots().map(|node| Pending { node, column: 0, consumer: None }).collect();
         pending.reverse();
+        let mut drawn = FxHashSet::default();
         while let Some(Pending { node, column, consumer }) = pending.pop() {
             let above = consumer.map(|at| &layout.cards[at]);
-            let (node, exchange) = card_and_arrow(tree, node, above.map(|above| above.node));
+            let (node, exchange) = card_and_arrow(tree, node, above.map(|above| above.node), &drawn);
+            drawn.extend(exchange.map(|exchange| exchange.id));
+            let is_reference = !drawn.insert(node.id);
             let x = MARGIN + PADDING + column * (CARD_WIDTH + GUTTER);
             bottoms.resize(bottoms.len().max(column + 2), None);
             let first_free = |column: usize| {
@@ -78,7 +85,7 @@ impl<'a> Layout<'a> {
                 Some(above) => (above.y + CARD_HEIGHT + GAP_IN_FRAGMENT, Some(above.frame)),
                 None => (first_free(column), None),
             };
-            if node.inputs.len() > 1 {
+            if node.inputs.len() > 1 && !is_reference {
                 y = y.max(first_free(column + 1));
             }
             let frame = frame.unwrap_or_else(|| {
@@ -90,7 +97,10 @@ impl<'a> Layout<'a> {
             layout.width = layout.width.max(x + CARD_WIDTH + PADDING + MARGIN);
             layout.height = layout.height.max(y + CARD_HEIGHT + PADDING + MARGIN);
             let position = Some(layout.cards.len());
-            layout.cards.push(Card { node, x, y, consumer, exchange, frame });
+            layout.cards.push(Card { node, x, y, consumer, exchange, frame, is_reference });
+            if is_reference {
+                continue;
+            }
             // The branches are placed first, in order, so that the next join below knows where its own can start.
             let mut inputs = tree.inputs(node);
             pending.extend(inputs.next().map(|node| Pending { node, column, consumer: position }));
@@ -106,10 +116,11 @@ fn card_and_arrow<'a>(
     tree: &Tree<'a>,
     node: &'a Node,
     reader: Option<&'a Node>,
+    drawn: &FxHashSet<usize>,
 ) -> (&'a Node, Option<&'a Node>) {
     match (tree.inputs(node).next(), reader) {
         (_, Some(reader)) if is_exchange(reader) => (node, Some(reader)),
-        (Some(sender), Some(_)) if is_exchange(node) => (sender, Some(node)),
+        (Some(sender), Some(_)) if is_exchange(node) && !drawn.contains(&node.id) => (sender, Some(node)),
         _ => (node, None),
     }
 }

@@ -3,12 +3,19 @@
 use planner_core::plan::NodeId;
 use planner_sql::{WrittenSql, write_sql};
 
-use crate::{Error, ErrorKind, PlannedQuery, Result};
+use crate::{Dialect, Error, ErrorKind, PlannedQuery, Result};
 
 impl PlannedQuery {
     /// The query with the plan's joins, in the session's dialect.
     pub fn sql(&self) -> Result<WrittenSql> {
         self.write(None)
+    }
+
+    /// The same plan, to be written in another dialect.
+    #[must_use]
+    pub fn with_dialect(mut self, dialect: Dialect) -> Self {
+        self.query.dialect = dialect;
+        self
     }
 
     /// A query that returns the rows of one node, by its id in the printed plan.

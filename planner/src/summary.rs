@@ -64,7 +64,9 @@ pub struct TableSummary {
 }
 
 impl BoundQuery {
-    pub(crate) fn summary(&self) -> Result<QuerySummary> {
+    /// What it costs under either search. [`Workload::summaries`](crate::Workload::summaries) also sees to it that a
+    /// catalog's file is read with the samples that the global search uses.
+    pub fn summary(&self) -> Result<QuerySummary> {
         let planned = self.plan()?;
         let bytes = |plan: &DistributedPlan| Footprint::of(plan).bytes;
         let (greedy_bytes, global_bytes) = if self.settings.search == Search::Global {

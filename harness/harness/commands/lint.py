@@ -1,4 +1,4 @@
-"""Check the harness itself with ruff and mypy."""
+"""Check the harness and the Python package with ruff and mypy."""
 
 import argparse
 import subprocess
@@ -18,6 +18,7 @@ def run(args: argparse.Namespace) -> int:
         ["mypy"],
     ]
     return max(
-        subprocess.call([sys.executable, "-m", *check], cwd=REPOSITORY / "harness")
+        subprocess.call([sys.executable, "-m", *check], cwd=REPOSITORY / folder)
+        for folder in ("harness", "python")
         for check in checks
     )

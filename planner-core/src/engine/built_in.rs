@@ -77,7 +77,13 @@ impl Engine {
 
     /// Apache DataFusion, and the distributed engines that are built on it.
     pub fn datafusion() -> Self {
-        Self::columnar("datafusion", Dialect::DataFusion)
+        let mut datafusion = Self::columnar("datafusion", Dialect::DataFusion);
+        // In nanoseconds, from synthetic joins, with 500 Mbit/s of network for each core.
+        let costs = &mut datafusion.costs;
+        (costs.shuffled_byte, costs.broadcast_byte, costs.build_byte) = (17.0, 16.0, 0.2);
+        (costs.build_row, costs.probe_row, costs.output_row, costs.nested_loop_pair) =
+            (190.0, 17.0, 80.0, 5.0);
+        datafusion
     }
 
     /// What the engines after Impala have in common.

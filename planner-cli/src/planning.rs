@@ -21,6 +21,9 @@ pub struct Planning {
     /// A query option (mt_dop=12) or a statistic (orders.rows=1e9, orders.o_custkey.ndv=500); repeatable
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     pub set: Vec<(String, String)>,
+    /// A value for ${NAME} and ${var:NAME}, to plan with; written SQL keeps the variable; repeatable
+    #[arg(short, long, value_name = "NAME=VALUE", value_parser = definition)]
+    pub define: Vec<(String, String)>,
     /// How rows are estimated [default: impala, or refined under --search global]
     #[arg(long, ignore_case = true)]
     pub estimator: Option<EstimatorName>,
@@ -70,6 +73,8 @@ impl Planning {
         if let Some(path) = &self.catalog {
             session = session.with_catalog_file(path);
         }
+        session =
+            self.define.iter().fold(session, |session, (name, value)| session.with_variable(name, value));
         Ok(self.set.iter().fold(session, |session, (name, value)| session.with_setting(name, value)))
     }
 }
@@ -84,6 +89,10 @@ pub fn engine(name_or_path: &Path) -> Result<Engine, Failure> {
         ErrorKind::Setting => Failure::Usage(error),
         _ => Failure::Input(error),
     })
+}
+
+fn definition(text: &str) -> Result<(String, String), &'static str> {
+    assignment(text).map_err(|_| "write it as NAME=VALUE, such as day=2026-01-01")
 }
 
 pub fn assignment(text: &str) -> Result<(String, String), &'static str> {

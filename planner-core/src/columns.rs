@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::catalog::{Table, TableColumn};
 use crate::expr::{AggregateCall, Expr, WindowCall};
+use crate::query::{Provenance, WrittenTable};
 use crate::types::DataType;
 
 /// A column, unique within its query: a table that is scanned twice has two sets of them.
@@ -35,13 +36,15 @@ pub struct Named<T> {
 }
 
 /// One use of a table in a query.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct TableRef {
     /// The table.
     pub table: Arc<Table>,
     /// The name that the query gives it.
     pub alias: Arc<str>,
+    /// How a SQL text named it.
+    pub written: Option<WrittenTable>,
 }
 
 /// Where the values of a column come from, as the query was written.
@@ -77,6 +80,7 @@ struct Entry {
 #[derive(Clone, Debug, Default)]
 pub struct Columns {
     entries: Vec<Entry>,
+    pub(crate) provenance: Arc<Provenance>,
 }
 
 impl Columns {
@@ -88,8 +92,12 @@ impl Columns {
     /// Adds the columns of a table, in its order.
     #[doc(hidden)]
     pub fn add_table(&mut self, table: &Arc<Table>, alias: &str) -> (Arc<TableRef>, Vec<Column>) {
-        let source = Arc::new(TableRef { table: table.clone(), alias: alias.into() });
-        let columns = table.columns.iter().enumerate();
+        self.add_source(TableRef { table: table.clone(), alias: alias.into(), written: None })
+    }
+
+    pub(crate) fn add_source(&mut self, source: TableRef) -> (Arc<TableRef>, Vec<Column>) {
+        let source = Arc::new(source);
+        let columns = source.table.columns.iter().enumerate();
         let columns =
             columns.map(|(i, c)| self.push(None, c.data_type, Origin::Stored(source.clone(), i))).collect();
         (source, columns)
@@ -141,6 +149,11 @@ impl Columns {
     #[doc(hidden)]
     pub fn iter(&self) -> impl Iterator<Item = Column> + '_ {
         self.entries.iter().map(|entry| entry.column)
+    }
+
+    /// What is known of the text that the columns were read from.
+    pub fn provenance(&self) -> &Provenance {
+        &self.provenance
     }
 
     /// Where a column's values come from.

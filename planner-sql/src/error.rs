@@ -29,6 +29,10 @@ pub enum SqlErrorKind {
     UnknownTable,
     /// The SQL may be valid, but the planner does not read it.
     Unsupported,
+    /// The text cannot be parsed.
+    Syntax,
+    /// The text holds no query.
+    NoQuery,
     /// Anything else.
     Invalid,
 }
@@ -50,6 +54,11 @@ impl SqlError {
             _ => SqlErrorKind::Invalid,
         };
         Self { kind, help: error.help(), ..Self::new(error.to_string(), place) }
+    }
+
+    /// The same error, for SQL that some engines accept.
+    pub(crate) fn into_unsupported(self) -> Self {
+        Self { kind: SqlErrorKind::Unsupported, ..self }
     }
 
     pub(crate) fn help(self, help: impl Into<String>) -> Self {

@@ -1,6 +1,7 @@
 //! SQL to queries and plans to SQL for the planner, a distributed join planner.
 //!
-//! [`parse()`] reads Impala's SQL and resolves it against a catalog. What comes out has no subqueries
+//! [`parse()`] reads Impala's SQL, and a [`Reader`] that of any [`Dialect`], against a catalog.
+//! What comes out has no subqueries
 //! and no `WITH`: each has become a view and a join. [`write_sql`] goes the other way, from a plan.
 //! No other crate sees the SQL parser's types.
 //!
@@ -21,18 +22,14 @@
 //! ```
 
 mod bind;
+mod dialect;
 mod error;
 mod parse;
 mod statement;
 mod write;
 
+pub use bind::{Scope, SqlBuilder, TextError};
 pub use error::{SqlError, SqlErrorKind};
 pub use planner_core::Dialect;
-pub use statement::{Statement, parse};
+pub use statement::{Reader, Statement, parse};
 pub use write::{WriteError, WrittenSql, write_sql};
-
-/// Shared with the planner's other crates. Not part of the API: it may change in any release.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::bind::{PieceError, Pieces, Scope};
-}

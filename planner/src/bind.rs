@@ -1,12 +1,13 @@
 //! Turns SQL and query graphs into queries with their settings.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
 use planner_core::query::Query;
 use planner_core::{Catalog, Dialect, Settings};
 use planner_dist::Planner;
 use planner_io::{GraphCatalog, QueryGraph, is_json};
-use planner_sql::{SqlError, SqlErrorKind};
+use planner_sql::{Reader, SqlError, SqlErrorKind, Statement};
 
 use crate::{Error, ErrorKind, Result, Session, Source, mistaken};
 
@@ -17,12 +18,30 @@ pub struct BoundQuery {
     /// Its position among the queries of its source, from 1.
     pub(crate) statement: usize,
     is_alone: bool,
-    pub(crate) query: Arc<Query>,
+    pub(crate) query: Arc<Input>,
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) settings: Settings,
     /// The dialect to write.
     pub(crate) dialect: Dialect,
     planner: Planner,
+}
+
+/// A query, with the text around it if it came from SQL.
+#[derive(Debug)]
+pub(crate) enum Input {
+    Bare(Box<Query>),
+    Sql(Box<Statement>),
+}
+
+impl Deref for Input {
+    type Target = Query;
+
+    fn deref(&self) -> &Query {
+        match self {
+            Self::Bare(query) => query,
+            Self::Sql(statement) => &statement.query,
+        }
+    }
 }
 
 impl BoundQuery {
@@ -84,25 +103,37 @@ impl Session {
             }
         };
         let query = graph.bind(&catalog).map_err(|error| source.error(ErrorKind::Query, error))?;
-        Ok(self.bound(source, query, catalog, settings))
+        Ok(self.bound(source, Input::Bare(query.into()), catalog, settings))
     }
 
     fn bind_sql(&self, source: &Source) -> Result<Vec<Result<BoundQuery>>> {
         let settings = self.apply(Settings::default())?;
         let catalog = self.own_catalog(&settings)?.unwrap_or_default();
-        let statements =
-            planner_sql::parse(source.text(), &catalog).map_err(|error| self.sql_error(source, error))?;
+        let statements = self.read_sql(source.text(), &catalog, &settings);
         let is_alone = statements.len() == 1;
         let queries = (1..).zip(statements).map(|(position, statement)| {
+            let statement = statement.map_err(|error| self.sql_error(source, error))?;
             let mut settings = settings.clone();
             set_options(&mut settings, &statement.options, source)?;
-            let query = self.bound(source, statement.query, catalog.clone(), settings);
+            let query = self.bound(source, Input::Sql(statement.into()), catalog.clone(), settings);
             Ok(BoundQuery { statement: position, is_alone, ..query })
         });
         Ok(queries.collect())
     }
 
-    fn bound(&self, source: &Source, query: Query, catalog: Arc<Catalog>, settings: Settings) -> BoundQuery {
+    /// Reads a script in the engine's dialect. A table that it creates is sized by a plan under `settings`.
+    pub(crate) fn read_sql(
+        &self,
+        text: &str,
+        catalog: &Catalog,
+        settings: &Settings,
+    ) -> Vec<Result<Statement, SqlError>> {
+        let plan = |query: &Query| self.planner.clone().with_settings(settings.clone()).plan(query).ok();
+        let reader = Reader::new(catalog).dialect(self.engine.as_ref().map(|engine| engine.language.dialect));
+        reader.variables(self.variables.iter().cloned()).planner(&plan).read(text)
+    }
+
+    fn bound(&self, source: &Source, query: Input, catalog: Arc<Catalog>, settings: Settings) -> BoundQuery {
         let (source, query, planner) = (source.clone(), Arc::new(query), self.planner.clone());
         let dialect = self.dialect.unwrap_or(settings.engine().language.dialect);
         BoundQuery { source, statement: 1, is_alone: true, query, catalog, settings, dialect, planner }

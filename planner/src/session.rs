@@ -24,6 +24,7 @@ pub struct Session {
     pub(crate) dialect: Option<Dialect>,
     hosts: Option<u32>,
     pub(crate) assignments: Vec<Assignment>,
+    pub(crate) variables: Vec<(String, String)>,
     pub(crate) estimator: Option<EstimatorKind>,
     pub(crate) search: Option<Search>,
     pub(crate) target: Option<Target>,
@@ -71,6 +72,12 @@ impl Session {
         let value = value.to_string().trim().to_owned();
         self.assignments.push(Assignment { name: name.trim().to_owned(), value });
         Self { catalogs: CatalogCache::default(), ..self }
+    }
+
+    /// A value for `${name}` and `${var:name}` in SQL, to plan with. Written SQL keeps the variable.
+    pub fn with_variable(mut self, name: &str, value: impl Display) -> Self {
+        self.variables.push((name.to_owned(), value.to_string()));
+        self
     }
 
     /// The built-in estimator.

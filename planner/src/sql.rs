@@ -3,10 +3,12 @@
 use planner_core::plan::NodeId;
 use planner_sql::{WrittenSql, write_sql};
 
-use crate::{Dialect, Error, ErrorKind, PlannedQuery, Result};
+use crate::bind::Input;
+use crate::{Error, ErrorKind, PlannedQuery, Result};
 
 impl PlannedQuery {
-    /// The query with the plan's joins, in the session's dialect.
+    /// The query with the plan's joins, in the session's dialect. With an engine, the texts of all queries of a
+    /// script make up that script: its other statements, and the `INSERT` or `CREATE` around a query, stay.
     pub fn sql(&self) -> Result<WrittenSql> {
         self.write(None)
     }
@@ -25,8 +27,11 @@ impl PlannedQuery {
 
     fn write(&self, node: Option<NodeId>) -> Result<WrittenSql> {
         let _span = tracing::debug_span!("print").entered();
-        write_sql(&self.plan, self.query.dialect, node)
-            .map_err(|error| Error::about(ErrorKind::Write, self.query.name(), error))
+        let written = match (&*self.query.query, node) {
+            (Input::Sql(statement), None) => statement.write(&self.plan, self.query.dialect),
+            _ => write_sql(&self.plan, self.query.dialect, node),
+        };
+        written.map_err(|error| Error::about(ErrorKind::Write, self.query.name(), error))
     }
 
     fn node(&self, number: usize) -> Result<NodeId> {

@@ -15,13 +15,15 @@ use planner_io::{PlanDocument, QueryGraph, read_catalog};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const REAL: &str = "copies of the query";
-const INPUTS: [(&str, usize); 7] = [
+const INPUTS: [(&str, usize); 9] = [
     (REAL, 1),
     (REAL, 10),
     ("ORed equalities", 2500),
     ("values in an IN list", 10_000),
     ("branches of a UNION ALL", 500),
     ("columns of a view", 2000),
+    ("DISTINCT aggregates", 200),
+    ("chained filters of a graph", 2000),
     ("nodes of a graph", 1000),
 ];
 
@@ -97,6 +99,16 @@ fn generated(input: &str, size: usize) -> String {
             "SELECT {} FROM (SELECT {} FROM t) v",
             each(", ", |n| format!("c{n}")),
             each(", ", |n| format!("max(k + {n}) AS c{n}"))
+        ),
+        "DISTINCT aggregates" => {
+            format!("SELECT {} FROM t", each(", ", |n| format!("count(DISTINCT k + {n})")))
+        }
+        "chained filters of a graph" => format!(
+            r#"{{"nodes": [{{"id": "n0", "op": "scan", "table": "t"}}, {}]}}"#,
+            each(", ", |n| format!(
+                r#"{{"id": "n{}", "op": "filter", "input": "n{n}", "filter": "k != {n}"}}"#,
+                n + 1
+            ))
         ),
         _ => format!(
             r#"{{"nodes": [{}, {{"id": "u", "op": "union", "inputs": [{}]}}]}}"#,

@@ -80,15 +80,15 @@ fn planning_the_text_for_impala_again_gives_the_same_joins() {
 
 #[test]
 fn names_and_literals_stay_text() {
-    let sql = r#"select `a "b" ``c``` as `select` from `order` `*/ x` where `a "b" ``c``` > 'it\'s \\ ${x}'"#;
+    let sql = r#"select `a "b" ``c``` as `select` from `order` `*/ x` where `a "b" ``c``` > 'it\'s \\ \${x'"#;
     let expected = r#"SELECT "a ""b"" `c`" AS "select"
 FROM "order" AS t
-WHERE "a ""b"" `c`" > 'it''s \ ${x}'"#;
+WHERE "a ""b"" `c`" > 'it''s \ ${x'"#;
     assert_eq!(written(sql, Dialect::DuckDb).query, expected);
     let expected = r#"SET spark.sql.variable.substitute=false;
 SELECT `a "b" ``c``` AS `select`
 FROM `order` AS t
-WHERE `a "b" ``c``` > 'it\'s \\ ${x}';
+WHERE `a "b" ``c``` > 'it\'s \\ ${x';
 "#;
     assert_eq!(written(sql, Dialect::Spark).to_string(), expected);
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Expr, typing};
+use super::{Expr, Spelling, typing};
 use crate::error::QueryError;
 use crate::types::DataType;
 
@@ -18,6 +18,9 @@ pub struct AggregateCall {
     pub distinct: bool,
     /// The type of the result.
     pub data_type: DataType,
+    /// Its text, if it has more than a name and arguments. The operands of its `FILTER` or `ORDER BY` are then the
+    /// last of `args`.
+    pub spelling: Option<Arc<Spelling>>,
 }
 
 impl AggregateCall {
@@ -28,7 +31,7 @@ impl AggregateCall {
             args.clear();
         }
         let data_type = typing::aggregate_type(&name, &args)?;
-        Ok(Self { name, args, distinct: false, data_type })
+        Ok(Self { name, args, distinct: false, data_type, spelling: None })
     }
 
     /// The same with `DISTINCT`, which changes nothing for `min` and `max`.

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use recursive::recursive;
 
-use super::{AggregateCall, Arithmetic, Expr, Frame, FrameBound, Function, SortKey};
+use super::{AggregateCall, Arithmetic, Expr, Frame, FrameBound, Function, Piece, SortKey};
 use crate::catalog::same_name;
 use crate::columns::{Column, Columns, Origin};
 use crate::value::Value;
@@ -59,7 +59,7 @@ impl Function {
             Self::Arithmetic(Arithmetic::Add | Arithmetic::Subtract) | Self::AddInterval(_) => 5,
             Self::Arithmetic(_) => 6,
             Self::Negate => 7,
-            Self::Case { .. } | Self::Cast(_) | Self::Extract(_) | Self::Named(_) => 8,
+            Self::Case { .. } | Self::Cast(_) | Self::Extract(_) | Self::Named(_) | Self::Opaque => 8,
         }
     }
 }
@@ -144,6 +144,18 @@ impl<'a> Printer<'a> {
                 }
                 value => write!(f, "{value}"),
             },
+            Expr::Call(call) if let (Function::Opaque, Some(spelling)) = (&call.function, &call.spelling) => {
+                let (open, close) = if spelling.is_operator && context > 0 { ("(", ")") } else { ("", "") };
+                f.write_str(open)?;
+                spelling.pieces.iter().try_for_each(|piece| match *piece {
+                    Piece::Text(ref text) => f.write_str(&text.replace(char::is_control, " ")),
+                    Piece::Argument(at) | Piece::Operand(at) | Piece::Qualified(at) => {
+                        let context = if matches!(piece, Piece::Argument(_)) { 0 } else { 8 };
+                        call.args.get(at).map_or(Ok(()), |arg| self.expr(f, arg, context))
+                    }
+                })?;
+                f.write_str(close)
+            }
             Expr::Call(call) if call.function.precedence() < context => {
                 self.after(f, "(", expr, 0)?;
                 f.write_str(")")
@@ -196,6 +208,7 @@ impl<'a> Printer<'a> {
                 write!(f, "EXTRACT({} FROM ", unit.name()).and_then(|()| self.list(f, args))
             }
             Function::Named(name) => write!(f, "{name}(").and_then(|()| self.list(f, args)),
+            Function::Opaque => f.write_str("opaque(").and_then(|()| self.list(f, args)),
         }
     }
 }

@@ -3,7 +3,7 @@
 use chrono::{Datelike, Months, TimeDelta, Timelike};
 use recursive::recursive;
 
-use super::{Arithmetic, Comparison, Expr, Function, TimeUnit};
+use super::{Arithmetic, Comparison, Expr, Function, TimeUnit, exact};
 use crate::columns::Column;
 use crate::types::DataType;
 use crate::value::Value;
@@ -11,27 +11,45 @@ use crate::value::Value;
 impl Expr {
     /// The value on a row. `None` if that cannot be told: a column is missing, a function is not
     /// implemented here, or the engine would raise an error.
-    #[recursive]
     pub fn evaluate(&self, row: &dyn Fn(Column) -> Option<Value>) -> Option<Value> {
+        self.value(row, false)
+    }
+
+    /// The same, but `None` also where engines may differ, or a literal is a guess. Only this may decide a result.
+    pub fn evaluate_exactly(&self, row: &dyn Fn(Column) -> Option<Value>) -> Option<Value> {
+        self.value(row, true)
+    }
+
+    #[recursive]
+    fn value(&self, row: &dyn Fn(Column) -> Option<Value>, exactly: bool) -> Option<Value> {
         let (function, args) = match self {
             Self::Column(column) => return row(*column),
-            Self::Literal(literal) => return Some(literal.value.clone()),
+            Self::Literal(literal) => return (literal.is_exact || !exactly).then(|| literal.value.clone()),
             Self::Call(call) => (&call.function, &call.args[..]),
         };
-        let result = |expr: &Expr| expr.evaluate(row)?.cast(self.data_type());
+        let result = |expr: &Expr| {
+            let value = expr.value(row, exactly)?;
+            value
+                .cast(self.data_type())
+                .filter(|cast| !exactly || exact::converts(&value, cast, self.data_type()))
+        };
+        let compare =
+            |op, a: &Value, b: &Value| compare(op, a, b).filter(|_| !exactly || exact::compares(a, b));
         match (function, args) {
             (Function::And | Function::Or, [a, b]) => {
                 let decisive = Some(Value::Boolean(*function == Function::Or));
-                let a = a.evaluate(row);
-                let b = if a == decisive { return a } else { b.evaluate(row) };
+                let a = a.value(row, exactly);
+                let b = if a == decisive { return a } else { b.value(row, exactly) };
                 if b == decisive { b } else { a.zip(b).map(|(a, b)| if a.is_null() { a } else { b }) }
             }
-            (Function::Compare(op), [a, b]) => compare(*op, &a.evaluate(row)?, &b.evaluate(row)?),
-            (Function::IsNull { negated }, [a]) => Some((a.evaluate(row)?.is_null() != *negated).into()),
+            (Function::Compare(op), [a, b]) => compare(*op, &a.value(row, exactly)?, &b.value(row, exactly)?),
+            (Function::IsNull { negated }, [a]) => {
+                Some((a.value(row, exactly)?.is_null() != *negated).into())
+            }
             (Function::In { negated }, [needle, list @ ..]) => {
-                let (needle, mut outcome) = (needle.evaluate(row)?, Value::Boolean(*negated));
+                let (needle, mut outcome) = (needle.value(row, exactly)?, Value::Boolean(*negated));
                 for item in list {
-                    match compare(Comparison::Eq, &needle, &item.evaluate(row)?)? {
+                    match compare(Comparison::Eq, &needle, &item.value(row, exactly)?)? {
                         Value::Boolean(true) => return Some((!negated).into()),
                         Value::Null => outcome = Value::Null,
                         _ => {}
@@ -41,10 +59,11 @@ impl Expr {
             }
             (&Function::Case { has_operand }, _) => {
                 let (operand, branches) = args.split_at(has_operand.into());
-                let operand = operand.first().map_or(Some(true.into()), |operand| operand.evaluate(row))?;
+                let operand =
+                    operand.first().map_or(Some(true.into()), |operand| operand.value(row, exactly))?;
                 for branch in branches.chunks(2) {
                     if branch.len() == 1
-                        || compare(Comparison::Eq, &operand, &branch[0].evaluate(row)?)? == true.into()
+                        || compare(Comparison::Eq, &operand, &branch[0].value(row, exactly)?)? == true.into()
                     {
                         return result(branch.last()?);
                     }
@@ -55,25 +74,28 @@ impl Expr {
                 args.iter().map(result).find(|value| *value != Some(Value::Null)).unwrap_or(Some(Value::Null))
             }
             (Function::Named(name), [test, a, b]) if &**name == "if" => {
-                result(if test.evaluate(row)? == true.into() { a } else { b })
+                result(if test.value(row, exactly)? == true.into() { a } else { b })
             }
             (Function::Named(name), [a]) if &**name == "zeroifnull" => result(a)
                 .and_then(|a| if a.is_null() { Value::Integer(0).cast(self.data_type()) } else { Some(a) }),
             (Function::Named(name), [a, b]) if &**name == "nullif" => {
-                let equal = compare(Comparison::Eq, &a.evaluate(row)?, &b.evaluate(row)?)? == true.into();
+                let equal =
+                    compare(Comparison::Eq, &a.value(row, exactly)?, &b.value(row, exactly)?)? == true.into();
                 if equal { Some(Value::Null) } else { result(a) }
             }
             _ => {
-                let values: Vec<Value> = args.iter().map(|arg| arg.evaluate(row)).collect::<Option<_>>()?;
+                let values: Vec<Value> =
+                    args.iter().map(|arg| arg.value(row, exactly)).collect::<Option<_>>()?;
                 if function.is_strict() && values.iter().any(Value::is_null) {
                     return Some(Value::Null);
                 }
-                apply(function, &values, self.data_type())
+                let value = apply(function, &values, self.data_type())?;
+                (!exactly || exact::applies(function, &values, &value)).then_some(value)
             }
         }
     }
 
-    /// A literal in place of a call on literals, where every engine would compute the same value.
+    /// A literal in place of a call on literals. It keeps the call, which is what an engine is given.
     #[doc(hidden)]
     pub fn folded(&self) -> Option<Self> {
         let (function, args) = self.as_call()?;
@@ -86,7 +108,9 @@ impl Expr {
             (Function::Cast(_), [input]) => value.compare(input) != Some(std::cmp::Ordering::Equal),
             _ => false,
         };
-        (!engines_differ).then(|| Self::typed_literal(value, self.data_type()))
+        let is_exact = self.evaluate_exactly(&|_| None).is_some();
+        (!engines_differ)
+            .then(|| Self::typed_literal(value, self.data_type()).folded_from(self.clone(), is_exact))
     }
 }
 
@@ -126,7 +150,9 @@ fn named(name: &str, values: &[Value]) -> Option<Value> {
         ("length", [Text(text)]) if text.is_ascii() => Integer(text.len() as i64),
         ("concat", _) => {
             let parts = values.iter().map(|value| if let Text(text) = value { Some(&**text) } else { None });
-            Text(parts.collect::<Option<String>>()?.into())
+            // Views that double a text would fill the memory.
+            const LONGEST_TEXT: usize = 1 << 16;
+            Text(parts.collect::<Option<String>>().filter(|text| text.len() <= LONGEST_TEXT)?.into())
         }
         ("substr" | "substring", [Text(text), Integer(start @ 1..), length @ ..]) if text.is_ascii() => {
             let length = match length {

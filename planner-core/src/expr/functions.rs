@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use super::{Effect, Expr};
 use crate::types::DataType;
 
 /// What a call does with its arguments.
@@ -48,6 +49,8 @@ pub enum Function {
     Extract(TimeUnit),
     /// Any other function, by its name in lower case. `a || b` is `concat`.
     Named(Arc<str>),
+    /// Syntax that the planner does not understand, such as `a[b]`. Only the call's spelling says what it is.
+    Opaque,
 }
 
 impl Function {
@@ -62,8 +65,30 @@ impl Function {
         matches!(self, Self::Named(name) if matches!(&**name, "coalesce" | "ifnull" | "isnull" | "nvl"))
     }
 
-    pub(crate) fn is_deterministic(&self) -> bool {
-        !matches!(self, Self::Named(name) if matches!(&**name, "rand" | "random" | "uuid" | "sleep"))
+    pub(super) fn effect(&self, args: &[Expr]) -> Effect {
+        use Arithmetic::{Divide, IntegerDivide, Remainder};
+        match (self, args) {
+            (Self::Named(name), _) if matches!(&**name, "rand" | "random" | "uuid" | "sleep") => {
+                Effect::Volatile
+            }
+            (Self::Arithmetic(Divide | IntegerDivide | Remainder), [_, divisor])
+                if !divisor.is_constant() =>
+            {
+                Effect::MayFail
+            }
+            _ => Effect::None,
+        }
+    }
+
+    /// Whether it can have so many arguments.
+    pub(super) fn takes(&self, count: usize) -> bool {
+        match self {
+            Self::Named(_) | Self::Opaque => true,
+            Self::Not | Self::Negate | Self::IsNull { .. } | Self::Cast(_) | Self::Extract(_) => count == 1,
+            Self::In { .. } => count >= 2,
+            &Self::Case { has_operand } => count >= 2 + usize::from(has_operand),
+            _ => count == 2,
+        }
     }
 }
 

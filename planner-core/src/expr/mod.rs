@@ -4,8 +4,10 @@ mod aggregate;
 mod annotation;
 mod display;
 mod eval;
+mod exact;
 mod functions;
 mod nulls;
+mod spelling;
 mod typing;
 
 use std::sync::Arc;
@@ -15,8 +17,10 @@ use recursive::recursive;
 pub use aggregate::{AggregateCall, Frame, FrameBound, FrameUnits, SortKey, WindowCall};
 pub use annotation::Annotation;
 pub use functions::{Arithmetic, Comparison, Function, TimeUnit};
+pub use spelling::{Effect, Piece, Spelling};
 
 use self::annotation::MaybeAnnotation;
+use self::spelling::Position;
 use crate::columns::Column;
 use crate::error::QueryError;
 use crate::limits::Limit;
@@ -42,6 +46,10 @@ pub struct Literal {
     pub value: Value,
     /// Its type, which a cast may have made wider than the value needs.
     pub data_type: DataType,
+    /// The expression that it was folded from.
+    written: Option<Expr>,
+    /// Whether every engine would find this value. If not, it serves the estimates and decides nothing.
+    is_exact: bool,
 }
 
 /// An operator or a function, with its arguments.
@@ -50,11 +58,15 @@ pub struct Call {
     size: u32,
     depth: u32,
     is_constant: bool,
-    is_deterministic: bool,
+    /// The effect of the function alone, and with those of the arguments.
+    own_effect: Effect,
+    effect: Effect,
+    position: Position,
     data_type: DataType,
     function: Function,
     args: Vec<Expr>,
     annotation: MaybeAnnotation,
+    spelling: Option<Arc<Spelling>>,
 }
 
 impl Expr {
@@ -66,13 +78,26 @@ impl Expr {
     }
 
     pub(crate) fn typed_literal(value: Value, data_type: DataType) -> Self {
-        Self::Literal(Arc::new(Literal { value, data_type }))
+        Self::Literal(Arc::new(Literal { value, data_type, written: None, is_exact: true }))
     }
 
     /// Applies a function, checking the number and the types of its arguments.
     pub fn call(function: Function, args: Vec<Expr>) -> Result<Self, QueryError> {
         let data_type = typing::result_type(&function, &args)?;
         Self::assemble(function, args, data_type).within_limits()
+    }
+
+    /// Applies a function whose rules the planner lacks, so nothing is checked but the limits.
+    pub fn foreign_call(
+        function: Function,
+        args: Vec<Expr>,
+        data_type: DataType,
+        effect: Effect,
+    ) -> Result<Self, QueryError> {
+        if !function.takes(args.len()) {
+            return Self::call(function, args);
+        }
+        Self::Call(Arc::new(Call::new(function, args, data_type, effect))).within_limits()
     }
 
     /// `self op other`.
@@ -111,17 +136,7 @@ impl Expr {
     }
 
     fn assemble(function: Function, args: Vec<Expr>, data_type: DataType) -> Self {
-        let is_deterministic = function.is_deterministic() && args.iter().all(Self::is_deterministic);
-        Self::Call(Arc::new(Call {
-            size: args.iter().fold(1, |size: u32, arg| size.saturating_add(arg.size())),
-            depth: 1 + args.iter().map(Self::depth).max().unwrap_or(0),
-            is_constant: is_deterministic && args.iter().all(Self::is_constant),
-            is_deterministic,
-            data_type,
-            function,
-            args,
-            annotation: MaybeAnnotation::default(),
-        }))
+        Self::Call(Arc::new(Call::new(function, args, data_type, Effect::None)))
     }
 
     /// Fails past the limits on depth and size, which [`Self::all`] and [`Self::any`] do not check.
@@ -133,11 +148,17 @@ impl Expr {
     }
 
     pub(crate) fn size(&self) -> u32 {
-        if let Self::Call(call) = self { call.size } else { 1 }
+        // Views that double a long text must not get past the limits for having few terms.
+        const BYTES_PER_TERM: usize = 256;
+        match self.as_written() {
+            Self::Call(call) => call.size,
+            leaf if let Some(Value::Text(text)) = leaf.as_value() => 1 + (text.len() / BYTES_PER_TERM) as u32,
+            _ => 1,
+        }
     }
 
     fn depth(&self) -> u32 {
-        if let Self::Call(call) = self { call.depth } else { 0 }
+        if let Self::Call(call) = self.as_written() { call.depth } else { 0 }
     }
 
     /// The type of the result.
@@ -160,7 +181,7 @@ impl Expr {
 
     /// Whether evaluating it twice on one row gives the same value.
     pub fn is_deterministic(&self) -> bool {
-        if let Self::Call(call) = self { call.is_deterministic } else { true }
+        self.effect() < Effect::Volatile
     }
 
     /// The column, if this is nothing else.
@@ -263,15 +284,38 @@ impl Expr {
 
     /// This call with the arguments that `change` returns; `None` if it returns none.
     pub(crate) fn map_args(&self, mut change: impl FnMut(&Expr) -> Option<Expr>) -> Option<Self> {
-        let (function, args) = self.as_call()?;
+        let Self::Call(old) = self else { return None };
+        let args = &old.args;
         let mut changed: Option<Vec<Expr>> = None;
         for (position, arg) in args.iter().enumerate() {
             if let Some(new) = change(arg) {
                 changed.get_or_insert_with(|| args.to_vec())[position] = new;
             }
         }
-        let call = Self::assemble(function.clone(), changed?, self.data_type());
-        Some(self.annotation().cloned().into_iter().fold(call, Self::annotated))
+        let new = Call::new(old.function.clone(), changed?, old.data_type, old.own_effect);
+        let position = Position(new.position.0.max(old.position.0));
+        let (annotation, spelling) = (old.annotation.clone(), old.spelling.clone());
+        Some(Self::Call(Arc::new(Call { position, annotation, spelling, ..new })))
+    }
+}
+
+impl Call {
+    fn new(function: Function, args: Vec<Expr>, data_type: DataType, effect: Effect) -> Self {
+        let own_effect = function.effect(&args).max(effect);
+        let effect = args.iter().map(Expr::effect).fold(own_effect, Effect::max);
+        Self {
+            size: args.iter().fold(1, |size: u32, arg| size.saturating_add(arg.size())),
+            depth: 1 + args.iter().map(Expr::depth).max().unwrap_or(0),
+            is_constant: effect < Effect::Unknown && args.iter().all(Expr::is_constant),
+            own_effect,
+            effect,
+            position: Position(args.iter().map(Expr::position).max().unwrap_or(0)),
+            data_type,
+            function,
+            args,
+            annotation: MaybeAnnotation::default(),
+            spelling: None,
+        }
     }
 }
 

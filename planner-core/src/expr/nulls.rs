@@ -11,6 +11,7 @@ impl Function {
     pub(crate) fn is_strict(&self) -> bool {
         match self {
             Self::And | Self::Or | Self::IsNull { .. } | Self::In { .. } | Self::Case { .. } => false,
+            Self::Opaque => false,
             Self::Compare(op) => !op.is_null_safe(),
             Self::Named(name) => matches!(
                 &**name,
@@ -51,7 +52,9 @@ impl Expr {
     #[doc(hidden)]
     pub fn is_null_when(&self, is_null: &dyn Fn(Column) -> bool) -> bool {
         match self.as_call() {
-            None => self.as_column().is_some_and(is_null) || self.as_value().is_some_and(Value::is_null),
+            None => {
+                self.as_column().is_some_and(is_null) || self.as_exact_value().is_some_and(Value::is_null)
+            }
             Some((Function::And | Function::Or, args)) => args.iter().all(|arg| arg.is_null_when(is_null)),
             Some((Function::In { .. }, [needle, ..])) => needle.is_null_when(is_null),
             Some((function, args)) => {
@@ -71,7 +74,7 @@ impl Expr {
             _ => {
                 self.is_null_when(is_null)
                     || self
-                        .evaluate(&|column| is_null(column).then_some(Value::Null))
+                        .evaluate_exactly(&|column| is_null(column).then_some(Value::Null))
                         .is_some_and(|v| v != true.into())
             }
         }

@@ -50,6 +50,7 @@ pub(super) fn result_type(function: &Function, args: &[Expr]) -> Result<DataType
         }
         (Function::Extract(_), [_]) => expect(is_moment, Timestamp, args).map(|_| BigInt),
         (Function::Named(name), _) => scalar_type(name, args),
+        (Function::Opaque, _) => Ok(Unknown),
         _ => Err(wrong_count("this operator", args)),
     }
 }

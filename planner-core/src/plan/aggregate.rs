@@ -13,7 +13,10 @@
 
 use std::sync::Arc;
 
-use crate::columns::Column;
+use rustc_hash::FxHashMap;
+
+use crate::columns::{Column, Named};
+use crate::expr::Expr;
 use crate::query::Aggregation;
 
 /// One node of an aggregation.
@@ -94,10 +97,15 @@ impl Aggregate {
         let Aggregation { keys, calls, grouping_sets, distinct_args } = &*self.aggregation;
         let keys: Vec<Column> = keys.iter().map(|key| key.column).collect();
         let class = |keys, calls| Class { keys, absent_keys: Vec::new(), calls };
-        let calls_on = |list: Option<usize>| -> Vec<Column> {
-            let on_list = calls.iter().filter(|call| self.aggregation.distinct_list_of(&call.value) == list);
-            on_list.filter(|call| !call.value.is_grouping()).map(|call| call.column).collect()
-        };
+        let lists = distinct_args.iter().enumerate().rev();
+        let lists: FxHashMap<Vec<&Expr>, usize> =
+            lists.map(|(at, list)| (list.iter().map(|arg| &arg.value).collect(), at)).collect();
+        let mut by_list = FxHashMap::<Option<usize>, Vec<Column>>::default();
+        for Named { column, value } in calls.iter().filter(|call| !call.value.is_grouping()) {
+            let list = value.distinct.then(|| lists.get(&Vec::from_iter(&value.args)).copied()).flatten();
+            by_list.entry(list).or_default().push(*column);
+        }
+        let calls_on = |list: Option<usize>| by_list.get(&list).cloned().unwrap_or_default();
         let with_args = |list: usize| {
             keys.iter().copied().chain(distinct_args[list].iter().map(|arg| arg.column)).collect()
         };

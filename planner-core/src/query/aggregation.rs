@@ -34,13 +34,6 @@ impl Aggregation {
         self.keys.iter().chain(self.distinct_args.iter().flatten())
     }
 
-    /// The position in `distinct_args` of a DISTINCT function's arguments.
-    #[doc(hidden)]
-    pub fn distinct_list_of(&self, call: &AggregateCall) -> Option<usize> {
-        let is_its_list = |list: &Vec<Named<Expr>>| list.iter().map(|arg| &arg.value).eq(&call.args);
-        if call.distinct { self.distinct_args.iter().position(is_its_list) } else { None }
-    }
-
     /// The keys and the functions' arguments, which it evaluates on an input row.
     #[doc(hidden)]
     pub fn operands(&self) -> impl Iterator<Item = &Expr> + Clone {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::{Aggregation, CustomOperator, JoinSpec, Output, Query};
+use super::{Aggregation, CustomOperator, JoinSpec, Output, Provenance, Query, WrittenTable};
 use crate::catalog::{Table, same_name};
-use crate::columns::{Column, Columns, Named, Origin};
+use crate::columns::{Column, Columns, Named, Origin, TableRef};
 use crate::error::QueryError;
 use crate::expr::{AggregateCall, Comparison, Expr, SortKey, WindowCall};
 use crate::limits::Limit;
@@ -109,6 +109,24 @@ impl QueryBuilder {
         self.add(Logical::Scan { source, columns }, [])
     }
 
+    /// The rows of a table that a SQL text names.
+    pub fn scan_as_written(
+        &mut self,
+        table: &Arc<Table>,
+        alias: &str,
+        mut written: WrittenTable,
+    ) -> Relation {
+        written.first_column = self.query.columns.len();
+        let source = TableRef { table: table.clone(), alias: alias.into(), written: Some(written) };
+        let (source, columns) = self.query.columns.add_source(source);
+        self.add(Logical::Scan { source, columns }, [])
+    }
+
+    /// What is known of the query's text, to be added to.
+    pub fn provenance(&mut self) -> &mut Provenance {
+        Arc::make_mut(&mut self.query.columns.provenance)
+    }
+
     /// One row without columns.
     pub fn single_row(&mut self) -> Relation {
         self.add(Logical::SingleRow, [])
@@ -122,7 +140,7 @@ impl QueryBuilder {
     /// Joins two relations. Inner joins on the left form one run, which the planner orders as a whole.
     pub fn join(&mut self, left: Relation, right: Relation, spec: JoinSpec) -> Result<Relation, QueryError> {
         spec.check_hint()?;
-        let JoinSpec { kind, mut on, hint, straight } = spec;
+        let JoinSpec { kind, mut on, hint, left_hint, straight } = spec;
         if kind == JoinKind::NullAwareLeftAnti {
             on = self.not_in_first(&on, &right)?;
         }
@@ -140,7 +158,8 @@ impl QueryBuilder {
                 Ok(left)
             }
             _ => {
-                let run = InnerJoin { links: vec![Link::default(), link], on, classes: Vec::new(), straight };
+                let links = vec![Link { hint: left_hint, ..Link::default() }, link];
+                let run = InnerJoin { links, on, classes: Vec::new(), straight };
                 Ok(self.add(Logical::InnerJoin(run), [left, right]))
             }
         }

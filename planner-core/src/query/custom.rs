@@ -2,6 +2,7 @@
 
 use std::fmt::Debug;
 
+use super::OpaqueClause;
 use crate::columns::Column;
 
 /// An operator of a library user's own. It has one input, whose columns it passes on unchanged.
@@ -27,6 +28,11 @@ pub trait CustomOperator: Debug + Send + Sync {
     /// Whether its output is still partitioned as its input was.
     fn keeps_partitioning(&self) -> bool {
         true
+    }
+
+    /// The clause of SQL that it is, if it is one. No other operator can be written as SQL.
+    fn as_clause(&self) -> Option<&OpaqueClause> {
+        None
     }
 }
 

@@ -11,13 +11,14 @@ pub struct JoinSpec {
     pub(super) kind: JoinKind,
     pub(super) on: Vec<Expr>,
     pub(super) hint: Option<JoinMode>,
+    pub(super) left_hint: Option<JoinMode>,
     pub(super) straight: bool,
 }
 
 impl JoinSpec {
     /// A join without a condition, whose order, sides and mode the planner picks.
     pub fn new(kind: JoinKind) -> Self {
-        Self { kind, on: Vec::new(), hint: None, straight: false }
+        Self { kind, on: Vec::new(), hint: None, left_hint: None, straight: false }
     }
 
     /// Adds a condition.
@@ -29,6 +30,11 @@ impl JoinSpec {
     /// Asks for a mode.
     pub fn hint(self, mode: impl Into<Option<JoinMode>>) -> Self {
         Self { hint: mode.into(), ..self }
+    }
+
+    /// Asks for a mode for the left relation, should it become a build side. It counts in a first inner join only.
+    pub fn left_hint(self, mode: impl Into<Option<JoinMode>>) -> Self {
+        Self { left_hint: mode.into(), ..self }
     }
 
     /// Whether to keep the join as written: the left relation probes and the right one builds.

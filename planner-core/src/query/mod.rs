@@ -4,6 +4,8 @@ mod aggregation;
 mod builder;
 mod custom;
 mod join_spec;
+mod opaque;
+mod provenance;
 
 use std::sync::Arc;
 
@@ -11,6 +13,8 @@ pub use aggregation::Aggregation;
 pub use builder::{QueryBuilder, Relation};
 pub use custom::{CustomOperator, Need};
 pub use join_spec::JoinSpec;
+pub use opaque::{ClauseKind, OpaqueClause};
+pub use provenance::{Provenance, WrittenTable};
 
 use crate::catalog::Catalog;
 use crate::columns::{Column, Columns, Origin, TableRef};
@@ -54,7 +58,7 @@ impl Query {
             let Logical::Scan { source, columns } = &mut rel.op else { continue };
             let Ok(table) = catalog.table(&source.table.name) else { continue };
             if table.columns.iter().map(|c| c.data_type).eq(columns.iter().map(|c| c.data_type())) {
-                *source = Arc::new(TableRef { table: table.clone(), alias: source.alias.clone() });
+                *source = Arc::new(TableRef { table: table.clone(), ..TableRef::clone(source) });
                 for (position, &column) in columns.iter().enumerate() {
                     query.columns.set_origin(column, Origin::Stored(source.clone(), position));
                 }

@@ -42,17 +42,25 @@ pub(super) fn propagate_constants(predicates: &mut Vec<Predicate>) -> bool {
 
 /// The column and its only possible value, as a literal of its own type.
 fn fixed_value(predicate: &Expr) -> Option<(Column, Expr)> {
-    let (Expr::Column(column), Comparison::Eq, Expr::Literal(literal)) = predicate.as_comparison()? else {
+    let (Expr::Column(column), Comparison::Eq, literal @ Expr::Literal(_)) = predicate.as_comparison()?
+    else {
         return None;
     };
     let own = column.data_type();
     // Several strings are equal to one date, and several padded strings to one CHAR.
-    let is_one_value = !own.is_text() || own.is_variable_length() && literal.data_type.is_text();
+    let is_one_value = !own.is_text() || own.is_variable_length() && literal.data_type().is_text();
+    let cast = Expr::call(Function::Cast(own), vec![literal.clone()]).ok()?;
+    // A DOUBLE that equals 0 may be -0.
     let value = literal
-        .value
+        .as_exact_value()?
         .cast(own)
-        .filter(|value| value.compare(&literal.value).is_some_and(|order| order.is_eq()))?;
-    is_one_value.then(|| (*column, Expr::typed_literal(value, own)))
+        .filter(|value| own != DataType::Double || value.as_f64() != Some(0.0))?;
+    let is_exact = own == DataType::Double || cast.evaluate_exactly(&|_| None).is_some();
+    let is_same = value.compare(literal.as_value()?).is_some_and(|order| order.is_eq());
+    let written =
+        if own.is_text() || own == literal.data_type() && own.is_temporal() { literal.clone() } else { cast };
+    (is_one_value && is_exact && is_same)
+        .then(|| (*column, Expr::typed_literal(value, own).folded_from(written, true)))
 }
 
 /// With `d = CAST(t AS DATE)`, a range on `t` is one on `d` too, which may prune partitions.
@@ -73,7 +81,7 @@ fn carry_date_ranges(predicates: &mut Vec<Predicate>) {
             Comparison::Gt | Comparison::GtEq if column == moment => Comparison::GtEq,
             _ => return None,
         };
-        day.clone().compare(op, Expr::literal(bound.as_value()?.cast(target)?)).ok()
+        day.clone().compare(op, Expr::literal(bound.as_exact_value()?.cast(target)?)).ok()
     };
     let ranges: Vec<Expr> =
         derived.flat_map(|pair| comparisons().filter_map(move |range| carried(pair, range))).collect();

@@ -14,6 +14,7 @@ mod prune;
 mod pushdown;
 mod simplify;
 mod transfer;
+mod types;
 mod views;
 
 use slotmap::SecondaryMap;

@@ -1,9 +1,12 @@
 //! Skips the partitions of a table that a scan's predicates rule out.
 
+use std::cmp::Ordering;
+
 use crate::catalog::{Partition, Table};
 use crate::columns::{Column, Columns, Origin};
-use crate::expr::Expr;
+use crate::expr::{Expr, Function};
 use crate::plan::ScanExtent;
+use crate::value::Value;
 
 /// Whether a scan's predicate can be settled for whole partitions, from the values that the catalog lists.
 pub fn is_partition_predicate(table: &Table, columns: &Columns, predicate: &Expr) -> bool {
@@ -20,10 +23,10 @@ fn partition_key(table: &Table, columns: &Columns, column: Column) -> Option<usi
 /// The partitions that may hold rows for which `predicates` are true, with their files and bytes.
 pub fn prune_partitions(table: &Table, columns: &Columns, predicates: &[Expr]) -> ScanExtent {
     let all = &table.partitions;
+    let tests: Vec<Test> = predicates.iter().map(Test::new).collect();
     let may_match = |partition: &Partition| {
         let row = |column| partition.values.get(partition_key(table, columns, column)?).cloned();
-        partition.files != Some(0)
-            && predicates.iter().all(|p| p.evaluate(&row).is_none_or(|value| value == true.into()))
+        partition.files != Some(0) && tests.iter().all(|test| test.may_hold(&row))
     };
     let is_whole = all.is_empty() || predicates.is_empty() && table.files.is_some() && table.bytes.is_some();
     if is_whole {
@@ -35,6 +38,50 @@ pub fn prune_partitions(table: &Table, columns: &Columns, predicates: &[Expr]) -
     let by_rows = |partition: &Partition| partition.rows.filter(|_| has_rows).unwrap_or(1) as f64;
     let bytes = kept_sum(all, &kept, table.bytes, |partition| partition.bytes, by_rows);
     ScanExtent { partitions: (kept.len() < all.len()).then(|| kept.into()), files, bytes }
+}
+
+/// A predicate that is to be tested on many partitions.
+struct Test<'a> {
+    predicate: &'a Expr,
+    /// If it is an `IN` of literals, those as the operand's type, in order.
+    list: Option<Vec<Value>>,
+}
+
+impl<'a> Test<'a> {
+    fn new(predicate: &'a Expr) -> Self {
+        let sorted = || {
+            let (Function::In { .. }, [operand, items @ ..]) = predicate.as_call()? else { return None };
+            let item = |item: &Expr| {
+                let value = item.as_value()?;
+                value
+                    .cast(operand.data_type())
+                    .filter(|cast| cast.compare(value).is_some_and(Ordering::is_eq))
+            };
+            // Several texts are one date, and an unknown type has no order.
+            let is_text = |item: &Expr| item.data_type().is_text();
+            let is_ordered =
+                !operand.data_type().is_untyped() && (!is_text(operand) || items.iter().all(is_text));
+            let mut list: Vec<Value> =
+                items.iter().map(item).collect::<Option<_>>().filter(|_| is_ordered)?;
+            list.sort_by(order);
+            Some(list)
+        };
+        Self { predicate, list: sorted() }
+    }
+
+    fn may_hold(&self, row: &dyn Fn(Column) -> Option<Value>) -> bool {
+        let (Some(list), Some((&Function::In { negated }, [operand, ..]))) =
+            (&self.list, self.predicate.as_call())
+        else {
+            return self.predicate.evaluate(row).is_none_or(|value| value == true.into());
+        };
+        let is_listed = |value: &Value| list.binary_search_by(|item| order(item, value)).is_ok();
+        operand.evaluate(row).is_none_or(|value| !value.is_null() && is_listed(&value) != negated)
+    }
+}
+
+fn order(a: &Value, b: &Value) -> Ordering {
+    a.compare(b).unwrap_or(Ordering::Equal)
 }
 
 /// Adds up a figure of the kept partitions. Those that lack it share, by weight, what the others leave of `total`.

@@ -5,8 +5,9 @@ use slotmap::SecondaryMap;
 
 use super::constants::propagate_constants;
 use super::transfer::same_values;
+use super::types::EngineTypes;
 use crate::columns::Column;
-use crate::expr::{Expr, Predicate};
+use crate::expr::{Effect, Expr, Predicate};
 use crate::logical::{Logical, QueryTree, Rel, RelId};
 use crate::plan::{Warning, WarningCode};
 
@@ -29,9 +30,10 @@ impl Placed {
         self.operators.insert(id, op);
     }
 
-    pub(super) fn apply(mut self, query: &mut QueryTree) {
+    pub(super) fn apply(mut self, query: &mut QueryTree, types: &EngineTypes) {
         let order = query.post_order();
         let ordered_results = sorts_that_count(query, &order);
+        let guesses_types = query.columns.provenance().guesses_types;
         let mut new_ids = SecondaryMap::<RelId, RelId>::with_capacity(order.len());
         for id in order {
             let mut predicates = distinct(self.filters.remove(id).unwrap_or_default());
@@ -40,10 +42,13 @@ impl Placed {
             if let Some(op) = self.operators.remove(id) {
                 rel.op = op;
             }
-            if matches!(rel.op, Logical::Scan { .. }) && !propagate_constants(&mut predicates) {
+            if matches!(rel.op, Logical::Scan { .. })
+                && !guesses_types
+                && !propagate_constants(&mut predicates)
+            {
                 rel.op = Logical::Empty(rel.op.defines());
             }
-            drop_empty_operands(query, id);
+            drop_empty_operands(query, id, types);
             let rel = &mut query.rels[id];
             let mut top = id;
             match rel.op {
@@ -82,17 +87,23 @@ fn sorts_that_count(query: &QueryTree, order: &[RelId]) -> FxHashSet<RelId> {
     limited.chain([result]).flat_map(past_filters).collect()
 }
 
-fn drop_empty_operands(query: &mut QueryTree, id: RelId) {
-    let Rel { op: Logical::Union { .. }, inputs } = &query[id] else { return };
+/// An operand without rows stays if the union would have other types without it.
+fn drop_empty_operands(query: &mut QueryTree, id: RelId, types: &EngineTypes) {
+    let Rel { op: Logical::Union { operands, .. }, inputs } = &query[id] else { return };
     let below_views = |id| {
         std::iter::successors(Some(id), |&id| {
             matches!(query[id].op, Logical::Project(_)).then(|| query[id].inputs[0])
         })
     };
-    let has_rows: Vec<bool> = inputs
+    let mut has_rows: Vec<bool> = inputs
         .iter()
         .map(|&input| !below_views(input).any(|id| matches!(query[id].op, Logical::Empty(_))))
         .collect();
+    if let Some(kept) = has_rows.iter().position(|&has_rows| has_rows) {
+        for (has_rows, operand) in has_rows.iter_mut().zip(operands) {
+            *has_rows = *has_rows || !types.are_within(operand, &operands[kept]);
+        }
+    }
     let Rel { op, inputs } = &mut query.rels[id];
     if let Logical::Union { columns, operands, .. } = op {
         let kept = inputs.drain(..).zip(operands.drain(..)).zip(has_rows).filter(|(_, has_rows)| *has_rows);
@@ -129,7 +140,7 @@ pub(super) fn distinct(mut predicates: Vec<Predicate>) -> Vec<Predicate> {
             let (a, b) = (leader(a), leader(b));
             a != b && leaders.insert(a.max(b), a.min(b)).is_none()
         }
-        _ => !expr.is_deterministic() || seen.insert(expr.clone()),
+        _ => expr.effect() >= Effect::Unknown || seen.insert(expr.clone()),
     });
     predicates
 }

@@ -2,6 +2,7 @@
 
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 use slotmap::SecondaryMap;
 
 use super::{Rewritten, is_partition_predicate};
@@ -92,9 +93,13 @@ fn drop_unused(query: &mut QueryTree, id: RelId, used: &mut FixedBitSet) {
         Logical::Window(calls) => calls.retain(|call| is_used(&call.column)),
         Logical::Aggregate(aggregation) => {
             aggregation.calls.retain(|call| is_used(&call.column));
-            let lists = aggregation.calls.iter().filter_map(|call| aggregation.distinct_list_of(&call.value));
-            aggregation.distinct_args =
-                lists.sorted().dedup().map(|list| aggregation.distinct_args[list].clone()).collect();
+            let calls = aggregation.calls.iter().filter(|call| call.value.distinct);
+            let lists: FxHashSet<Vec<&Expr>> = calls.map(|call| call.value.args.iter().collect()).collect();
+            let mut seen = FxHashSet::default();
+            aggregation.distinct_args.retain(|list| {
+                let args = list.iter().map(|arg| &arg.value).collect_vec();
+                lists.contains(&args) && seen.insert(args.into_iter().cloned().collect_vec())
+            });
         }
         Logical::Union { columns, operands, .. } => {
             for operand in operands {

@@ -10,17 +10,19 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::classes::EqualColumns;
 use super::placed::Placed;
 use super::simplify::constant_truth;
-use super::transfer::{Transfer, has_window, partitions_all, same_values};
+use super::transfer::{Transfer, has_window, partitions_all};
+use super::types::EngineTypes;
 use crate::columns::{Column, Origin};
 use crate::engine::PlannerRules;
-use crate::expr::{Expr, Function, Predicate};
+use crate::expr::{Effect, Expr, Function, Predicate};
 use crate::logical::{InnerJoin, Join, Layout, Logical, QueryTree, Rel, RelId};
 use crate::plan::{JoinKey, JoinKind};
 
 pub(super) fn place_predicates(query: &mut QueryTree, layout: &Layout, rules: &PlannerRules) {
-    let transfer = Transfer::new(query, layout, rules.moves_predicates_cautiously);
+    let types = &EngineTypes::new(&query.columns);
+    let transfer = Transfer::new(query, layout, types, rules.moves_predicates_cautiously);
     let mut pushdown =
-        Pushdown { query, layout, rules, transfer, placed: Placed::default(), sources: Vec::new() };
+        Pushdown { query, layout, rules, types, transfer, placed: Placed::default(), sources: Vec::new() };
     pushdown.push(query.root, Vec::new());
     let Pushdown { transfer, mut placed, sources, .. } = pushdown;
     for (predicate, within) in sources.into_iter().unique() {
@@ -28,7 +30,7 @@ pub(super) fn place_predicates(query: &mut QueryTree, layout: &Layout, rules: &P
             placed.above(target).push(Predicate { expr: copy, as_written: Some(predicate.clone()) });
         }
     }
-    placed.apply(query);
+    placed.apply(query, types);
 }
 
 /// A predicate on its way down.
@@ -51,6 +53,7 @@ struct Pushdown<'a> {
     query: &'a QueryTree,
     layout: &'a Layout,
     rules: &'a PlannerRules,
+    types: &'a EngineTypes,
     transfer: Transfer<'a>,
     placed: Placed,
     /// Predicates to copy, each with the only subtree that may take copies, if there is such a bound.
@@ -62,14 +65,19 @@ impl Pushdown<'_> {
     fn push(&mut self, id: RelId, mut moving: Vec<Moving>) {
         let Rel { op, inputs } = &self.query[id];
         moving.retain(|m| constant_truth(&m.predicate.expr) != Some(true));
-        if moving.iter().any(|m| constant_truth(&m.predicate.expr) == Some(false)) {
+        if self.is_empty(id, &moving) {
             return self.placed.replace(id, Logical::Empty(self.query.columns_of(id)));
         }
         match op {
-            Logical::Filter(predicates) => {
-                let own = self.conjuncts(id, predicates.iter().map(|predicate| &predicate.expr), None);
-                let own = own.into_iter().map(|moving| Moving { is_filter: true, ..moving });
-                self.push(inputs[0], own.chain(moving).collect());
+            Logical::Filter(_) => {
+                // A chain of filters is taken at once, so that each does not copy those above it.
+                let (mut chain, mut below) = (vec![moving], id);
+                while let Rel { op: Logical::Filter(predicates), inputs } = &self.query[below] {
+                    let own = self.conjuncts(below, predicates.iter().map(|predicate| &predicate.expr), None);
+                    chain.push(own.into_iter().map(|moving| Moving { is_filter: true, ..moving }).collect());
+                    below = inputs[0];
+                }
+                self.push(below, chain.into_iter().rev().flatten().collect());
             }
             Logical::InnerJoin(run) => self.inner_join(id, run, moving),
             Logical::Join(join) => self.join(id, join, moving),
@@ -108,24 +116,72 @@ impl Pushdown<'_> {
             Logical::Union { columns, operands, .. }
                 if !inputs.iter().any(|&input| has_window(self.query, input)) =>
             {
-                let moving =
-                    self.split(id, moving, |_, m| m.predicate.expr.is_deterministic().then(|| m.clone()));
-                for (&input, operand) in inputs.iter().zip(operands) {
-                    let source = |column: Column| {
-                        Some(converted(*operand.get(columns.binary_search(&column).ok()?)?, column))
-                    };
-                    let into_operand = |m: &Moving| Moving {
-                        is_implied: false,
-                        predicate: substitute(&m.predicate, source),
-                        ..*m
-                    };
-                    self.push(input, moving.iter().map(into_operand).collect());
-                }
+                self.union(id, columns, operands, moving)
+            }
+            Logical::Custom(operator, adds)
+                if operator.as_clause().is_some_and(|clause| clause.passes_filters) =>
+            {
+                let below = self.split(id, moving, |_, m| {
+                    let read = m.predicate.expr.columns();
+                    let is_on_input = !read.is_empty() && !read.iter().any(|column| adds.contains(column));
+                    (is_on_input && m.predicate.expr.effect() < Effect::Unknown).then(|| m.clone())
+                });
+                self.push(inputs[0], below);
             }
             Logical::Sort(_) | Logical::Exchange(_) => self.push(inputs[0], moving),
             _ => {
                 self.split(id, moving, |_, _| None);
                 inputs.iter().for_each(|&input| self.push(input, Vec::new()));
+            }
+        }
+    }
+
+    /// Whether conditions leave no row of `id`, and it can be replaced. Its columns must keep their types, which an
+    /// engine can be told only if we know them.
+    fn is_empty(&self, id: RelId, conditions: &[Moving]) -> bool {
+        let is_stored = |&column: &Column| self.query.columns.stored(column).is_some();
+        is_false(conditions) && (!self.types.are_guessed() || self.query.columns_of(id).iter().all(is_stored))
+    }
+
+    fn union(&mut self, id: RelId, columns: &[Column], operands: &[Vec<Column>], moving: Vec<Moving>) {
+        let (types, inputs) = (self.types, &self.query[id].inputs);
+        let moving = self.split(id, moving, |_, m| {
+            // An operand's value is cast to the union's type, which we must know.
+            let is_known = |column: &Column| {
+                let position = columns.binary_search(column).unwrap_or(0);
+                !types.are_guessed()
+                    || operands.iter().all(|operand| types.are_same(operand[position], operands[0][position]))
+            };
+            let expr = &m.predicate.expr;
+            (expr.is_deterministic() && expr.columns().iter().all(is_known)).then(|| m.clone())
+        });
+        let into = |operand: &Vec<Column>| {
+            let source = |column: Column| {
+                Some(converted(*operand.get(columns.binary_search(&column).ok()?)?, column, types))
+            };
+            moving
+                .iter()
+                .map(|m| Moving { is_implied: false, predicate: substitute(&m.predicate, source), ..*m })
+                .collect_vec()
+        };
+        let below = operands.iter().map(into).collect_vec();
+        let constant = |column| match self.query.columns.origin(column) {
+            Origin::View(value) => value.as_exact_value().cloned(),
+            _ => None,
+        };
+        let rules_out =
+            |m: &Moving| m.predicate.expr.evaluate_exactly(&constant).is_some_and(|it| it != true.into());
+        let is_dead =
+            below.iter().map(|moving| types.are_guessed() && moving.iter().any(rules_out)).collect_vec();
+        let live = is_dead.iter().position(|is_dead| !is_dead);
+        for (position, moving) in below.into_iter().enumerate() {
+            // Such an operand is dropped later, so its columns' types are never asked for.
+            if is_dead[position]
+                && live.is_some_and(|live| types.are_within(&operands[position], &operands[live]))
+            {
+                self.placed.replace(inputs[position], Logical::Empty(operands[position].clone()));
+            } else {
+                self.push(inputs[position], moving);
             }
         }
     }
@@ -137,12 +193,12 @@ impl Pushdown<'_> {
         moving: Vec<Moving>,
         pass: impl Fn(&Self, &Moving) -> Option<Moving>,
     ) -> Vec<Moving> {
-        let mut passed = Vec::new();
+        let (mut passed, mut guards) = (Vec::new(), Guards::default());
         for moving in moving {
-            match pass(self, &moving) {
+            match pass(self, &moving).filter(|_| !guards.hold(&moving)) {
                 Some(moving) if moving.is_implied && compares_with_itself(&moving.predicate.expr) => {}
                 Some(moving) => passed.push(moving),
-                None => self.placed.above(id).push(moving.predicate),
+                None => self.placed.above(id).push(guards.add(moving).predicate),
             }
         }
         passed
@@ -186,7 +242,7 @@ impl Pushdown<'_> {
 
     fn inner_join(&mut self, id: RelId, run: &InnerJoin, moving: Vec<Moving>) {
         let mut all = self.conjuncts(id, run.on.iter(), None);
-        if all.iter().any(|m| constant_truth(&m.predicate.expr) == Some(false)) {
+        if self.is_empty(id, &all) {
             return self.placed.replace(id, Logical::Empty(self.query.columns_of(id)));
         }
         all.extend(moving);
@@ -206,9 +262,12 @@ impl Pushdown<'_> {
     ) -> (Vec<Expr>, EqualColumns) {
         let inputs = &self.query[id].inputs;
         let (mut on, mut classes) = (Vec::new(), EqualColumns::default());
+        let mut guards = Guards::default();
         for moving in conditions {
             let expr = &moving.predicate.expr;
-            if let Some(input) = self.layout.sole_input(inputs, expr).or(expr.is_constant().then_some(0)) {
+            if let Some(input) = self.layout.sole_input(inputs, expr).or(expr.is_constant().then_some(0))
+                && !guards.hold(&moving)
+            {
                 below[input].push(moving);
                 continue;
             }
@@ -218,7 +277,7 @@ impl Pushdown<'_> {
                 classes.add(self.transfer.class(a), a, b);
             }
             if !moving.is_implied || pair.is_none() {
-                on.push(moving.predicate.expr);
+                on.push(guards.add(moving).predicate.expr);
             }
         }
         for (input, a, b) in classes.within_inputs(|column| self.layout.input_of(inputs, column)) {
@@ -268,25 +327,48 @@ impl Pushdown<'_> {
     /// Sorts the predicates from above by the input that takes them. One on a padded side stays above the join.
     fn through_join(&mut self, id: RelId, kind: JoinKind, moving: Vec<Moving>) -> Vec<Vec<Moving>> {
         let inputs = &self.query[id].inputs;
-        let mut below = vec![Vec::new(), Vec::new()];
+        let (mut below, mut guards) = (vec![Vec::new(), Vec::new()], Guards::default());
         for moving in moving {
             let expr = &moving.predicate.expr;
-            match self.layout.sole_input(inputs, expr) {
+            match self.layout.sole_input(inputs, expr).filter(|_| !guards.hold(&moving)) {
                 Some(side) if ![kind.pads_left(), kind.pads_right()][side] => {
                     below[side].push(moving);
                     continue;
                 }
-                Some(side) if expr.is_deterministic() && expr.rejects_nulls(&|_| true) => {
+                Some(side) if expr.effect() == Effect::None && expr.rejects_nulls(&|_| true) => {
                     let is_one_table =
                         self.layout.sole_owner(expr).is_some_and(|owner| !has_limit(self.query, owner));
                     below[side].extend(is_one_table.then(|| moving.clone()));
                 }
                 _ => {}
             }
-            self.placed.above(id).push(moving.predicate);
+            self.placed.above(id).push(guards.add(moving).predicate);
         }
         below
     }
+}
+
+/// The columns of the conditions that have stayed behind. A later one that can fail on them stays too: in
+/// `a.v <> b.zero AND 1 / a.v > 2` the first is there to guard the second.
+#[derive(Default)]
+struct Guards(FxHashSet<Column>);
+
+impl Guards {
+    fn add(&mut self, staying: Moving) -> Moving {
+        if staying.predicate.expr.as_column_equality().is_none() {
+            staying.predicate.expr.for_each_column(&mut |column| _ = self.0.insert(column));
+        }
+        staying
+    }
+
+    fn hold(&self, moving: &Moving) -> bool {
+        let expr = &moving.predicate.expr;
+        expr.effect() > Effect::None && expr.columns().iter().any(|column| self.0.contains(column))
+    }
+}
+
+fn is_false(conditions: &[Moving]) -> bool {
+    conditions.iter().any(|m| constant_truth(&m.predicate.expr) == Some(false))
 }
 
 /// The predicate with each column replaced; `None` if one has no replacement or the result is unfit to move.
@@ -298,7 +380,14 @@ fn rewritten(moving: &Moving, source: impl Fn(Column) -> Option<Expr>) -> Option
         .for_each_column(&mut |column| movable &= source(column).is_some_and(|e| e.is_deterministic()));
     let predicate = movable.then(|| substitute(&moving.predicate, source))?;
     let is_implied = moving.is_implied && predicate.as_written.is_none();
-    predicate.expr.clone().within_limits().ok().map(|_| Moving { predicate, is_implied, ..*moving })
+    // Each view of a stack may double it.
+    const LARGEST_GROWTH: u32 = 10_000;
+    let fits = predicate.expr.size() <= moving.predicate.expr.size().saturating_mul(3) / 2 + LARGEST_GROWTH;
+    predicate.expr.clone().within_limits().ok().filter(|_| fits).map(|_| Moving {
+        predicate,
+        is_implied,
+        ..*moving
+    })
 }
 
 fn substitute(predicate: &Predicate, source: impl Fn(Column) -> Option<Expr>) -> Predicate {
@@ -311,9 +400,9 @@ fn substitute(predicate: &Predicate, source: impl Fn(Column) -> Option<Expr>) ->
 }
 
 /// An operand's column as the union's.
-fn converted(source: Column, target: Column) -> Expr {
+fn converted(source: Column, target: Column, types: &EngineTypes) -> Expr {
     let cast = || Expr::call(Function::Cast(target.data_type()), vec![source.into()]).ok();
-    (!same_values(source.data_type(), target.data_type())).then(cast).flatten().unwrap_or(source.into())
+    (!types.are_guessed() && !types.are_same(source, target)).then(cast).flatten().unwrap_or(source.into())
 }
 
 fn compares_with_itself(expr: &Expr) -> bool {

@@ -5,10 +5,11 @@ use recursive::recursive;
 
 use crate::columns::{Column, Columns, Origin};
 use crate::engine::PlannerRules;
-use crate::expr::{Comparison, Expr, Function};
+use crate::expr::{Comparison, Effect, Expr, Function};
 use crate::logical::{Layout, Logical, QueryTree, RelId};
 use crate::plan::JoinKind;
 use crate::settings::QueryOptions;
+use crate::types::DataType;
 use crate::value::Value;
 
 type Rule<'a> = &'a mut dyn FnMut(&Expr) -> Option<Expr>;
@@ -22,12 +23,13 @@ pub(super) fn simplify_query(
     let budget = if options.max_cnf_exprs > 0 { options.max_cnf_exprs } else { NormalForm::UNLIMITED_STEPS };
     let order = query.post_order();
     let steps_left = if options.enable_cnf_rewrites { budget.min(NormalForm::UNLIMITED_STEPS) } else { 0 };
-    if rules.removes_identity_casts {
+    if rules.removes_identity_casts && !query.columns.provenance().guesses_types {
         let uncast =
             |expr: &mut Expr| *expr = exhaust(expr, &mut drop_identity_cast).unwrap_or_else(|| expr.clone());
         query.columns.change_definitions(uncast);
         order.iter().for_each(|&id| query.rels[id].op.exprs_mut().into_iter().for_each(uncast));
     }
+    let guesses_types = query.columns.provenance().guesses_types;
     let only_cheap = rules.normalizes_only_cheap_conditions;
     let mut normal_form = NormalForm { columns: &query.columns, layout, steps_left, only_cheap };
     for id in order {
@@ -36,7 +38,11 @@ pub(super) fn simplify_query(
         // The equality of a NOT IN must keep its form.
         let fixed = matches!(op, Logical::Join(join) if join.kind == JoinKind::NullAwareLeftAnti);
         for expr in op.exprs_mut().into_iter().skip(fixed.into()).filter(|expr| expr.as_call().is_some()) {
-            *expr = if is_condition { run(expr, &mut |e| normal_form.step(e)) } else { simplify(expr) };
+            if is_condition {
+                *expr = run(expr, &mut |e| normal_form.step(e));
+            } else if !guesses_types {
+                *expr = simplify(expr);
+            }
         }
     }
 }
@@ -53,7 +59,10 @@ pub fn factor_common_conjuncts(expr: &Expr) -> Expr {
 
 /// Whether a constant condition holds, if that can be told now.
 pub(super) fn constant_truth(expr: &Expr) -> Option<bool> {
-    expr.is_constant().then(|| expr.evaluate(&|_| None)).flatten().map(|value| value == Value::Boolean(true))
+    expr.is_constant()
+        .then(|| expr.evaluate_exactly(&|_| None))
+        .flatten()
+        .map(|value| value == Value::Boolean(true))
 }
 
 fn run(expr: &Expr, normal_form: Rule<'_>) -> Expr {
@@ -104,13 +113,17 @@ fn or(a: &Expr, b: &Expr) -> Expr {
 fn column_first(expr: &Expr) -> Option<Expr> {
     let (left, op, right) = expr.as_comparison()?;
     let only_right_is_column = left.as_cast_column().is_none() && right.as_cast_column().is_some();
-    (only_right_is_column || left.is_constant() && !right.is_constant())
-        .then(|| Expr::condition(Function::Compare(op.mirrored()), vec![right.clone(), left.clone()]))
+    (expr.spelling().is_none() && (only_right_is_column || left.is_constant() && !right.is_constant())).then(
+        || {
+            Expr::condition(Function::Compare(op.mirrored()), vec![right.clone(), left.clone()])
+                .at_position(expr.position())
+        },
+    )
 }
 
 /// `x AND TRUE` becomes `TRUE AND x`.
 fn literal_first(expr: &Expr) -> Option<Expr> {
-    let is_truth = |expr: &Expr| matches!(expr.as_value(), Some(Value::Boolean(_)));
+    let is_truth = |expr: &Expr| matches!(expr.as_exact_value(), Some(Value::Boolean(_)));
     match expr.as_call()? {
         (function @ (Function::And | Function::Or), [a, b]) if is_truth(b) && !is_truth(a) => {
             Some(Expr::condition(function.clone(), vec![b.clone(), a.clone()]))
@@ -126,8 +139,10 @@ fn factor(expr: &Expr) -> Option<Expr> {
     if left.len() * right.len() > MOST_COMPARISONS {
         return None;
     }
-    let common: Vec<Expr> =
-        left.extract_if(.., |term| term.is_deterministic() && right.contains(term)).collect();
+    // A key is evaluated for every row anyway.
+    let is_key = |term: &Expr| matches!(term.as_comparison(), Some((a, Comparison::Eq, b)) if !a.is_constant() && !b.is_constant());
+    let may_lead = |term: &Expr| term.effect() == Effect::None || term.is_deterministic() && is_key(term);
+    let common: Vec<Expr> = left.extract_if(.., |term| may_lead(term) && right.contains(term)).collect();
     if common.is_empty() {
         return None;
     }
@@ -154,7 +169,7 @@ impl NormalForm<'_> {
     const LARGEST_CONDITION: u32 = 5_000;
 
     fn step(&mut self, expr: &Expr) -> Option<Expr> {
-        if self.steps_left == 0 || expr.size() > Self::LARGEST_CONDITION || !expr.is_deterministic() {
+        if self.steps_left == 0 || expr.size() > Self::LARGEST_CONDITION || expr.effect() > Effect::None {
             return None;
         }
         let not = |expr: &Expr| Expr::condition(Function::Not, vec![expr.clone()]);
@@ -232,17 +247,18 @@ fn decide_condition(expr: &Expr) -> Option<Expr> {
     let (function, args) = expr.as_call()?;
     let is_true = |value: &Value| *value == Value::Boolean(true);
     let outcome = match (function, args) {
-        (Function::And | Function::Or, [first, rest]) => match first.as_value()? {
+        (Function::And | Function::Or, [first, rest]) => match first.as_exact_value()? {
             Value::Boolean(truth) if *truth == (*function == Function::Or) => first.clone(),
             Value::Boolean(_) => rest.clone(),
             _ => return None,
         },
+        _ if !has_one_type(expr) => return None,
         (Function::Named(name), [test, a, b]) if &**name == "if" => {
-            if is_true(test.as_value()?) { a } else { b }.clone()
+            if is_true(test.as_exact_value()?) { a } else { b }.clone()
         }
         (_, [first, rest @ ..]) if function.is_coalesce() => match rest {
             [] => first.clone(),
-            _ if !first.as_value()?.is_null() => first.clone(),
+            _ if !first.as_exact_value()?.is_null() => first.clone(),
             _ => Expr::call(Function::named("coalesce"), rest.to_vec()).ok()?,
         },
         (&Function::Case { has_operand }, _) => decide_case(expr, has_operand)?,
@@ -254,15 +270,36 @@ fn decide_condition(expr: &Expr) -> Option<Expr> {
     Expr::call(Function::Cast(expr.data_type()), vec![outcome]).ok()
 }
 
+/// Whether a choice has the same type with fewer branches, whichever engine's rules give it one.
+fn has_one_type(choice: &Expr) -> bool {
+    let Some((function, args)) = choice.as_call() else { return false };
+    let branches: Vec<&Expr> = match function {
+        &Function::Case { has_operand } => {
+            args[has_operand.into()..].chunks(2).filter_map(<[_]>::last).collect()
+        }
+        _ => args.iter().skip((!function.is_coalesce()).into()).collect(),
+    };
+    // An engine takes `1` for an INT, where Impala takes it for a TINYINT.
+    let type_of = |branch: &Expr| match branch.as_written() {
+        Expr::Call(_) => Some(branch.data_type()).filter(|it| it.is_text() || *it == DataType::Boolean),
+        leaf if matches!(leaf.as_value(), Some(Value::Integer(_))) => {
+            Some(leaf.data_type().max(DataType::Int))
+        }
+        leaf => Some(leaf.data_type()),
+    };
+    let types = branches.into_iter().map(type_of).filter(|found| *found != Some(DataType::Null));
+    choice.spelling().is_none() && matches!({ types }.all_equal_value(), Ok(Some(_)))
+}
+
 /// Settles the first `WHEN` that literals decide: a false one goes, and a true one becomes the `ELSE`.
 fn decide_case(case: &Expr, has_operand: bool) -> Option<Expr> {
     let (operand, branches) = case.args().split_at(has_operand.into());
-    let holds = |test: &Expr| {
-        let value = test.as_value()?;
-        Some(match operand {
-            [operand] => Comparison::Eq.accepts(operand.as_value()?.compare(value)?),
-            _ => *value == Value::Boolean(true),
-        })
+    let holds = |test: &Expr| match operand {
+        [operand] if operand.as_value().and(test.as_value()).is_some() => {
+            constant_truth(&operand.clone().equals(test.clone()).ok()?)
+        }
+        [] => Some(*test.as_exact_value()? == Value::Boolean(true)),
+        _ => None,
     };
     let (position, holds) = branches
         .chunks_exact(2)
@@ -287,7 +324,9 @@ fn merge_into_list(expr: &Expr) -> Option<Expr> {
     }
     let (Function::Or, [left, right]) = expr.as_call()? else { return None };
     let ((needle, first), (other, second)) = (as_list(left)?, as_list(right)?);
-    if needle != other || !needle.is_deterministic() {
+    // Engines give a whole list one type, but compare `s = 1 OR s = 'a'` in two.
+    let kind = |items: &[Expr]| items[0].as_written().data_type().is_text();
+    if needle != other || needle.effect() >= Effect::Unknown || kind(first) != kind(second) {
         return None;
     }
     let args = std::iter::once(needle).chain(first).chain(second).cloned().collect();
@@ -297,12 +336,13 @@ fn merge_into_list(expr: &Expr) -> Option<Expr> {
 /// `CAST(x AS INT)` becomes `x` if that is an INT.
 fn drop_identity_cast(expr: &Expr) -> Option<Expr> {
     let (&Function::Cast(target), [operand @ Expr::Column(_)]) = expr.as_call()? else { return None };
-    (operand.data_type() == target && !target.is_untyped()).then(|| operand.clone())
+    (operand.data_type() == target && !target.is_untyped() && expr.spelling().is_none())
+        .then(|| operand.clone())
 }
 
 /// `x IS NOT DISTINCT FROM x` becomes `TRUE`.
 fn compare_with_itself(expr: &Expr) -> Option<Expr> {
     let (left, op, right) = expr.as_comparison()?;
-    (op.is_null_safe() && left == right && left.is_deterministic())
+    (op.is_null_safe() && left == right && left.effect() < Effect::Unknown)
         .then(|| Expr::literal(op == Comparison::NotDistinct))
 }

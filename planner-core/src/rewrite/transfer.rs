@@ -14,8 +14,9 @@ use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashSet;
 use slotmap::SecondaryMap;
 
+use super::types::EngineTypes;
 use crate::columns::{Column, Named, Origin};
-use crate::expr::{Expr, Function, WindowCall};
+use crate::expr::{Effect, Expr, Function, WindowCall};
 use crate::logical::{Layout, Logical, QueryTree, RelId};
 use crate::plan::JoinKind;
 use crate::types::DataType;
@@ -41,6 +42,7 @@ struct Ancestry {
 
 pub(super) struct Transfer<'a> {
     layout: &'a Layout,
+    types: &'a EngineTypes,
     graph: DiGraph<Column, ()>,
     classes: UnionFind<usize>,
     ancestry: SecondaryMap<RelId, Ancestry>,
@@ -51,13 +53,18 @@ pub(super) struct Transfer<'a> {
 }
 
 impl<'a> Transfer<'a> {
-    pub(super) fn new(query: &QueryTree, layout: &'a Layout, is_cautious: bool) -> Self {
+    pub(super) fn new(
+        query: &QueryTree,
+        layout: &'a Layout,
+        types: &'a EngineTypes,
+        is_cautious: bool,
+    ) -> Self {
         let mut graph = DiGraph::with_capacity(query.columns.len(), 64);
         query.columns.iter().for_each(|column| _ = graph.add_node(column));
         let classes = UnionFind::new(query.columns.len());
         let order = query.post_order();
         let (ancestry, padded_keys) = (ancestry(query, &order), FxHashSet::default());
-        let mut transfer = Self { layout, graph, classes, ancestry, is_cautious, padded_keys };
+        let mut transfer = Self { layout, types, graph, classes, ancestry, is_cautious, padded_keys };
         for id in order {
             transfer.add_edges(query, id);
         }
@@ -65,9 +72,10 @@ impl<'a> Transfer<'a> {
     }
 
     fn add_edges(&mut self, query: &QueryTree, id: RelId) {
+        let types = self.types;
         let equalities = |on: &mut dyn Iterator<Item = &Expr>| -> Vec<(Column, Column)> {
             let pairs = on.flat_map(Expr::conjuncts).filter_map(|conjunct| conjunct.as_column_equality());
-            pairs.filter(|(a, b)| compares_alike(a.data_type(), b.data_type())).collect()
+            pairs.filter(|&(a, b)| compares_alike(a, b, types)).collect()
         };
         let renames = |items: &[Named<Expr>]| {
             items.iter().filter_map(|i| Some((i.value.as_column()?, i.column))).collect()
@@ -102,10 +110,7 @@ impl<'a> Transfer<'a> {
             }
             Logical::Union { columns, operands, .. } => {
                 for (&input, operand) in query[id].inputs.iter().zip(operands) {
-                    let pairs = columns
-                        .iter()
-                        .zip(operand)
-                        .filter(|(a, b)| same_values(a.data_type(), b.data_type()));
+                    let pairs = columns.iter().zip(operand).filter(|&(&a, &b)| types.are_same(a, b));
                     pairs
                         .filter(|_| !has_window(query, input))
                         .for_each(|(&a, &b)| _ = self.connect(query, id, a, b));
@@ -156,7 +161,10 @@ impl<'a> Transfer<'a> {
             connected &= self.graph.neighbors(NodeIndex::new(column.index())).next().is_some()
                 && self.passage(query, at, column) == Passage::Open;
         });
-        connected && predicate.is_deterministic() && self.layout.sole_owner(predicate).is_some()
+        // A copy sees rows that the original never would, and may fail on them.
+        let is_safe =
+            predicate.effect() == Effect::None && (!self.types.are_guessed() || only_compares(predicate));
+        connected && is_safe && self.layout.sole_owner(predicate).is_some()
     }
 
     /// Whether a predicate that moves below `at` arrives whole at one scan or aggregate.
@@ -200,7 +208,7 @@ impl<'a> Transfer<'a> {
         for (position, (&from, reached)) in columns.iter().zip(&reached).enumerate() {
             for &to in reached.iter().skip(1).filter(|&&to| takes_copies(query, to)) {
                 let is_inside = within.is_none_or(|within| self.layout.contains(within, to));
-                let fits = same_values(from.data_type(), to.data_type()) || only_compares(predicate);
+                let fits = self.types.are_same(from, to) || only_compares(predicate);
                 if let Some(owner) = self.layout.owner(to).filter(|_| is_inside && fits) {
                     targets.entry(owner).or_insert_with(|| vec![Vec::new(); columns.len()])[position]
                         .push(to);
@@ -326,8 +334,10 @@ pub(super) fn same_values(a: DataType, b: DataType) -> bool {
 }
 
 /// Whether equality between the two types is transitive.
-fn compares_alike(a: DataType, b: DataType) -> bool {
-    same_values(a, b) || a.is_numeric() && b.is_numeric()
+fn compares_alike(a: Column, b: Column, types: &EngineTypes) -> bool {
+    let is_number = |column: Column| column.data_type().is_numeric() && types.is_certain(column);
+    let is_rounded = types.are_guessed() && (a.data_type().is_float() || b.data_type().is_float());
+    types.are_same(a, b) || is_number(a) && is_number(b) && !is_rounded
 }
 
 /// Whether a predicate looks only at the order of its columns' values, not at their representation.
@@ -335,7 +345,10 @@ fn only_compares(predicate: &Expr) -> bool {
     match predicate.as_call() {
         Some((Function::And | Function::Or | Function::Not, args)) => args.iter().all(only_compares),
         Some((Function::Compare(_) | Function::In { .. } | Function::IsNull { .. }, args)) => {
-            args.iter().all(|arg| arg.is_constant() || arg.as_column().is_some())
+            // `k = '1'` makes a text of `k` in some engines.
+            let is_coerced =
+                |arg: &Expr| arg.data_type().is_numeric() && arg.as_written().data_type().is_text();
+            args.iter().all(|arg| arg.is_constant() && !is_coerced(arg) || arg.as_column().is_some())
         }
         _ => false,
     }

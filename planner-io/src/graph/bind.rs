@@ -6,7 +6,7 @@ use planner_core::internal::factor_common_conjuncts;
 use planner_core::plan::JoinKind;
 use planner_core::query::{JoinSpec, Query, Relation};
 use planner_core::{Catalog, Column, Limit};
-use planner_sql::internal::{PieceError, Pieces, Scope};
+use planner_sql::{Scope, SqlBuilder, TextError};
 use recursive::recursive;
 
 use super::QueryGraph;
@@ -16,20 +16,20 @@ use super::shape::{Node, Op};
 use crate::ReadError;
 
 pub(super) fn bind(graph: &QueryGraph, catalog: &Catalog) -> Result<Query, Fault> {
-    let mut binder = Binder { graph, catalog, pieces: Pieces::default() };
-    graph.catalog_warnings.iter().for_each(|warning| binder.pieces.builder.warn(warning.clone()));
+    let mut binder = Binder { graph, catalog, sql: SqlBuilder::default() };
+    graph.catalog_warnings.iter().for_each(|warning| binder.sql.builder.warn(warning.clone()));
     let root = binder.node(graph.shape.root)?;
     let all = ["*".to_owned()];
     let select = Some(texts(&graph.select)).filter(|select| !select.is_empty()).unwrap_or(&all);
     let (relation, output) =
-        binder.pieces.project(root.relation, select, &root.scope).map_err(in_sql("select"))?;
-    binder.pieces.builder.finish_with(relation, output).map_err(|error| Fault::in_field("nodes", error))
+        binder.sql.project(root.relation, select, &root.scope).map_err(in_sql("select"))?;
+    binder.sql.builder.finish_with(relation, output).map_err(|error| Fault::in_field("nodes", error))
 }
 
 struct Binder<'a> {
     graph: &'a QueryGraph,
     catalog: &'a Catalog,
-    pieces: Pieces,
+    sql: SqlBuilder,
 }
 
 /// The rows of a node, and the names of their columns.
@@ -40,7 +40,7 @@ struct Bound {
     tables: usize,
 }
 
-fn in_sql(field: &'static str) -> impl Fn(PieceError) -> Fault {
+fn in_sql(field: &'static str) -> impl Fn(TextError) -> Fault {
     move |error| Fault::in_sql(field, error)
 }
 
@@ -50,7 +50,7 @@ impl Binder<'_> {
         let node = &self.graph.shape.nodes[position];
         let inputs = node.inputs.iter().map(|&input| self.node(input)).try_collect()?;
         let bound = self.operator(node, inputs).and_then(|bound| {
-            self.pieces.builder.check_size().map_err(|error| Fault::in_field("id", error)).map(|()| bound)
+            self.sql.builder.check_size().map_err(|error| Fault::in_field("id", error)).map(|()| bound)
         });
         bound.map_err(|fault| fault.of_node(position))
     }
@@ -63,33 +63,31 @@ impl Binder<'_> {
             Op::Union => return self.union(id, inputs),
             _ => inputs.swap_remove(0),
         };
-        let (pieces, scope) = (&mut self.pieces, &input.scope);
+        let (sql, scope) = (&mut self.sql, &input.scope);
         input.relation = match node.op {
             Op::Project => {
-                let view = pieces.project(input.relation, texts(&entry.columns), scope);
+                let view = sql.project(input.relation, texts(&entry.columns), scope);
                 return Ok(self.table(id, view.map_err(in_sql("columns"))?.0));
             }
             Op::Aggregate => {
                 let (keys, calls) = (texts(&entry.group_by), texts(&entry.aggregates));
-                let (relation, scope) = pieces.aggregate(id, input.relation, [keys, calls], scope).map_err(
-                    |error| match error.position.checked_sub(keys.len()) {
-                        Some(position) => Fault::in_sql("aggregates", PieceError { position, ..error }),
-                        None => Fault::in_sql("group_by", error),
-                    },
-                )?;
+                let (relation, scope) =
+                    sql.aggregate(id, input.relation, [keys, calls], scope).map_err(|error| {
+                        match error.position.checked_sub(keys.len()) {
+                            Some(position) => Fault::in_sql("aggregates", TextError { position, ..error }),
+                            None => Fault::in_sql("group_by", error),
+                        }
+                    })?;
                 return Ok(Bound { relation, scope, tables: 1 });
             }
             Op::Exchange => {
-                let keys = pieces.values(texts(&entry.keys), scope).map_err(in_sql("keys"))?;
-                pieces
-                    .builder
-                    .exchange(input.relation, keys)
-                    .map_err(|error| Fault::in_field("keys", error))?
+                let keys = sql.values(texts(&entry.keys), scope).map_err(in_sql("keys"))?;
+                sql.builder.exchange(input.relation, keys).map_err(|error| Fault::in_field("keys", error))?
             }
             Op::Sort => {
-                let keys = pieces.sort_keys(texts(&entry.order_by), scope).map_err(in_sql("order_by"))?;
-                let sorted = pieces.builder.sort(input.relation, keys);
-                pieces.builder.limit(sorted, entry.limit.map(|limit| limit.0.unsigned_abs()), 0)
+                let keys = sql.sort_keys(texts(&entry.order_by), scope).map_err(in_sql("order_by"))?;
+                let sorted = sql.builder.sort(input.relation, keys);
+                sql.builder.limit(sorted, entry.limit.map(|limit| limit.0.unsigned_abs()), 0)
             }
             _ => self.filter(node, input.relation, scope)?,
         };
@@ -99,7 +97,7 @@ impl Binder<'_> {
 
     /// Rows whose columns only `id` qualifies.
     fn table(&self, id: &str, relation: Relation) -> Bound {
-        let builder = &self.pieces.builder;
+        let builder = &self.sql.builder;
         Bound {
             scope: Scope::new(id, &builder.columns_of(&relation), builder.columns()),
             relation,
@@ -110,21 +108,21 @@ impl Binder<'_> {
     fn scan(&mut self, node: &Node) -> Result<Bound, Fault> {
         let (id, name) = (&node.entry.id.0, node.entry.table.as_deref().unwrap_or_default());
         let table = self.catalog.table(name.trim()).map_err(|error| Fault::in_field("table", error))?;
-        let relation = self.pieces.builder.scan(table, id);
+        let relation = self.sql.builder.scan(table, id);
         let bound = self.table(id, relation);
         Ok(Bound { relation: self.filter(node, bound.relation, &bound.scope)?, ..bound })
     }
 
     fn filter(&mut self, node: &Node, input: Relation, scope: &Scope) -> Result<Relation, Fault> {
-        let terms = self.pieces.conditions(texts(&node.entry.filter), scope).map_err(in_sql("filter"))?;
-        Ok(if terms.is_empty() { input } else { self.pieces.builder.filter(input, Expr::all(terms)) })
+        let terms = self.sql.conditions(texts(&node.entry.filter), scope).map_err(in_sql("filter"))?;
+        Ok(if terms.is_empty() { input } else { self.sql.builder.filter(input, Expr::all(terms)) })
     }
 
     fn union(&mut self, id: &str, inputs: Vec<Bound>) -> Result<Bound, Fault> {
         let operands =
             inputs.into_iter().map(|input| (input.relation, input.scope.columns().collect())).collect();
         let union =
-            self.pieces.builder.union(operands, false).map_err(|error| Fault::in_field("inputs", error))?;
+            self.sql.builder.union(operands, false).map_err(|error| Fault::in_field("inputs", error))?;
         Ok(self.table(id, union))
     }
 
@@ -136,10 +134,10 @@ impl Binder<'_> {
         let first_right = inputs.iter().flat_map(|input| input.scope.columns()).min();
         let mut others = Vec::new();
         for input in inputs {
-            scope.append(input.scope, self.pieces.builder.columns());
+            scope.append(input.scope, self.sql.builder.columns());
             others.push(input.relation);
         }
-        let mut on = self.pieces.conditions(texts(&node.entry.on), &scope).map_err(in_sql("on"))?;
+        let mut on = self.sql.conditions(texts(&node.entry.on), &scope).map_err(in_sql("on"))?;
         if node.op == Op::HashJoin && node.kind != JoinKind::Cross && !has_key(&on, first_right) {
             let error = ReadError::new("a hash join needs an equality between its two sides");
             let help = "add one, or make the node a `join`, which can be a nested loop".to_owned();
@@ -150,7 +148,7 @@ impl Binder<'_> {
             if others.len() == 1 {
                 spec = on.drain(..).fold(spec, JoinSpec::on);
             }
-            let joined = self.pieces.builder.join(relation, others.remove(0), spec);
+            let joined = self.sql.builder.join(relation, others.remove(0), spec);
             relation = joined
                 .map_err(|error| Fault::in_field(if node.hint.is_some() { "hint" } else { "on" }, error))?;
         }

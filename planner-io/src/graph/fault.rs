@@ -1,6 +1,6 @@
 //! An error in a graph, on its way to a place in the file.
 
-use planner_sql::internal::PieceError;
+use planner_sql::TextError;
 
 use crate::{ReadError, json};
 
@@ -20,7 +20,7 @@ impl Fault {
     }
 
     /// A fault in one of the SQL texts that a field lists.
-    pub fn in_sql(field: &str, PieceError { position, error }: PieceError) -> Self {
+    pub fn in_sql(field: &str, TextError { position, error }: TextError) -> Self {
         let span = Some(error.span).filter(|span| !span.is_empty());
         let error = ReadError::new(error.message).at(span).with_help(error.help);
         Self::in_field(&format!("{field}/{position}"), error)

@@ -11,6 +11,7 @@ use super::correlation::Correlation;
 use super::definitions::Definitions;
 use super::grouping::over_keys;
 use super::names::shown;
+use crate::dialect::Rules;
 use crate::error::{Result, SqlError};
 
 /// A bound query whose select list is not projected yet, so that its consumer can add to it.
@@ -33,6 +34,7 @@ impl Block {
         mut self,
         names: impl ExactSizeIterator<Item = &'a Ident>,
         view: &Ident,
+        rules: &Rules,
     ) -> Result<Self> {
         let (named, selected) = (names.len(), self.items.len());
         if named > selected {
@@ -41,7 +43,10 @@ impl Block {
                 view,
             ));
         }
-        self.items.iter_mut().zip(names).for_each(|(item, name)| item.name = shown(name));
+        self.items
+            .iter_mut()
+            .zip(names)
+            .for_each(|(item, name)| *item = Item::called(name, item.value.clone(), rules));
         Ok(self)
     }
 
@@ -56,12 +61,19 @@ impl Block {
 pub(super) struct Item {
     /// Empty if it has none.
     pub(super) name: String,
+    /// The name in the letter case that the engine gives it.
+    pub(super) typed: String,
     pub(super) value: Expr,
 }
 
 impl Item {
     pub(super) fn unnamed(value: impl Into<Expr>) -> Self {
-        Self { name: String::new(), value: value.into() }
+        Self { name: String::new(), typed: String::new(), value: value.into() }
+    }
+
+    pub(super) fn called(name: &Ident, value: Expr, rules: &Rules) -> Self {
+        let typed = if rules.folds_names { shown(name, rules) } else { name.value.clone() };
+        Self { name: shown(name, rules), typed, value }
     }
 }
 
@@ -76,7 +88,7 @@ pub(super) fn project_output(
     input: Relation,
     items: Vec<Item>,
 ) -> (Relation, Vec<Output>) {
-    let define = |Item { name, value }| {
+    let define = |Item { name, value, .. }| {
         let defined = builder.define(&name, value);
         (Output { name, column: defined.column }, defined)
     };
@@ -116,7 +128,8 @@ pub(super) enum Duplicates {
 impl Binder<'_> {
     /// A select item with the name of a column.
     pub(super) fn item_named_after(&self, column: Column, value: Expr) -> Item {
-        Item { name: self.builder.columns().name(column).to_owned(), value }
+        let name = self.builder.columns().name(column).to_owned();
+        Item { typed: self.progress.typed_names.get(&column).unwrap_or(&name).clone(), name, value }
     }
 
     /// Groups a block by its select list, and by the columns that correlate it.
@@ -136,16 +149,21 @@ impl Binder<'_> {
 
     /// Ends an inline view with its select list.
     pub(super) fn project(&mut self, relation: Relation, items: &[Item]) -> (Relation, Vec<Column>) {
-        let define = |(position, Item { name, value }): (usize, &Item)| {
+        let define = |(position, Item { name, typed, value }): (usize, &Item)| {
             // Impala reads a view's literals anew, which forgets a folded cast.
             let value = match value.as_value() {
-                Some(&Value::Integer(number)) => Expr::literal(number),
+                Some(&Value::Integer(number)) if value.as_written() != value => Expr::literal(number)
+                    .folded_from(value.as_written().clone(), value.as_exact_value().is_some()),
                 _ => value.clone(),
             };
-            match name.as_str() {
+            let defined = match name.as_str() {
                 "" => self.builder.define(&format!("_c{position}"), value),
                 name => self.builder.define(name, value),
+            };
+            if typed != name {
+                self.progress.typed_names.insert(defined.column, typed.clone());
             }
+            defined
         };
         let items = items.iter().enumerate().map(define).collect_vec();
         let columns = items.iter().map(|item| item.column).collect();

@@ -11,8 +11,8 @@ pub(super) enum Clause {
     InnerOn,
     Having,
     Select,
-    /// `ORDER BY` or `QUALIFY`.
-    AfterSelect,
+    Qualify,
+    OrderBy,
     AggregateArgument,
     WindowArgument,
     /// A place, by name, that takes no aggregate, window function or subquery.
@@ -22,7 +22,7 @@ pub(super) enum Clause {
 impl Clause {
     /// Whether it is evaluated on groups, if the block has any.
     pub(super) fn follows_aggregation(self) -> bool {
-        matches!(self, Self::Having | Self::Select | Self::AfterSelect | Self::WindowArgument)
+        matches!(self, Self::Having | Self::Select | Self::Qualify | Self::OrderBy | Self::WindowArgument)
     }
 
     /// The error for something that cannot stand here.
@@ -32,7 +32,8 @@ impl Clause {
             Self::InnerOn => "ON",
             Self::Having => "HAVING",
             Self::Select => "the select list",
-            Self::AfterSelect => "ORDER BY or QUALIFY",
+            Self::Qualify => "QUALIFY",
+            Self::OrderBy => "ORDER BY",
             Self::AggregateArgument => "the argument of an aggregate function",
             Self::WindowArgument => "a window function",
             Self::Other(name) => name,

@@ -1,7 +1,7 @@
 //! `WHERE` and `HAVING`, in which NULL counts as false and a subquery can become a semi or anti join.
 
 use planner_core::Column;
-use planner_core::expr::{Comparison, Expr, Function};
+use planner_core::expr::{Comparison, Effect, Expr, Function};
 use planner_core::plan::JoinKind;
 use recursive::recursive;
 use sqlparser::ast::{self, BinaryOperator, UnaryOperator};
@@ -11,6 +11,7 @@ use super::expr::chain;
 use super::membership::{Logic, Test};
 use super::negation::pushed_down;
 use super::operators::is_not_null;
+use super::subquery::compares_plainly;
 use crate::error::{At, Result};
 
 impl Context<'_, '_> {
@@ -39,7 +40,13 @@ impl Context<'_, '_> {
     /// One term of the top-level `AND`.
     fn term(&mut self, term: &ast::Expr, negated: bool) -> Result<Vec<Expr>> {
         if let Some(test) = Test::of(term) {
-            return Ok(self.semi_join(test.negated_if(negated), term)?.into_iter().collect());
+            let joined = |context: &mut Self| {
+                Ok(context.semi_join(test.negated_if(negated), term)?.unwrap_or(Expr::all([])))
+            };
+            return Ok(Some(self.or_unplanned(term, joined)?)
+                .filter(|rest| *rest != Expr::all([]))
+                .into_iter()
+                .collect());
         }
         let first_join = self.joins().len();
         let value = match term {
@@ -70,7 +77,7 @@ impl Context<'_, '_> {
         let later = self.joins().get(position + 1).map_or(usize::MAX, |next| next.first_column);
         let is_at_hand = |term: &Expr| {
             let is_later = |column: Column| column.index() >= later;
-            !self.is_correlated(term) && !reads(term, is_later)
+            !self.is_correlated(term) && !reads(term, is_later) && term.is_deterministic()
         };
         let movable = users.first().copied().filter(|&only| users.len() == 1 && is_at_hand(&terms[only]));
         let join = &mut self.joins()[position];
@@ -94,7 +101,9 @@ impl Context<'_, '_> {
             _ => {}
         }
         if let Some(test) = Test::of(condition) {
-            return self.subquery_test(test, condition, Logic::NullIsFalse);
+            return self.or_unplanned(condition, |context| {
+                context.subquery_test(test, condition, Logic::NullIsFalse)
+            });
         }
         let first_join = self.joins().len();
         let value = self.boolean(condition)?;
@@ -103,6 +112,8 @@ impl Context<'_, '_> {
             && is_equality_with(&value, column)
             && value.args().contains(&column.into())
             && !self.is_correlated(&value)
+            && value.effect() == Effect::None
+            && matches!(value.args(), [a, b] if compares_plainly(a, b) || self.binder.rules().is_modelled)
         {
             let equality = self.regroup(&value, condition);
             let join = &mut self.joins()[first_join];

@@ -2,21 +2,21 @@
 
 use std::ops::Range;
 
-use planner_core::Column;
-use planner_core::expr::{AggregateCall, Expr, WindowCall};
+use planner_core::expr::{AggregateCall, Effect, Expr, Function, WindowCall};
 use planner_core::internal::same_name;
+use planner_core::{Column, DataType, Named};
 use sqlparser::ast::{self, Ident};
 
 use super::Binder;
 use super::block::Item;
 use super::clause::Clause;
 use super::definitions::Definitions;
-use super::grouping::Grouping;
+use super::grouping::{Grouping, over_keys};
 use super::names::NameIndex;
 use super::query::{Env, Role};
 use super::scope::{Scope, dotted};
 use super::subquery::SubqueryJoin;
-use crate::error::{Result, SqlError};
+use crate::error::{At, Result, SqlError};
 use crate::parse::Locate;
 
 /// Binds the expressions of one `SELECT`, and collects the operators that they call for.
@@ -30,6 +30,10 @@ pub(super) struct Context<'a, 'b> {
     pub(super) named_windows: &'a [ast::NamedWindowDefinition],
     pub(super) items: Vec<Item>,
     item_names: NameIndex,
+    /// The select items whose aliases the current expression can name, in a dialect that allows it.
+    pub(super) earlier_items: &'a [ast::SelectItem],
+    /// The parameters of the lambdas around the current expression.
+    pub(super) parameters: Vec<String>,
     pub(super) found: Found,
 }
 
@@ -44,6 +48,10 @@ pub(super) struct Found {
     pub(super) late_joins: Vec<SubqueryJoin>,
     /// How often an alias was taken for a column of its name that the aggregation has dropped.
     pub(super) dropped_columns_named: usize,
+    /// Whether the block is known to aggregate, though it may have no keys.
+    pub(super) is_aggregation: bool,
+    /// The positions in the select list of the items that are one call, as in `posexplode(xs) AS (i, x)`.
+    pub(super) tuples: Vec<Range<usize>>,
     /// The first mention of an outer query's column.
     pub(super) outer_mention: Option<Range<usize>>,
 }
@@ -64,6 +72,8 @@ impl<'a, 'b> Context<'a, 'b> {
             named_windows: &[],
             items: Vec::new(),
             item_names: NameIndex::default(),
+            earlier_items: &[],
+            parameters: Vec::new(),
             found: Found::default(),
         }
     }
@@ -94,24 +104,107 @@ impl<'a, 'b> Context<'a, 'b> {
     /// A column of `FROM`; failing that, an alias; failing that, a column of the outer query. A column that the
     /// aggregation has dropped gives way to an alias, as in `SELECT sum(n) AS n … HAVING n > 1`.
     pub(super) fn column(&mut self, path: &[Ident]) -> Result<Expr> {
-        let found = self.scope.find(path, self.binder.builder.columns());
-        if !matches!(&found, Ok(Some(value)) if !self.is_aggregated_away(value))
-            && let [name] = path
-            && let Some(value) = self.alias(name)?
+        if let [first, fields @ ..] = path
+            && self.parameters.iter().any(|parameter| same_name(parameter, &first.value))
         {
-            self.found.dropped_columns_named += usize::from(matches!(found, Ok(Some(_))));
-            return Ok(value);
+            let parameter = self.bare_name(first)?;
+            return self.fields(parameter, fields);
         }
-        if let Some(value) = found? {
-            return Ok(value);
+        // The last names may be those of a struct's fields.
+        for length in (1..=path.len()).rev() {
+            let (column, fields) = path.split_at(length);
+            let has_fields = |value: &Expr| matches!(value.data_type(), DataType::Opaque | DataType::Unknown);
+            if let Some(value) = self.find(column)?.filter(|value| fields.is_empty() || has_fields(value)) {
+                return self.fields(value, fields);
+            }
         }
-        self.outer_column(path)?.ok_or_else(|| self.unknown_column(path))
+        match path {
+            [name]
+                if name.value.eq_ignore_ascii_case("grouping__id") && self.clause.follows_aggregation() =>
+            {
+                self.grouping_or_aggregate(AggregateCall::new("grouping_id", Vec::new()).at(name)?, name)
+            }
+            [name] if self.is_bare_name(name) => self.bare_name(name),
+            // The row of a table as a struct, or the interval of `GROUP BY window(ts, '1 day')`.
+            [name, ..] if !self.binder.rules().is_modelled && self.is_implicit(name, path.len()) => {
+                self.binder.approximate(&format!("`{}` as a value", name.value));
+                self.bare_name(name)
+            }
+            _ => Err(self.unknown_column(path)),
+        }
+    }
+
+    fn is_implicit(&self, name: &Ident, parts: usize) -> bool {
+        let is_call = |key: &Named<Expr>| {
+            key.value.as_call().is_some_and(|(it, _)| *it == Function::named(&name.value))
+        };
+        parts == 1 && self.binder.rules().double_quotes_are_names && self.scope.has_table(None, &name.value)
+            || self.found.grouping.keys.list.iter().any(is_call)
+    }
+
+    pub(super) fn is_column(&self, path: &[Ident]) -> bool {
+        !matches!(self.scope.find(path, self.binder.builder.columns()), Ok(None))
+    }
+
+    fn find(&mut self, path: &[Ident]) -> Result<Option<Expr>> {
+        let found = self.scope.find(path, self.binder.builder.columns());
+        let prefers_alias = self.clause == Clause::OrderBy && self.binder.rules().orders_by_alias_first;
+        if let [name] = path
+            && (self.clause == Clause::OrderBy
+                || !matches!(&found, Ok(Some(value)) if !self.is_aggregated_away(value)))
+        {
+            match (self.alias(name), &found) {
+                (Ok(None), _) => {}
+                (alias, Ok(Some(column))) if !prefers_alias && !self.is_aggregated_away(column) => {
+                    if alias.is_ok_and(|alias| alias != Some(over_keys(column, &self.found.grouping.keys))) {
+                        self.binder.differs("a name in ORDER BY that is both an alias and a column", |it| {
+                            it.orders_by_alias_first
+                        });
+                    }
+                }
+                (alias, _) => {
+                    self.found.dropped_columns_named +=
+                        usize::from(!prefers_alias && matches!(found, Ok(Some(_))));
+                    return Ok(alias?.inspect(|value| self.note_copy(value)));
+                }
+            }
+        }
+        match (found?, path) {
+            (Some(value), _) => Ok(Some(value)),
+            (None, _) if let Some(value) = self.outer_column(path)? => Ok(Some(value)),
+            (None, [name]) => self.earlier_item(name),
+            (None, _) => Ok(None),
+        }
+    }
+
+    /// The value of the select item of this name, bound anew for the current clause.
+    fn earlier_item(&mut self, name: &Ident) -> Result<Option<Expr>> {
+        let items = self.earlier_items;
+        let found = items.iter().enumerate().find_map(|(position, item)| match item {
+            ast::SelectItem::ExprWithAlias { expr, alias } if same_name(&alias.value, &name.value) => {
+                Some((position, expr))
+            }
+            _ => None,
+        });
+        let Some((position, expr)) = found else { return Ok(None) };
+        self.earlier_items = &items[..position];
+        let value = self.expr(expr);
+        self.earlier_items = items;
+        Ok(Some(value?).inspect(|value| self.note_copy(value)))
+    }
+
+    /// An alias stands for one value, which a second evaluation of its expression might not give.
+    fn note_copy(&mut self, value: &Expr) {
+        if value.effect() >= Effect::Unknown && self.clause != Clause::OrderBy {
+            self.binder.approximate("an alias of an unknown or volatile function, used in its own SELECT");
+        }
     }
 
     fn outer_column(&mut self, path: &[Ident]) -> Result<Option<Expr>> {
         let may_correlate = matches!(
             (self.env.role, self.clause),
-            (Role::Subquery | Role::Exists, Clause::Where | Clause::InnerOn) | (Role::Exists, Clause::Select)
+            (Role::Subquery | Role::Exists | Role::Lateral, Clause::Where | Clause::InnerOn)
+                | (Role::Exists | Role::Lateral, Clause::Select)
         );
         for (level, outer) in std::iter::successors(self.env.outer, |outer| outer.outer).enumerate() {
             let Some(value) = outer.scope.find(path, self.binder.builder.columns())? else { continue };
@@ -123,7 +216,7 @@ impl<'a, 'b> Context<'a, 'b> {
                     Role::View => "move the condition out of the view, into the subquery's own WHERE",
                     _ => "a subquery can name them only in its WHERE and in the ON of its inner joins",
                 };
-                return Err(SqlError::new(problem, &path).help(help));
+                return Err(SqlError::new(problem, &path).help(help).into_unsupported());
             }
             self.found.outer_mention.get_or_insert_with(|| path.locate());
             return Ok(Some(value));

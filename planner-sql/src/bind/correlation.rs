@@ -9,10 +9,10 @@
 //! That is right only for equalities: under `i.size < o.size` one outer row would need the average of
 //! many groups. And an outer row that matches no group must still see `count(*)` as 0.
 
-use planner_core::expr::{Comparison, Expr, Function};
+use planner_core::expr::{AggregateCall, Comparison, Expr, Function};
 use planner_core::internal::factor_common_conjuncts;
 use planner_core::query::QueryBuilder;
-use planner_core::{Column, Value};
+use planner_core::{Column, Named, Value};
 use rustc_hash::FxHashMap;
 
 use super::context::{Context, reads};
@@ -20,6 +20,7 @@ use super::definitions::Definitions;
 use super::ordering::Tail;
 use super::query::Role;
 use super::select::Clauses;
+use super::spelled::{Form, standard, template};
 use crate::error::{At, Result, SqlError};
 
 /// How a subquery depends on the query around it.
@@ -138,13 +139,38 @@ impl Clauses {
     /// The select list when no row is aggregated; `None` if `HAVING` then rejects the result.
     fn row_of_nothing(&self) -> Result<Option<Vec<Expr>>> {
         let place = &self.found.outer_mention.clone().unwrap_or_default();
-        let mut results = FxHashMap::default();
-        for call in &self.found.aggregates.list {
-            let counts = matches!(&*call.value.name, "count" | "ndv" | "approx_count_distinct");
-            results.insert(call.column, if counts { Value::Integer(0) } else { Value::Null });
+        let (mut results, mut constants) = (FxHashMap::default(), FxHashMap::default());
+        for Named { column, value: call } in &self.found.aggregates.list {
+            let counts = matches!(&*call.name, "count" | "ndv" | "approx_count_distinct");
+            if counts || AggregateCall::is_aggregate(&call.name) {
+                let value = if counts { Value::Integer(0) } else { Value::Null };
+                let typed =
+                    Expr::call(Function::Cast(column.data_type()), vec![Expr::literal(value.clone())])
+                        .at(place)?;
+                // Our type for a sum may not be the engine's, and a bare NULL takes the type of the real one.
+                let typed = if counts {
+                    typed.folded().unwrap_or(typed)
+                } else {
+                    typed.spelled(standard(template("#1")))
+                };
+                results.insert(*column, value);
+                constants.insert(*column, typed);
+                continue;
+            }
+            // Only the engine knows what `count_if` or `collect_list` makes of no rows.
+            let args = call
+                .args
+                .iter()
+                .map(|arg| if arg.is_constant() { arg.clone() } else { Expr::literal(Value::Null) });
+            let plain = Form::new(&format!("{}(", call.name)).list(args.clone()).text(")").spelling;
+            let mut form = Form::new("(SELECT ");
+            form.spelling.pieces.extend(call.spelling.as_deref().unwrap_or(&plain).pieces.iter().cloned());
+            form.args = args.collect();
+            constants.insert(*column, form.text(" WHERE FALSE)").opaque(column.data_type()).at(place)?);
         }
         let is_rejected = |term: &Expr| {
-            term.evaluate(&|column| results.get(&column).cloned()).is_some_and(|value| value != true.into())
+            term.evaluate_exactly(&|column| results.get(&column).cloned())
+                .is_some_and(|value| value != true.into())
         };
         if self.having.iter().any(is_rejected) {
             return Ok(None);
@@ -154,12 +180,6 @@ impl Clauses {
                 "with a subquery above its aggregate, or a HAVING that may hold when no row matches,",
             );
             return Err(error.help("select the aggregate alone, and test it in the outer query"));
-        }
-        let mut constants = FxHashMap::default();
-        for (column, value) in results {
-            let typed =
-                Expr::call(Function::Cast(column.data_type()), vec![Expr::literal(value)]).at(place)?;
-            constants.insert(column, typed.folded().unwrap_or(typed));
         }
         let row = self
             .items

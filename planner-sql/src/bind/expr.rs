@@ -1,7 +1,6 @@
 //! Operators and the other expressions that have a syntax of their own.
 
-use planner_core::expr::{Arithmetic, Comparison, Expr, Function};
-use planner_core::plan::WarningCode;
+use planner_core::expr::{Arithmetic, Comparison, Effect, Expr, Function};
 use planner_core::{DataType, Limit};
 use recursive::recursive;
 use sqlparser::ast::{self, BinaryOperator, InTarget, UnaryOperator};
@@ -9,15 +8,10 @@ use sqlparser::ast::{self, BinaryOperator, InTarget, UnaryOperator};
 use super::context::Context;
 use super::literals;
 use super::membership::{Logic, Test};
-use super::operators::{
-    Built, arithmetic, between, call, compare, concat_or_or, is_not_null, is_null, named, not, not_if,
-    null_as,
-};
+use super::operators::{Built, call, is_not_null, is_null, named, not, not_if, null_as};
+use super::spelled::{Form, template};
 use crate::error::{At, Result, SqlError};
 use crate::parse::{DIV, IREGEXP, NOT_IREGEXP};
-
-const TRY_CAST: &str =
-    "TRY_CAST is read as CAST, which gives NULL for bad text in Impala and may fail on other engines";
 
 impl Context<'_, '_> {
     #[recursive]
@@ -27,14 +21,18 @@ impl Context<'_, '_> {
         self.binder.progress.expression_depth += 1;
         let bound = self.dispatch(expr);
         self.binder.progress.expression_depth -= 1;
-        bound
+        Ok(bound?.at_position(self.binder.progress.work as u32))
     }
 
     /// An expression that must be a condition.
     pub(super) fn boolean(&mut self, expr: &ast::Expr) -> Result<Expr> {
         let value = self.expr(expr)?;
+        self.note_fragment(expr);
         match value.data_type() {
-            DataType::Boolean | DataType::Null | DataType::Unknown => Ok(value),
+            DataType::Boolean | DataType::Null | DataType::Unknown | DataType::Opaque => Ok(value),
+            _ if !self.binder.rules().is_modelled => {
+                call(Function::Cast(DataType::Boolean), vec![value]).at(expr)
+            }
             other => Err(SqlError::new(format!("expected a condition, but this is a {other}"), expr)
                 .help("compare it with something")),
         }
@@ -47,28 +45,41 @@ impl Context<'_, '_> {
     fn dispatch(&mut self, whole: &ast::Expr) -> Result<Expr> {
         use ast::Expr as E;
         if let Some(test) = Test::of(whole) {
-            return self.subquery_test(test, whole, Logic::ThreeValued);
+            return self
+                .or_unplanned(whole, |context| context.subquery_test(test, whole, Logic::ThreeValued));
         }
+        let is_modelled = self.binder.rules().is_modelled;
         let built = match whole {
             E::Identifier(name) => return self.column(std::slice::from_ref(name)),
             E::CompoundIdentifier(path) => return self.column(path),
             E::Nested(inner) => return self.expr(inner),
-            E::Value(value) => return self.literal(value),
-            E::TypedString(typed) => return literals::typed(typed),
-            E::Subquery(query) => return self.scalar_subquery(query),
-            E::Function(function) => return self.function(function),
+            E::Value(value) => return self.literal(value, ""),
+            E::TypedString(typed) => return self.typed_literal(typed),
+            E::Subquery(query) => return self.or_unplanned(whole, |context| context.scalar_subquery(query)),
+            E::Function(function) => return self.or_unplanned(whole, |context| context.function(function)),
             E::BinaryOp { left, op, right } => return self.binary(whole, left, op, right),
             E::UnaryOp { op, expr } => return self.unary(whole, op, expr),
+            E::Cast { kind, expr, data_type, format } => {
+                return self.cast(whole, kind, expr, data_type, format.as_ref());
+            }
             E::IsNull(a) | E::IsUnknown(a) => is_null(self.expr(a)?),
             E::IsNotNull(a) | E::IsNotUnknown(a) => is_not_null(self.expr(a)?),
             E::IsTrue(a) => null_as(false, self.boolean(a)?),
             E::IsNotTrue(a) => null_as(false, self.boolean(a)?).and_then(not),
             E::IsFalse(a) => null_as(true, self.boolean(a)?).and_then(not),
             E::IsNotFalse(a) => null_as(true, self.boolean(a)?),
-            E::IsDistinctFrom(a, b) => compare(self.expr(a)?, Comparison::Distinct, self.expr(b)?),
-            E::IsNotDistinctFrom(a, b) => compare(self.expr(a)?, Comparison::NotDistinct, self.expr(b)?),
+            E::IsDistinctFrom(a, b) | E::IsNotDistinctFrom(a, b) => {
+                let op = if matches!(whole, E::IsDistinctFrom(..)) {
+                    Comparison::Distinct
+                } else {
+                    Comparison::NotDistinct
+                };
+                let args = self.exprs([&**a, b])?;
+                self.apply(Function::Compare(op), args)
+            }
             E::Between { expr, negated, low, high } => {
-                between(self.expr(expr)?, self.expr(low)?, self.expr(high)?, *negated)
+                let (value, low, high) = (self.expr(expr)?, self.expr(low)?, self.expr(high)?);
+                self.between(value, low, high, *negated)
             }
             E::In { expr, target: InTarget::List(list), negated, .. } => {
                 self.in_list(expr, list, *negated)?
@@ -76,53 +87,47 @@ impl Context<'_, '_> {
             E::Like { negated, any: false, expr, pattern, escape_char }
             | E::ILike { negated, any: false, expr, pattern, escape_char } => {
                 let function = if matches!(whole, E::Like { .. }) { Function::Like } else { Function::ILike };
-                let args = vec![self.expr(expr)?, self.pattern(pattern, escape_char.as_deref())?];
-                call(function, args).and_then(|like| not_if(*negated, like))
+                self.like(function, expr, pattern, escape_char.as_deref())?
+                    .and_then(|like| not_if(*negated, like))
             }
             E::RLike { negated, expr, pattern, .. } => {
-                named("regexp_like", self.exprs([&**expr, pattern])?).and_then(|like| not_if(*negated, like))
+                let like = named("regexp_like", self.exprs([&**expr, pattern])?);
+                like.and_then(|like| {
+                    not_if(*negated, if is_modelled { like } else { like.spelled(template("#1 RLIKE #2")) })
+                })
             }
             E::Case { operand, conditions, else_result, .. } => {
                 let branches = conditions.iter().flat_map(|branch| [&branch.condition, &branch.result]);
                 let args =
                     self.exprs(operand.as_deref().into_iter().chain(branches).chain(else_result.as_deref()))?;
-                call(Function::Case { has_operand: operand.is_some() }, args)
+                self.apply(Function::Case { has_operand: operand.is_some() }, args)
             }
-            E::Cast { kind, expr, data_type, format: None, .. } => {
-                if matches!(kind, ast::CastKind::TryCast | ast::CastKind::SafeCast) {
-                    self.binder.warn(WarningCode::Ignored, TRY_CAST);
-                }
-                let value = self.expr(expr)?;
-                call(Function::Cast(cast_target(data_type, whole)?), vec![value])
-            }
-            _ => return self.function_with_keywords(whole),
+            _ => return self.or_unplanned(whole, |context| context.function_with_keywords(whole)),
         };
         built.at(whole)
-    }
-
-    fn literal(&mut self, written: &ast::ValueWithSpan) -> Result<Expr> {
-        if let ast::Value::DoubleQuotedString(text) = &written.value
-            && !matches!(self.scope.find(&[ast::Ident::new(text)], self.binder.builder.columns()), Ok(None))
-        {
-            let message =
-                format!("\"{text}\" is read as a string, as in Impala; for the column write `{text}`");
-            self.binder.warn(WarningCode::Ignored, message);
-        }
-        literals::plain(written, "")
     }
 
     fn unary(&mut self, whole: &ast::Expr, op: &UnaryOperator, operand: &ast::Expr) -> Result<Expr> {
         let built = match (op, operand) {
             (UnaryOperator::Minus, ast::Expr::Value(number))
-                if matches!(number.value, ast::Value::Number(..)) =>
+                if matches!(number.value, ast::Value::Number(..))
+                    && !self.binder.has_variables(&number.span) =>
             {
-                return literals::plain(number, "-");
+                return self.literal(number, "-");
             }
-            (UnaryOperator::Plus, _) => return self.expr(operand),
-            (UnaryOperator::Minus, _) => call(Function::Negate, vec![self.expr(operand)?]),
             (UnaryOperator::Not, _) => not(self.boolean(operand)?),
-            (UnaryOperator::BitwiseNot, _) => named("bitnot", vec![self.expr(operand)?]),
-            _ => return Err(SqlError::unsupported(&format!("the operator `{op}`"), whole)),
+            _ => match (op, self.expr(operand)?) {
+                (UnaryOperator::Plus, value)
+                    if self.binder.rules().is_modelled || value.data_type().is_numeric() =>
+                {
+                    Ok(value)
+                }
+                (UnaryOperator::Minus, value) => self.apply(Function::Negate, vec![value]),
+                (UnaryOperator::BitwiseNot, value) if self.binder.rules().is_modelled => {
+                    named("bitnot", vec![value])
+                }
+                (_, value) => Form::new(&format!("{op} ")).operand(value).loose().opaque(DataType::Unknown),
+            },
         };
         built.at(whole)
     }
@@ -135,65 +140,116 @@ impl Context<'_, '_> {
         right: &ast::Expr,
     ) -> Result<Expr> {
         use BinaryOperator as Op;
+        let is_modelled = self.binder.rules().is_modelled;
         match (left, op, right) {
             (_, Op::And | Op::Or, _) => return chain(whole, op, |term| self.boolean(term)),
             (moment, Op::Plus | Op::Minus, ast::Expr::Interval(interval))
             | (ast::Expr::Interval(interval), Op::Plus, moment) => {
                 return self.add_interval(moment, interval, *op == Op::Minus);
             }
-            (ast::Expr::Tuple(row), Op::Eq | Op::NotEq, _) => {
+            (ast::Expr::Tuple(row), Op::Eq | Op::NotEq, _)
+                if is_modelled || matches!(right, ast::Expr::Tuple(_)) =>
+            {
+                self.note_rows();
                 let row = self.exprs(row)?;
                 return not_if(*op == Op::NotEq, self.rows_equal(&row, right)?).at(whole);
             }
-            _ if is_or_as_bars(left, op) => {
+            (_, Op::Custom(quantified), _) if quantified.contains("LIKE") => {
+                let form = Form::default().operand(self.expr(left)?).text(&format!(" {quantified} ("));
+                return form
+                    .list(self.exprs(row_of(right))?)
+                    .text(")")
+                    .loose()
+                    .opaque(DataType::Boolean)
+                    .at(whole);
+            }
+            _ if is_modelled && is_or_as_bars(left, op) => {
                 let error = SqlError::new("`||` joins text here, before the comparisons apply", whole);
                 return Err(error.help("write OR, or put each comparison in parentheses"));
+            }
+            (_, Op::StringConcat, ast::Expr::BinaryOp { op: Op::Plus | Op::Minus, .. }) => {
+                self.binder.differs("`a || b + c`", |rules| rules.precedence("||"));
             }
             _ => {}
         }
         let (a, b) = (self.expr(left)?, self.expr(right)?);
         let built = match op {
-            Op::Minus if is_time_difference(a.data_type(), b.data_type()) => {
+            Op::Minus if is_modelled && is_time_difference(a.data_type(), b.data_type()) => {
                 let error = SqlError::unsupported("the difference of two times", whole);
                 return Err(
                     error.help("use datediff for days, or subtract the unix_timestamp of each for seconds")
                 );
             }
-            _ if let Some(op) = comparison(op) => compare(a, op, b),
-            Op::Plus => arithmetic(a, Arithmetic::Add, b),
-            Op::Minus => arithmetic(a, Arithmetic::Subtract, b),
-            Op::Multiply => arithmetic(a, Arithmetic::Multiply, b),
-            Op::Divide => arithmetic(a, Arithmetic::Divide, b),
-            Op::Modulo => arithmetic(a, Arithmetic::Remainder, b),
-            Op::Custom(name) if name == DIV => arithmetic(a, Arithmetic::IntegerDivide, b),
+            _ if let Some(op) = comparison(op) => self.compare(a, op, b),
+            Op::Plus => self.arithmetic(a, Arithmetic::Add, b),
+            Op::Minus => self.arithmetic(a, Arithmetic::Subtract, b),
+            Op::Multiply => self.arithmetic(a, Arithmetic::Multiply, b),
+            Op::Divide => self.arithmetic(a, Arithmetic::Divide, b),
+            Op::Modulo => self.arithmetic(a, Arithmetic::Remainder, b),
+            Op::Custom(name) if name == DIV => self.arithmetic(a, Arithmetic::IntegerDivide, b),
             Op::Custom(name) if name == IREGEXP || name == NOT_IREGEXP => {
                 named("regexp_like", vec![a, b, Expr::literal("i")])
                     .and_then(|like| not_if(name != IREGEXP, like))
             }
-            Op::StringConcat => concat_or_or(a, b),
-            Op::BitwiseAnd => named("bitand", vec![a, b]),
-            Op::BitwiseOr => named("bitor", vec![a, b]),
-            Op::BitwiseXor => named("bitxor", vec![a, b]),
-            _ => return Err(SqlError::unsupported(&format!("the operator `{op}`"), whole)),
+            Op::StringConcat => self.concatenation(a, b),
+            Op::BitwiseAnd if is_modelled => named("bitand", vec![a, b]),
+            Op::BitwiseOr if is_modelled => named("bitor", vec![a, b]),
+            Op::BitwiseXor if is_modelled => {
+                self.binder.differs("`^`", |rules| rules.precedence("^"));
+                named("bitxor", vec![a, b])
+            }
+            _ => Form::infix(a, &op.to_string(), b).opaque(DataType::Unknown),
         };
         built.at(whole)
     }
 
     /// `a IN (…)` or `(a, b) IN (…)`. The outer error is an operand's, and the inner one the whole test's.
     fn in_list(&mut self, operand: &ast::Expr, list: &[ast::Expr], negated: bool) -> Result<Built> {
-        if row_of(operand).len() <= 1 {
-            return Ok(call(Function::In { negated }, self.exprs(std::iter::once(operand).chain(list))?));
+        if row_of(operand).len() <= 1 || !self.binder.rules().is_modelled {
+            let args = self.exprs(std::iter::once(operand).chain(list))?;
+            return Ok(self.apply(Function::In { negated }, args));
         }
+        self.note_rows();
         let row = self.exprs(row_of(operand))?;
+        if row.iter().any(|value| value.effect() >= Effect::Unknown) {
+            self.binder.approximate("a volatile function in a row before IN");
+        }
         let matches = list.iter().map(|other| self.rows_equal(&row, other)).collect::<Result<Vec<_>>>()?;
         Ok(not_if(negated, Expr::any(matches)))
     }
 
-    /// The pattern of a `LIKE`, with a backslash as its escape character.
-    fn pattern(&mut self, pattern: &ast::Expr, escape: Option<&ast::Expr>) -> Result<Expr> {
-        let pattern = self.expr(pattern)?;
-        let Some(escape) = escape else { return Ok(pattern) };
-        literals::with_backslashes(&pattern, &self.expr(escape)?, escape)
+    /// Spark and DuckDB compare rows as structs, in which NULL equals NULL.
+    fn note_rows(&mut self) {
+        self.binder.differs("a comparison of rows with NULLs", |rules| rules.is_modelled);
+        if !self.binder.rules().is_modelled {
+            self.binder.approximate("a comparison of two rows");
+        }
+    }
+
+    /// The planner's `LIKE` has a backslash as its escape character.
+    fn like(
+        &mut self,
+        function: Function,
+        text: &ast::Expr,
+        pattern: &ast::Expr,
+        escape: Option<&ast::Expr>,
+    ) -> Result<Built> {
+        let (text, mut pattern) = (self.expr(text)?, self.expr(pattern)?);
+        match escape {
+            Some(escape) if self.binder.rules().is_modelled && pattern.as_exact_value().is_some() => {
+                pattern = literals::with_backslashes(&pattern, &self.expr(escape)?, escape)?;
+            }
+            Some(escape) => {
+                let form =
+                    Form::infix(text, if function == Function::Like { "LIKE" } else { "ILIKE" }, pattern);
+                return Ok(form.text(" ESCAPE ").operand(self.expr(escape)?).opaque(DataType::Boolean));
+            }
+            None if pattern.as_value().is_some_and(|it| it.to_string().contains('\\')) => {
+                self.binder.differs("a backslash in a LIKE pattern", |rules| rules.like_escapes);
+            }
+            None => {}
+        }
+        Ok(self.apply(function, vec![text, pattern]))
     }
 
     /// `(a, b) = (c, d)`.
@@ -202,7 +258,7 @@ impl Context<'_, '_> {
         if values.len() != row.len() {
             return Err(SqlError::new(format!("expected a row of {} values", row.len()), other));
         }
-        let terms = row.iter().zip(values).map(|(a, b)| compare(a.clone(), Comparison::Eq, b).at(other));
+        let terms = row.iter().zip(values).map(|(a, b)| self.compare(a.clone(), Comparison::Eq, b).at(other));
         terms.collect::<Result<Vec<_>>>().map(Expr::all)
     }
 }
@@ -216,12 +272,6 @@ fn is_or_as_bars(left: &ast::Expr, op: &BinaryOperator) -> bool {
 
 fn is_time_difference(a: DataType, b: DataType) -> bool {
     a.is_temporal() && b.is_temporal() && [a, b].contains(&DataType::Timestamp)
-}
-
-fn cast_target(written: &ast::DataType, cast: &ast::Expr) -> Result<DataType> {
-    let target = written.to_string().parse();
-    // Only the types that sqlparser does not know have a place of their own.
-    if let ast::DataType::Custom(name, _) = written { target.at(name) } else { target.at(cast) }
 }
 
 /// Binds `a AND b AND …` or `a OR b OR …` in a loop, since the parser's tree is as deep as the chain is long.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use itertools::Itertools;
-use planner_core::expr::Expr;
+use planner_core::expr::{Effect, Expr};
 use planner_core::internal::same_name;
 use planner_core::plan::WarningCode;
 use planner_core::query::{QueryBuilder, Relation};
@@ -28,7 +28,7 @@ pub(super) struct Grouping {
     /// Empty without `GROUP BY`; one set for a plain one.
     pub(super) sets: Sets,
     /// The first column used outside both the keys and the aggregates: an error if the block aggregates.
-    stray: Option<(Column, Range<usize>)>,
+    pub(super) stray: Option<(Column, Range<usize>)>,
 }
 
 /// The select list, as `GROUP BY` can refer to it.
@@ -40,12 +40,12 @@ struct Items<'a> {
 impl Context<'_, '_> {
     pub(super) fn group_by(&mut self, select: &ast::Select, list: &[UnboundItem]) -> Result<()> {
         let GroupByExpr::Expressions(elements, modifiers) = &select.group_by else {
-            return Err(SqlError::unsupported("GROUP BY ALL", select).help("list the keys"));
+            return self.group_by_all(list);
         };
         if elements.is_empty() {
             return Ok(());
         }
-        let items = &Items { list, names: list.iter().map(|item| &*item.name).collect() };
+        let items = &Items { list, names: list.iter().map(|it| &*it.item.name).collect() };
         let place = &&elements[..];
         let mut sets = vec![Vec::new()];
         for element in elements {
@@ -71,6 +71,21 @@ impl Context<'_, '_> {
         Ok(())
     }
 
+    /// The keys are the items that can be keys.
+    fn group_by_all(&mut self, list: &[UnboundItem]) -> Result<()> {
+        for item in list {
+            let value = self.within(Clause::Other("GROUP BY"), |context| context.ungrouped_value(item));
+            let Some(value) = value.ok().filter(|value| !value.is_constant()) else { continue };
+            if value.effect() == Effect::Unknown {
+                self.binder.approximate("an unknown function under GROUP BY ALL");
+            }
+            self.found.grouping.keys.position(value, |value| self.binder.builder.define_key("", value));
+        }
+        let count = self.found.grouping.keys.list.len();
+        self.found.grouping.sets.extend((count > 0).then(|| (0..count).collect()));
+        Ok(())
+    }
+
     fn sets_of(&mut self, element: &ast::Expr, items: &Items) -> Result<Sets> {
         let mut keys =
             |list: &[ast::Expr]| list.iter().map(|key| self.key(key, items)).collect::<Result<Vec<_>>>();
@@ -91,16 +106,20 @@ impl Context<'_, '_> {
         Ok(self.found.grouping.keys.position(value, |value| self.binder.builder.define_key("", value)))
     }
 
-    /// As in Impala, an alias wins over a column of the same name.
+    /// In Impala an alias wins over a column of the same name, and elsewhere the column does.
     fn key_value(&mut self, key: &ast::Expr, items: &Items) -> Result<Expr> {
-        let name = match Reference::of(key, items.list.len())? {
+        let name = match Reference::of(key, items.list.len(), self.binder.rules())? {
             Some(Reference::Position(position)) => return self.ungrouped_value(&items.list[position]),
             Some(Reference::Name(name)) => name,
             None => return self.expr(key),
         };
         let path = std::slice::from_ref(&name);
         let candidates = items.names.candidates(&name.value).map(|position| &items.list[position]);
-        let Ok(item) = candidates.filter(|item| same_name(&item.name, &name.value)).exactly_one() else {
+        let is_column = !self.binder.rules().groups_by_alias_first
+            && matches!(self.scope.find(path, self.binder.builder.columns()), Ok(Some(_)));
+        let Ok(item) =
+            candidates.filter(|it| !is_column && same_name(&it.item.name, &name.value)).exactly_one()
+        else {
             return self.column(path);
         };
         let value = match self.ungrouped_value(item) {
@@ -115,6 +134,7 @@ impl Context<'_, '_> {
                  for the column, put its table's name before it"
             );
             self.binder.warn(WarningCode::Ignored, message);
+            self.binder.differs(&format!("`GROUP BY {name}`"), |rules| rules.groups_by_alias_first);
         }
         Ok(value)
     }
@@ -187,7 +207,9 @@ impl Found {
         let calls = std::mem::take(&mut self.aggregates).list;
         match &sets[..] {
             [] => Ok(builder.aggregate(input, keys.list, calls)),
-            [only] if only.len() == keys.list.len() => Ok(builder.aggregate(input, keys.list, calls)),
+            [only] if only.len() == keys.list.len() && !calls.iter().any(|call| call.value.is_grouping()) => {
+                Ok(builder.aggregate(input, keys.list, calls))
+            }
             _ => builder.aggregate_sets(input, keys.list, calls, sets).at(place),
         }
     }

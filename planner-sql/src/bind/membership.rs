@@ -1,12 +1,13 @@
 //! `EXISTS`, `IN`, `ANY` and `ALL`: semi and anti joins at the top of a condition, outer joins elsewhere.
 
 use itertools::Itertools;
-use planner_core::expr::{AggregateCall, Comparison, Expr, Function};
+use planner_core::expr::{AggregateCall, Comparison, Effect, Expr};
 use planner_core::plan::JoinKind;
 use planner_core::{Column, Value};
 use sqlparser::ast::{self, InTarget};
 
 use super::block::{Block, Duplicates, Item, Rows};
+use super::clause::Clause;
 use super::context::Context;
 use super::definitions::Definitions;
 use super::expr::{comparison, row_of};
@@ -74,12 +75,20 @@ impl Context<'_, '_> {
             });
         };
         let operands: Vec<Expr> = row_of(operand).iter().map(|operand| self.expr(operand)).try_collect()?;
+        let volatile_calls = self.binder.progress.volatile_calls;
         let block = self.subquery(test.query, Role::Subquery, operands.len())?;
+        // A join evaluates its condition for each pair of rows, and some forms read the subquery twice.
+        let is_volatile = operands.iter().any(|operand| operand.effect() > Effect::Unknown);
+        if is_volatile || self.binder.progress.volatile_calls > volatile_calls && self.clause != Clause::Where
+        {
+            self.binder.approximate("a volatile function in a test of a subquery");
+        }
         let is_constant_not_in = test.negated && operands.iter().all(Expr::is_constant);
         match &operands[..] {
             [operand] if block.rows == Rows::One && (block.correlation.is_some() || is_constant_not_in) => {
                 let op = if test.negated { op.negated() } else { op };
-                Ok(Sides::Decided(operand.clone().compare(op, self.scalar(block, test.query)?).at(place)?))
+                let value = self.scalar(block, test.query)?;
+                Ok(Sides::Decided(self.compare(operand.clone(), op, value).at(place)?))
             }
             [_, _, ..] if op != Comparison::Eq || block.row_of_nothing().is_some() => {
                 Err(SqlError::unsupported("this comparison of several columns with a subquery", place))
@@ -100,10 +109,15 @@ impl Context<'_, '_> {
             [operand] if op == Comparison::Eq && !operand.columns().is_empty() => JoinKind::NullAwareLeftAnti,
             _ => JoinKind::LeftAnti,
         };
-        let terms = |values: Vec<Expr>| {
-            let term = |(operand, value): (&Expr, Expr)| match kind {
-                JoinKind::LeftAnti => may_hold(operand, op, value),
-                _ => operand.clone().compare(op, value),
+        let terms = |context: &Self, values: Vec<Expr>| {
+            let term = |(operand, value): (&Expr, Expr)| {
+                let holds = context.compare(operand.clone(), op, value.clone())?;
+                // An anti join drops the rows for which it is true or NULL.
+                Ok(if kind == JoinKind::LeftAnti {
+                    Expr::any([is_null(operand.clone())?, is_null(value)?, holds])
+                } else {
+                    holds
+                })
             };
             operands.iter().zip(values).map(term).collect::<std::result::Result<Vec<_>, _>>().at(place)
         };
@@ -113,14 +127,15 @@ impl Context<'_, '_> {
             if !operands.is_empty() {
                 block = self.binder.enclose(block);
                 let values = block.items.drain(..).map(|item| item.value).collect();
-                block.relation = self.binder.builder.filter(block.relation, Expr::all(terms(values)?));
+                let condition = Expr::all(terms(self, values)?);
+                block.relation = self.binder.builder.filter(block.relation, condition);
             }
             block.relation = self.binder.builder.limit(block.relation, Some(1), 0);
         }
         let (mut join, columns) = self.binder.subquery_view(block, kind, place);
         // A null-aware join takes its first condition for the `NOT IN`.
         let position = if kind == JoinKind::NullAwareLeftAnti { 0 } else { join.on.len() };
-        join.on.splice(position..position, terms(columns.into_iter().map(Expr::from).collect())?);
+        join.on.splice(position..position, terms(self, columns.into_iter().map(Expr::from).collect())?);
         self.attach(join).map(|()| None)
     }
 
@@ -169,7 +184,7 @@ impl Context<'_, '_> {
         }
         let (mut join, columns) = self.binder.subquery_view(block, JoinKind::LeftOuter, place);
         for (operand, &column) in operands.iter().zip(&columns) {
-            join.on.push(operand.clone().equals(column).at(place)?);
+            join.on.push(self.compare(operand.clone(), Comparison::Eq, column.into()).at(place)?);
         }
         self.attach(join)?;
         is_not_null(columns[0].into()).at(place)
@@ -196,7 +211,7 @@ impl Context<'_, '_> {
         self.attach(join)?;
         let count = |column: Column| match kind {
             JoinKind::Cross => Ok(column.into()),
-            _ => Expr::call(Function::named("zeroifnull"), vec![column.into()]).at(place),
+            _ => self.zero_if_null(column.into()).at(place),
         };
         columns.into_iter().map(count).collect()
     }
@@ -214,12 +229,6 @@ impl Context<'_, '_> {
                 .help("make it a term of its own in WHERE, or split the OR into a UNION")
         })
     }
-}
-
-/// Whether a comparison is true or NULL.
-fn may_hold(operand: &Expr, op: Comparison, value: Expr) -> Built {
-    let holds = operand.clone().compare(op, value.clone())?;
-    Ok(Expr::any([is_null(operand.clone())?, is_null(value)?, holds]))
 }
 
 /// `operand IN (…)`, from whether it has a match and the counts of the list's rows and values.

@@ -5,7 +5,9 @@ use std::hash::Hasher;
 use rustc_hash::{FxHashMap, FxHasher};
 use sqlparser::ast::{Ident, ObjectName};
 
+use crate::dialect::Rules;
 use crate::error::{Result, SqlError};
+use crate::parse::around_variables;
 
 /// The last two parts of the name of a table or a view.
 #[derive(Clone, Copy)]
@@ -18,7 +20,8 @@ impl<'a> TableName<'a> {
     pub(super) fn of(path: &'a ObjectName) -> Result<Self> {
         let mut parts = path.0.iter().rev().filter_map(|part| part.as_ident());
         let table = parts.next().ok_or_else(|| SqlError::new("expected the name of a table", path))?;
-        Ok(Self { database: parts.next().map(|database| &*database.value), table })
+        let database = parts.next().map(|database| &*database.value);
+        Ok(Self { database: database.filter(|name| around_variables(name).is_none()), table })
     }
 
     /// The name with the database of `USE`, unless it has its own.
@@ -59,9 +62,10 @@ impl<'a> FromIterator<&'a str> for NameIndex {
     }
 }
 
-/// A name as the plan shows it: in lower case, as in Impala, unless it is written as a string.
-pub(super) fn shown(name: &Ident) -> String {
-    if matches!(name.quote_style, Some('"' | '\'')) { name.value.clone() } else { name.value.to_lowercase() }
+/// A name as the plan shows it. Impala's plans have it in lower case, unless it is written as a string.
+pub(super) fn shown(name: &Ident, rules: &Rules) -> String {
+    let keeps_case = matches!(name.quote_style, Some('"' | '\'')) || !rules.is_modelled && !rules.folds_names;
+    if keeps_case { name.value.clone() } else { name.value.to_lowercase() }
 }
 
 fn hash(name: &str) -> u64 {

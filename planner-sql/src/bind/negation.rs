@@ -3,8 +3,8 @@
 //! It shows in the estimates: `NOT (x = 1)` has a selectivity, and `x != 1` has none. Whether there is a subquery
 //! is known only at the end, so a statement with both is bound a second time.
 
-use planner_core::QueryError;
-use planner_core::expr::{Expr, Function};
+use planner_core::expr::{Effect, Expr, Function};
+use planner_core::{DataType, QueryError};
 use recursive::recursive;
 
 use super::clause::Clause;
@@ -32,7 +32,7 @@ impl Context<'_, '_> {
     /// Notes that there is a `NOT` to push down, and says whether to do it.
     pub(super) fn may_push_not(&mut self) -> bool {
         let (pushdown, in_where) = (&mut self.binder.progress.not_pushdown, self.clause == Clause::Where);
-        pushdown.has_not |= in_where;
+        pushdown.has_not |= in_where && self.binder.session.rules.is_modelled;
         pushdown.is_on && in_where
     }
 }
@@ -68,5 +68,8 @@ pub(super) fn pushed_down(condition: &Expr, negate: bool) -> Result<Option<Expr>
         (Function::IsNull { negated }, _) if negate => Function::IsNull { negated: !negated },
         _ => return Ok(None),
     };
-    Expr::call(opposite, args.to_vec()).map(Some)
+    Ok(Some(
+        Expr::foreign_call(opposite, args.to_vec(), DataType::Boolean, Effect::None)?
+            .at_position(condition.position()),
+    ))
 }

@@ -46,6 +46,8 @@ pub(super) enum Role {
     Operand,
     Subquery,
     Exists,
+    /// A subquery in `FROM` that can name the tables before it.
+    Lateral,
     /// An expression of a query graph.
     Piece,
 }
@@ -58,7 +60,7 @@ impl Binder<'_> {
         let block = match &query.with {
             None => self.query_without_with(query, env)?,
             Some(with) => {
-                let views = Views::new(with, env)?;
+                let views = Views::new(with, env, self.rules())?;
                 let block = self.query_without_with(query, Env { views: Some(views.all()), ..env })?;
                 self.check_unused(&views)?;
                 block
@@ -74,7 +76,7 @@ impl Binder<'_> {
         if let SetExpr::Select(select) = &*query.body {
             return self.select(select, &tail, env);
         }
-        if tail.order_by.is_empty() && !tail.cuts_rows() {
+        if tail.is_empty() {
             return self.body(&query.body, env);
         }
         let block = self.body(&query.body, Env { role: Role::Operand, ..env })?;
@@ -83,8 +85,8 @@ impl Binder<'_> {
         let scope = Scope::new("", &columns, self.builder.columns());
         let mut context = Context::new(self, &scope, env, 0);
         context.set_items(block.items.clone());
-        let keys = context.sort_keys(tail.order_by, Clause::Other("the ORDER BY of a set operation"))?;
-        Ok(self.sort_and_limit(block, keys, &tail))
+        let keys = context.sort_keys(&tail, Clause::Other("the ORDER BY of a set operation"))?;
+        self.sort_and_limit(block, keys, &tail, env.role)
     }
 
     /// A query without its `WITH`, `ORDER BY` and `LIMIT`.

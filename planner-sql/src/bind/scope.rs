@@ -1,5 +1,6 @@
 //! The columns that an expression can name.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use itertools::Itertools;
@@ -28,6 +29,8 @@ struct Field {
     unqualified: Option<Expr>,
     /// Whether a semi or anti join has dropped it.
     is_dropped: bool,
+    /// How far `USING` has moved it towards the front of `*`.
+    lead: usize,
 }
 
 /// A qualifier, and the fields that it covers. In a query graph several may cover one field.
@@ -50,7 +53,10 @@ impl Scope {
         let start = self.fields.len();
         self.field_names.reserve(of_table.len());
         for &column in of_table {
-            self.push_field(Field { column, unqualified: Some(column.into()), is_dropped: false }, columns);
+            self.push_field(
+                Field { column, unqualified: Some(column.into()), is_dropped: false, lead: 0 },
+                columns,
+            );
         }
         let database = database.map(str::to_owned);
         self.push_table(Table { database, name: name.to_owned(), fields: start..self.fields.len() });
@@ -69,6 +75,9 @@ impl Scope {
     /// Adds the columns of another scope after this one's.
     pub fn append(&mut self, other: Self, columns: &Columns) {
         let offset = self.fields.len();
+        // The order within a join in parentheses is kept only behind the columns before it.
+        let lead = other.fields.iter().map(|field| field.lead).max().unwrap_or(0);
+        self.fields.iter_mut().filter(|_| lead > 0).for_each(|field| field.lead += lead);
         other.fields.into_iter().for_each(|field| self.push_field(field, columns));
         for table in other.tables {
             self.push_table(Table {
@@ -125,14 +134,43 @@ impl Scope {
 
     /// The columns in order with their values, those of a `USING` once.
     pub(super) fn merged_columns(&self) -> impl Iterator<Item = (Column, &Expr)> {
-        let kept = self.fields.iter().filter(|field| !field.is_dropped);
+        let kept =
+            self.fields.iter().filter(|field| !field.is_dropped).sorted_by_key(|field| Reverse(field.lead));
         kept.filter_map(|field| Some((field.column, field.unqualified.as_ref()?)))
+    }
+
+    pub(super) fn has_merged_columns(&self) -> bool {
+        self.fields.iter().any(|field| field.unqualified.is_none())
+    }
+
+    /// Puts these fields first under `*`, in this order.
+    pub(super) fn lead_with(&mut self, positions: &[usize]) {
+        let lead = self.fields.iter().map(|field| field.lead).max().unwrap_or(0);
+        positions
+            .iter()
+            .rev()
+            .zip(lead + 1..)
+            .for_each(|(&position, lead)| self.fields[position].lead = lead);
+    }
+
+    /// The names that both sides of a join have, where the right table starts at `left_width`.
+    pub(super) fn shared_names<'a>(&self, left_width: usize, columns: &'a Columns) -> Vec<&'a str> {
+        let is_named = |field: &Field| !field.is_dropped && field.unqualified.is_some();
+        let is_right = |name: &&str| {
+            self.fields_called(name, columns).any(|at| at >= left_width && is_named(&self.fields[at]))
+        };
+        let left = self.fields[..left_width]
+            .iter()
+            .filter(|field| is_named(field))
+            .sorted_by_key(|field| Reverse(field.lead));
+        left.map(|field| columns.name(field.column)).filter(is_right).collect()
     }
 
     /// The columns of `table.*`.
     pub(super) fn columns_of(&self, qualifier: &[Ident]) -> Result<Vec<Column>> {
         let tables = self.tables_called(qualifier).collect_vec();
         let fields = tables.iter().rev().flat_map(|table| &self.fields[table.fields.clone()]);
+        let fields = fields.sorted_by_key(|field| Reverse(field.lead));
         let found = fields.filter(|field| !field.is_dropped).map(|field| field.column).collect_vec();
         match (tables.is_empty(), found.is_empty()) {
             (true, _) => Err(self.unknown_table(qualifier)),
@@ -234,10 +272,10 @@ impl Scope {
     }
 
     fn unknown_table(&self, qualifier: &[Ident]) -> SqlError {
-        const MOST_LISTED: usize = 8;
+        const MAX_LISTED: usize = 8;
         let names = || self.tables.iter().map(|table| &*table.name).filter(|name| !name.is_empty()).unique();
         let mut error = SqlError::new(format!("unknown table or alias `{}`", dotted(qualifier)), &qualifier);
-        if (1..=MOST_LISTED).contains(&names().count()) {
+        if (1..=MAX_LISTED).contains(&names().count()) {
             error = error.help(format!("the names known here are `{}`", names().join("`, `")));
         }
         error.suggest(

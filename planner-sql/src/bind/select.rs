@@ -1,13 +1,12 @@
 //! One `SELECT`: binds its clauses, then stacks their operators.
 
 use itertools::Itertools;
-use planner_core::Column;
-use planner_core::expr::{Expr, SortKey};
+use planner_core::expr::{AggregateCall, Effect, Expr, SortKey};
 use planner_core::query::Relation;
+use planner_core::{Column, QueryError};
 use rustc_hash::FxHashSet;
 use sqlparser::ast::{self};
 
-use super::Binder;
 use super::block::{Block, Duplicates, Item, Rows};
 use super::clause::Clause;
 use super::context::{Context, Found, reads};
@@ -16,8 +15,11 @@ use super::definitions::Definitions;
 use super::from::{FromClause, Source};
 use super::grouping::over_keys;
 use super::ordering::Tail;
-use super::query::Env;
-use crate::error::{Result, SqlError, refuse};
+use super::query::{Env, Role};
+use super::spelled::Form;
+use super::{Binder, BoundSelect};
+use crate::error::{At, Result, SqlError, refuse};
+use crate::parse::Locate;
 
 /// The bound clauses of a `SELECT`.
 pub(super) struct Clauses {
@@ -28,6 +30,7 @@ pub(super) struct Clauses {
     has_subquery_in_having: bool,
     pub(super) qualify: Vec<Expr>,
     pub(super) items: Vec<Item>,
+    distinct_on: Vec<Expr>,
     order_by: Vec<SortKey>,
 }
 
@@ -36,19 +39,60 @@ impl Binder<'_> {
         refuse_unsupported(select)?;
         let straight = select.select_modifiers.as_ref().is_some_and(|modifiers| modifiers.straight_join);
         let mut from = FromClause::new(env, straight, self.builder.columns().len());
+        from.hints = self.session.marks.of(select);
         let source = self.from(&select.from, &mut from)?;
+        self.note_hints(&from, env.role);
+        let has_views =
+            self.progress.selects.last().is_some_and(|view| view.columns.start >= from.first_input);
         let mut context = Context::new(self, &from.scope, env, from.first_input);
         context.named_windows = &select.named_window;
         context.found.outer_mention = from.outer_mention;
         let mut clauses = context.clauses(select, tail, from.correlated)?;
+        let filter = clauses.filter.clone();
         clauses.check_correlation()?;
-        let keeps_tail = clauses.keeps_tail(tail, env.role)?;
+        let keeps_tail = clauses
+            .keeps_tail(tail, env.role)
+            .or_else(|refusal| self.tolerate(refusal, "a correlated subquery with LIMIT").map(|()| false))?;
         let mut block = self.stack(source, &mut clauses, straight, select)?;
+        let is_whole_statement = env.role == Role::Result && !has_views && select.distinct.is_none();
+        block = self.seal(block, &clauses.found.tuples, &mut clauses.order_by, is_whole_statement)?;
         let has_one_row_each = block.correlation.is_some() && block.rows != Rows::Any;
         if select.distinct == Some(ast::Distinct::Distinct) && !has_one_row_each {
             block = self.select_distinct(block, &mut clauses.order_by, tail)?;
+        } else if !clauses.distinct_on.is_empty() {
+            block = self.distinct_on(block, &clauses.distinct_on, &mut clauses.order_by).at(select)?;
         }
-        Ok(if keeps_tail { self.sort_and_limit(block, clauses.order_by, tail) } else { block })
+        let block =
+            if keeps_tail { self.sort_and_limit(block, clauses.order_by, tail, env.role)? } else { block };
+        let (keyword, columns) = (select.locate().start, from.first_input..self.builder.columns().len());
+        self.progress.selects.push(BoundSelect { keyword, columns, tables: from.tables, filter });
+        Ok(block)
+    }
+
+    /// `DISTINCT ON` has as many rows as a `GROUP BY` of its keys.
+    fn distinct_on(
+        &mut self,
+        mut block: Block,
+        keys: &[Expr],
+        order_by: &mut [SortKey],
+    ) -> std::result::Result<Block, QueryError> {
+        self.approximate("DISTINCT ON");
+        let (mut grouped, mut calls) = (Definitions::default(), Definitions::default());
+        keys.iter().for_each(|key| _ = grouped.column(key.clone(), |key| self.builder.define_key("", key)));
+        block.correlation = None;
+        for value in block
+            .items
+            .iter_mut()
+            .map(|item| &mut item.value)
+            .chain(order_by.iter_mut().map(|key| &mut key.expr))
+        {
+            let any = AggregateCall::new("any_value", vec![value.clone()])?;
+            *value = grouped
+                .get(value)
+                .unwrap_or_else(|| calls.column(any, |any| self.builder.define_aggregate("", any)))
+                .into();
+        }
+        Ok(Block { relation: self.builder.aggregate(block.relation, grouped.list, calls.list), ..block })
     }
 
     fn select_distinct(&mut self, block: Block, order_by: &mut [SortKey], tail: &Tail) -> Result<Block> {
@@ -57,7 +101,8 @@ impl Binder<'_> {
         let is_lost = |key: &SortKey| reads(&key.expr, |column| column.index() < first_key);
         let Some(lost) = order_by.iter().position(is_lost) else { return Ok(block) };
         let problem = "a SELECT DISTINCT can be ordered only by what it selects";
-        Err(SqlError::new(problem, &tail.order_by[lost].expr).help("add this to the select list"))
+        let place = tail.keys().nth(lost).map_or(0..0, |key| key.expr.locate());
+        Err(SqlError::new(problem, &place).help("add this to the select list"))
     }
 
     /// Stacks the operators from `WHERE` to `QUALIFY`.
@@ -84,7 +129,9 @@ impl Binder<'_> {
             let outputs =
                 keys.chain(clauses.found.aggregates.list.iter().map(|call| call.column)).collect_vec();
             relation = clauses.found.aggregate(self.builder, relation, select)?;
-            if clauses.has_subquery_in_having && clauses.found.windows.list.is_empty() {
+            let is_plain = clauses.found.windows.list.is_empty()
+                && clauses.items.iter().all(|it| it.value.effect() < Effect::Unknown);
+            if clauses.has_subquery_in_having && is_plain && self.rules().is_modelled {
                 relation = self.view_of_aggregation(relation, &outputs, clauses);
             }
             relation = self.join_subqueries(relation, &mut clauses.found.late_joins, straight)?;
@@ -141,15 +188,30 @@ impl Clauses {
     }
 }
 
-impl Context<'_, '_> {
-    fn clauses(mut self, select: &ast::Select, tail: &Tail, mut filter: Vec<Expr>) -> Result<Clauses> {
+impl<'a> Context<'a, '_> {
+    fn clauses(mut self, select: &'a ast::Select, tail: &Tail, mut filter: Vec<Expr>) -> Result<Clauses> {
+        self.earlier_items = if self.binder.rules().lateral_aliases { &select.projection } else { &[] };
+        self.found.is_aggregation = select.having.is_some();
         filter.extend(self.within(Clause::Where, |context| context.filter(select.selection.as_ref()))?);
         let correlation = self.take_correlation(&mut filter);
-        let written = self.expand(&select.projection)?;
+        // `FROM t` alone selects all.
+        let all = [ast::SelectItem::Wildcard(ast::WildcardAdditionalOptions::default())];
+        let written = self.expand(if select.projection.is_empty() { &all } else { &select.projection })?;
         self.binder.spend(written.len(), select)?;
         self.group_by(select, &written)?;
-        let mut items: Vec<Item> = written.into_iter().map(|item| self.item(item)).try_collect()?;
+        let mut items: Vec<Item> = written.iter().map(|item| self.item(item)).try_collect()?;
+        // Beside `count(*)`, an unknown function of a column can only be an aggregate.
+        let has_unknown = items.iter().any(|item| item.value.effect() == Effect::Unknown);
+        if has_unknown && self.found.aggregates_rows() && self.found.grouping.stray.take().is_some() {
+            self.found.is_aggregation = true;
+            items = written.iter().map(|item| self.item(item)).try_collect()?;
+        }
         // What EXISTS selects does not matter, so it alone may select an outer column.
+        for item in &mut items {
+            if self.env.role == Role::Lateral && self.is_correlated(&item.value) {
+                item.value = Form::new("(SELECT …)").opaque(item.value.data_type()).at(select)?;
+            }
+        }
         items.retain(|item| !self.is_correlated(&item.value));
         if items.is_empty() {
             // A DISTINCT without keys would make a row of no rows.
@@ -160,29 +222,36 @@ impl Context<'_, '_> {
         let having = self.within(Clause::Having, |context| context.filter(select.having.as_ref()))?;
         let has_subquery_in_having = self.found.late_joins.len() > joins_before;
         let qualify = select.qualify.iter().map(|condition| {
-            self.within(Clause::AfterSelect, |context| {
+            self.within(Clause::Qualify, |context| {
                 let value = context.boolean(condition)?;
                 Ok(context.regroup(&value, condition))
             })
         });
         let qualify = qualify.collect::<Result<_>>()?;
-        let order_by = self.sort_keys(tail.order_by, Clause::AfterSelect)?;
+        let on = if let Some(ast::Distinct::On(keys)) = &select.distinct { &keys[..] } else { &[] };
+        let distinct_on = on.iter().map(|key| self.sort_value(key, Clause::OrderBy)).try_collect()?;
+        let order_by = self.sort_keys(tail, Clause::OrderBy)?;
         let Self { found, items, .. } = self;
-        Ok(Clauses { found, correlation, filter, having, has_subquery_in_having, qualify, items, order_by })
+        Ok(Clauses {
+            found,
+            correlation,
+            filter,
+            having,
+            has_subquery_in_having,
+            qualify,
+            items,
+            distinct_on,
+            order_by,
+        })
     }
 }
 
 fn refuse_unsupported(select: &ast::Select) -> Result<()> {
-    let spreads =
-        !select.cluster_by.is_empty() || !select.distribute_by.is_empty() || !select.sort_by.is_empty();
     let unsupported = [
-        (matches!(select.distinct, Some(ast::Distinct::On(_))), "DISTINCT ON"),
         (select.top.is_some(), "TOP"),
         (select.into.is_some(), "SELECT INTO"),
-        (!select.lateral_views.is_empty(), "LATERAL VIEW"),
         (select.prewhere.is_some(), "PREWHERE"),
         (!select.connect_by.is_empty(), "CONNECT BY"),
-        (spreads, "CLUSTER BY, DISTRIBUTE BY or SORT BY"),
     ];
     refuse(&unsupported, select)
 }

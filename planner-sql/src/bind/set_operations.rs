@@ -2,15 +2,19 @@
 
 use itertools::Itertools;
 use planner_core::expr::{Comparison, Expr};
+use planner_core::internal::same_name;
 use planner_core::plan::JoinKind;
 use planner_core::query::JoinSpec;
-use planner_core::{Column, QueryError};
+use planner_core::{DataType, Value};
 use recursive::recursive;
 use sqlparser::ast::{self, SetExpr, SetOperator, SetQuantifier};
 
 use super::Binder;
 use super::block::{Block, Duplicates, Item, Rows, point_at};
+use super::context::Context;
 use super::query::Env;
+use super::scope::Scope;
+use super::spelled::coerced;
 use crate::error::{At, Result, SqlError};
 use crate::parse::Locate;
 
@@ -27,6 +31,8 @@ enum Operator {
 struct Step<'a> {
     operator: Operator,
     operand: &'a SetExpr,
+    /// Whether its columns are matched by name.
+    by_name: bool,
 }
 
 /// The operands of a union: those up to the last `UNION DISTINCT`, and the rest.
@@ -37,9 +43,8 @@ struct Union {
 }
 
 impl Binder<'_> {
-    /// As in Impala, the three operators have equal precedence and associate to the left.
     pub(super) fn set_operation(&mut self, body: &SetExpr, env: Env) -> Result<Block> {
-        let steps = steps(body)?;
+        let steps = self.steps(body)?;
         let mut runs = steps.chunk_by(|a, b| a.operator.is_union() == b.operator.is_union());
         let first = self.union_operands(Union::default(), runs.next().unwrap_or_default(), env)?;
         runs.try_fold(self.union(first, body)?, |left, run| {
@@ -56,11 +61,14 @@ impl Binder<'_> {
     fn union_operands(&mut self, mut union: Union, run: &[Step], env: Env) -> Result<Union> {
         let distinct_count =
             run.iter().rposition(|step| step.operator == Operator::Union).map_or(0, |last| last + 1);
-        for (position, &Step { operand, .. }) in run.iter().enumerate() {
-            let mut nested = match nested_union(operand)?.filter(|_| run.len() > 1) {
+        for (position, &Step { operand, by_name, .. }) in run.iter().enumerate() {
+            let mut nested = match self.nested_union(operand)?.filter(|_| run.len() > 1) {
                 Some(steps) => self.union_operands(Union::default(), &steps, env)?,
                 None => Union { distinct: Vec::new(), all: vec![self.body(operand, env)?] },
             };
+            if by_name {
+                align_by_name(&mut union, &mut nested);
+            }
             if let Some((first, added)) = union.first().zip(nested.first()) {
                 check_widths(first, added, operand)?;
             }
@@ -90,11 +98,22 @@ impl Binder<'_> {
             .items
             .iter_mut()
             .zip(names.into_iter().flatten())
-            .for_each(|(item, first)| item.name = first.name);
+            .for_each(|(item, first)| (item.name, item.typed) = (first.name, first.typed));
         Ok(block)
     }
 
-    fn unite(&mut self, operands: Vec<Block>, operator: Operator, place: &SetExpr) -> Result<Block> {
+    fn unite(&mut self, mut operands: Vec<Block>, operator: Operator, place: &SetExpr) -> Result<Block> {
+        for position in 0..operands.first().map_or(0, |first| first.items.len()) {
+            let mut types = operands
+                .iter()
+                .filter_map(|block| block.items.get(position))
+                .map(|item| item.value.data_type());
+            if !self.rules().is_modelled && types.try_fold(DataType::Null, DataType::common).is_none() {
+                for item in operands.iter_mut().filter_map(|block| block.items.get_mut(position)) {
+                    item.value = coerced(item.value.clone(), DataType::Unknown).at(place)?;
+                }
+            }
+        }
         let mut items = operands.first().map_or_else(Vec::new, |first| first.items.clone());
         let operands = operands.into_iter().map(|block| self.project(block.relation, &block.items)).collect();
         let relation = self.builder.union(operands, operator == Operator::Union).at(place)?;
@@ -110,9 +129,18 @@ impl Binder<'_> {
         }
         let operands: Vec<Block> = run.iter().map(|step| self.body(step.operand, env)).try_collect()?;
         operands.iter().zip(run).try_for_each(|(block, step)| check_widths(&first, block, step.operand))?;
+        // The result has the common type of the operands, where a join's has that of the first.
+        let has_type_of = |(a, b): (&Item, &Item)| {
+            a.value.data_type().common(b.value.data_type()) == Some(a.value.data_type())
+        };
+        if !self.rules().is_modelled
+            && !operands.iter().all(|block| first.items.iter().zip(&block.items).all(has_type_of))
+        {
+            self.approximate("an INTERSECT or EXCEPT of different types");
+        }
         let (mut relation, columns) = self.project(first.relation, &first.items);
         let mut previous = first.duplicates;
-        for (block, &Step { operator, operand: place }) in operands.into_iter().zip(run) {
+        for (block, &Step { operator, operand: place, .. }) in operands.into_iter().zip(run) {
             let kind = match (operator, previous, block.duplicates) {
                 (Operator::Except, ..) => JoinKind::LeftAnti,
                 (_, Duplicates::Removed, Duplicates::Removed) => JoinKind::Inner,
@@ -120,7 +148,12 @@ impl Binder<'_> {
             };
             previous = block.duplicates;
             let (right, right_columns) = self.project(block.relation, &block.items);
-            let spec = on_all_columns(kind, &columns, &right_columns).at(place)?;
+            let (scope, mut spec) = (Scope::default(), JoinSpec::new(kind));
+            let context = Context::new(self, &scope, env, 0);
+            for (&left, right) in columns.iter().zip(right_columns) {
+                spec =
+                    spec.on(context.compare(left.into(), Comparison::NotDistinct, right.into()).at(place)?);
+            }
             relation = self.builder.join(relation, right, spec).at(place)?;
         }
         point_at(&mut first.items, columns);
@@ -132,7 +165,12 @@ impl Binder<'_> {
         let mut union = Union::default();
         for row in &values.rows {
             let item = |value| self.constant(value, "VALUES").map(Item::unnamed);
-            let items = row.iter().map(item).collect::<Result<_>>()?;
+            let mut items: Vec<Item> = row.iter().map(item).collect::<Result<_>>()?;
+            if let Some((stem, first)) = self.rules().values_columns {
+                for (number, item) in (first..).zip(&mut items) {
+                    (item.name, item.typed) = (format!("{stem}{number}"), format!("{stem}{number}"));
+                }
+            }
             let block = Block::plain(self.builder.single_row(), Rows::One, items);
             union.first().map_or(Ok(()), |first| check_widths(first, &block, &&row[..]))?;
             union.all.push(block);
@@ -153,14 +191,28 @@ impl Union {
     }
 }
 
-fn on_all_columns(
-    kind: JoinKind,
-    left: &[Column],
-    right: &[Column],
-) -> std::result::Result<JoinSpec, QueryError> {
-    left.iter().zip(right).try_fold(JoinSpec::new(kind), |spec, (&left, &right)| {
-        Ok(spec.on(Expr::from(left).compare(Comparison::NotDistinct, right)?))
-    })
+/// Gives all operands the columns of any, in the order of their first mention. A missing one is NULL.
+fn align_by_name(union: &mut Union, added: &mut Union) {
+    let mut all = union.first().map_or_else(Vec::new, |first| first.items.clone());
+    let known = all.len();
+    for item in added.first().into_iter().flat_map(|first| &first.items) {
+        if !all.iter().any(|it| same_name(&it.name, &item.name)) {
+            all.push(item.clone());
+        }
+    }
+    let names = added
+        .first()
+        .map_or_else(Vec::new, |first| first.items.iter().map(|item| item.name.clone()).collect());
+    let null = |item: &Item| Item { value: Expr::literal(Value::Null), ..item.clone() };
+    for block in union.distinct.iter_mut().chain(&mut union.all) {
+        block.items.extend(all[known..].iter().map(null));
+    }
+    for block in added.distinct.iter_mut().chain(&mut added.all) {
+        let own = |item: &Item| {
+            block.items.get(names.iter().position(|name| same_name(name, &item.name))?).cloned()
+        };
+        block.items = all.iter().map(|item| own(item).unwrap_or_else(|| null(item))).collect();
+    }
 }
 
 fn check_widths(first: &Block, other: &Block, place: &impl Locate) -> Result<()> {
@@ -172,33 +224,51 @@ fn check_widths(first: &Block, other: &Block, place: &impl Locate) -> Result<()>
     Err(error.help("select the same number of columns in each"))
 }
 
-/// The operands in written order, whatever precedence sqlparser gave their operators.
-fn steps(body: &SetExpr) -> Result<Vec<Step<'_>>> {
-    let (mut steps, mut pending) = (Vec::new(), vec![(Operator::UnionAll, body)]);
-    while let Some((before, body)) = pending.pop() {
-        let SetExpr::SetOperation { left, op, set_quantifier, right } = body else {
-            steps.push(Step { operator: before, operand: body });
-            continue;
-        };
-        let operator = match (op, set_quantifier) {
-            (SetOperator::Union, SetQuantifier::All) => Operator::UnionAll,
-            (SetOperator::Union, SetQuantifier::None | SetQuantifier::Distinct) => Operator::Union,
-            (SetOperator::Intersect, SetQuantifier::None | SetQuantifier::Distinct) => Operator::Intersect,
-            (_, SetQuantifier::None | SetQuantifier::Distinct) => Operator::Except,
-            _ => return Err(SqlError::unsupported(&format!("{op} {set_quantifier}"), &&**right)),
-        };
-        pending.extend([(operator, &**right), (before, &**left)]);
+impl Binder<'_> {
+    /// The operands in written order. In Impala the three operators have equal precedence, whatever sqlparser gave them.
+    fn steps<'q>(&mut self, body: &'q SetExpr) -> Result<Vec<Step<'q>>> {
+        let (mut steps, mut pending) =
+            (Vec::new(), vec![Step { operator: Operator::UnionAll, operand: body, by_name: false }]);
+        while let Some(step) = pending.pop() {
+            let SetExpr::SetOperation { left, op, set_quantifier, right } = step.operand else {
+                steps.push(step);
+                continue;
+            };
+            if !steps.is_empty() {
+                self.differs("`a UNION b INTERSECT c`", |rules| rules.intersect_binds_first);
+                if self.rules().intersect_binds_first {
+                    steps.push(step);
+                    continue;
+                }
+            }
+            use SetQuantifier::{All, AllByName, ByName, DistinctByName};
+            let operator = match (op, set_quantifier) {
+                (SetOperator::Union, All | AllByName) => Operator::UnionAll,
+                (SetOperator::Union, _) => Operator::Union,
+                (SetOperator::Intersect, _) => Operator::Intersect,
+                _ => Operator::Except,
+            };
+            if !operator.is_union()
+                && !matches!(set_quantifier, SetQuantifier::None | SetQuantifier::Distinct)
+            {
+                let what = format!("{op} {set_quantifier}");
+                self.tolerate(SqlError::unsupported(&what, &&**right), &what)?;
+            }
+            let by_name = matches!(set_quantifier, AllByName | ByName | DistinctByName);
+            pending.extend([Step { operator, operand: right, by_name }, Step { operand: left, ..step }]);
+        }
+        Ok(steps)
     }
-    Ok(steps)
-}
 
-/// The operands of `(a UNION b)`, if the parentheses hold nothing but unions.
-fn nested_union(mut operand: &SetExpr) -> Result<Option<Vec<Step<'_>>>> {
-    while let SetExpr::Query(query) = operand
-        && let ast::Query { with: None, order_by: None, limit_clause: None, fetch: None, body, .. } = &**query
-    {
-        operand = body;
+    /// The operands of `(a UNION b)`, if the parentheses hold nothing but unions.
+    fn nested_union<'q>(&mut self, mut operand: &'q SetExpr) -> Result<Option<Vec<Step<'q>>>> {
+        while let SetExpr::Query(query) = operand
+            && let ast::Query { with: None, order_by: None, limit_clause: None, fetch: None, body, .. } =
+                &**query
+        {
+            operand = body;
+        }
+        let steps = self.steps(operand)?;
+        Ok((steps.len() > 1 && steps.iter().all(|step| step.operator.is_union())).then_some(steps))
     }
-    let steps = steps(operand)?;
-    Ok((steps.len() > 1 && steps.iter().all(|step| step.operator.is_union())).then_some(steps))
 }

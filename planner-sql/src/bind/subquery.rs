@@ -4,24 +4,25 @@
 use std::ops::Range;
 
 use itertools::Itertools;
-use planner_core::Column;
 use planner_core::expr::{AggregateCall, Expr, Function};
 use planner_core::plan::JoinKind;
 use planner_core::query::{JoinSpec, Relation};
+use planner_core::{Column, DataType, Limit};
 use sqlparser::ast;
 
 use super::Binder;
 use super::block::{Block, Item, Rows};
 use super::clause::Clause;
 use super::context::Context;
-use super::operators::case;
+use super::operators::Built;
 use super::query::{Env, Outer, Role};
+use super::spelled::{standard, template};
 use crate::error::{At, Result, SqlError};
 use crate::parse::Locate;
 
 /// A subquery as a view, waiting to be joined to its block.
 pub(super) struct SubqueryJoin {
-    view: Relation,
+    pub(super) view: Relation,
     pub(super) kind: JoinKind,
     pub(super) on: Vec<Expr>,
     /// The index of the view's first column.
@@ -95,7 +96,8 @@ impl Context<'_, '_> {
             return Err(self
                 .clause
                 .forbids("a subquery", query)
-                .help("move it to WHERE, or into a view in FROM"));
+                .help("move it to WHERE, or into a view in FROM")
+                .into_unsupported());
         }
         self.binder.progress.not_pushdown.has_subquery = true;
         let outer = Outer { scope: self.scope, outer: self.env.outer };
@@ -118,6 +120,18 @@ impl Context<'_, '_> {
             return Err(SqlError::unsupported(what, &join.place).help("move the comparison to that query"));
         }
         join.on.iter_mut().for_each(|term| *term = self.regroup(term, &join.place));
+        // Each is one more table of the join.
+        let tables = self.scope.table_count() + self.found.early_joins.len() + self.found.late_joins.len();
+        Limit::JOINED_TABLES.check(tables + 1).at(&join.place)?;
+        // Rows that differ as text may be equal as numbers, and would then be two groups for one outer row.
+        let is_mixed =
+            |term: &Expr| matches!(term.as_comparison(), Some((a, _, b)) if !compares_plainly(a, b));
+        if join.kind == JoinKind::LeftOuter
+            && !self.binder.rules().is_modelled
+            && join.on.iter().any(is_mixed)
+        {
+            self.binder.approximate("a subquery that is compared with a value of another type");
+        }
         self.joins().push(join);
         Ok(())
     }
@@ -128,7 +142,11 @@ impl Context<'_, '_> {
         // As in Impala, a plain GROUP BY carries the value through max(). No group is empty, so that is safe.
         let grouping = &self.found.grouping;
         let is_plainly_grouped = grouping.sets.len() == 1 && !grouping.keys.list.is_empty();
-        if self.clause == Clause::Select && is_plainly_grouped && block.correlation.is_none() {
+        if self.binder.rules().is_modelled
+            && self.clause == Clause::Select
+            && is_plainly_grouped
+            && block.correlation.is_none()
+        {
             let value = self.within(Clause::AggregateArgument, |context| context.scalar(block, query))?;
             return Ok(self.define_aggregate(AggregateCall::new("max", vec![value]).at(query)?));
         }
@@ -136,18 +154,19 @@ impl Context<'_, '_> {
     }
 
     pub(super) fn scalar(&mut self, mut block: Block, query: &ast::Query) -> Result<Expr> {
-        if block.rows == Rows::Any {
-            if block.correlation.is_some() {
-                let error =
-                    SqlError::unsupported("a correlated subquery that may return several rows", query);
-                return Err(error.help("select an aggregate such as max(), without GROUP BY"));
-            }
+        if block.rows == Rows::Any && block.correlation.is_some() {
+            let what = "a correlated subquery that may return several rows";
+            let error = SqlError::unsupported(what, query)
+                .help("select an aggregate such as max(), without GROUP BY");
+            self.binder.tolerate(error, what)?;
+        } else if block.rows == Rows::Any {
             block.relation = self.binder.builder.at_most_one_row(block.relation);
         }
         let always_matches = block.rows == Rows::One && block.correlation.is_none();
         let fallback = block.row_of_nothing().and_then(|row| row.first().cloned());
         let fallback = fallback.filter(|value| !value.is_null_when(&|_| false));
-        let is_count = block.items[0].value.as_column().is_some();
+        let is_count = block.items[0].value.as_column().is_some()
+            && fallback.as_ref().is_some_and(|it| it.as_value().is_some());
         if fallback.is_some() && !is_count {
             block.items.push(Item::unnamed(Expr::literal(true)));
         }
@@ -158,8 +177,29 @@ impl Context<'_, '_> {
         let value = Expr::from(columns[0]);
         match (fallback, columns.get(1)) {
             (None, _) => Ok(value),
-            (Some(_), None) => Expr::call(Function::named("zeroifnull"), vec![value]).at(query),
-            (Some(fallback), Some(&has_match)) => case(vec![has_match.into(), value, fallback]).at(query),
+            (Some(_), None) => self.zero_if_null(value).at(query),
+            (Some(fallback), Some(&has_match)) => self
+                .apply(Function::Case { has_operand: false }, vec![has_match.into(), value, fallback])
+                .at(query),
         }
     }
+
+    pub(super) fn zero_if_null(&self, count: Expr) -> Built {
+        let value = Expr::call(Function::named("zeroifnull"), vec![count])?;
+        Ok(value.spelled(standard(template("coalesce($1, 0)"))))
+    }
+}
+
+/// Whether two values are equal only if each is the one value of its type that equals the other.
+pub(super) fn compares_plainly(a: &Expr, b: &Expr) -> bool {
+    let is_coerced =
+        |value: &Expr| value.spelling().is_some_and(|it| it.pieces.len() == 1) && value.args().len() == 1;
+    let is_exact = |it: DataType| it.is_numeric() && !it.is_float();
+    let (x, y) = (a.data_type(), b.data_type());
+    !is_coerced(a)
+        && !is_coerced(b)
+        && (x == y
+            || is_exact(x) && is_exact(y)
+            || x.is_text() && y.is_text()
+            || x.min(y) <= DataType::Unknown)
 }

@@ -10,12 +10,12 @@ use super::calls::Call;
 use super::clause::Clause;
 use super::context::Context;
 use super::ordering::sort_key;
-use crate::error::{Result, SqlError, refuse};
+use crate::error::{Result, SqlError};
 
 impl<'a> Context<'a, '_> {
     pub(super) fn window_function(&mut self, call: &Call, window: &WindowType) -> Result<Expr> {
         let place = &call.written.name;
-        if !matches!(self.clause, Clause::Select | Clause::AfterSelect) {
+        if !matches!(self.clause, Clause::Select | Clause::Qualify | Clause::OrderBy) {
             let error = self.clause.forbids("a window function", place);
             return Err(error.help("compute it in a view, and use that view's column"));
         }
@@ -31,7 +31,12 @@ impl<'a> Context<'a, '_> {
                     bound.order_by.push(sort_key(context.grouped(&key.expr)?, key)?);
                 }
                 if let Some(frame) = &spec.window_frame {
-                    refuse(&[(frame.units == WindowFrameUnits::Groups, "a frame of GROUPS")], place)?;
+                    if frame.units == WindowFrameUnits::Groups {
+                        context.binder.tolerate(
+                            SqlError::unsupported("a frame of GROUPS", place),
+                            "a frame of GROUPS",
+                        )?;
+                    }
                     bound.frame = Some(context.frame(frame)?);
                 }
             }
@@ -72,7 +77,7 @@ impl<'a> Context<'a, '_> {
         let mut bound = |bound: &WindowFrameBound| {
             let mut distance = |distance: &Option<Box<ast::Expr>>| match distance.as_deref() {
                 None => Ok(None),
-                Some(interval @ ast::Expr::Interval(_)) => {
+                Some(interval @ ast::Expr::Interval(_)) if self.binder.rules().is_modelled => {
                     let error = SqlError::unsupported("an interval in a window frame", interval);
                     Err(error
                         .help("order by a number, such as unix_timestamp(…), and give the distance as one"))

@@ -1,7 +1,7 @@
-//! Cuts Impala's SQL into sqlparser's tokens.
+//! Cuts SQL into sqlparser's tokens.
 //!
 //! sqlparser's own tokenizer gives lines and columns where errors need bytes, makes a token of every
-//! blank, and cannot stop at a limit.
+//! blank, knows no variables, and cannot stop at a limit.
 
 use std::ops::Range;
 
@@ -10,17 +10,48 @@ use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, TokenWithSpan, Whitespace};
 
 use super::locate::span_of_bytes;
+use super::variables::{Mention, Variables, reference_length};
+use crate::dialect::{HintStyle, Rules};
 use crate::error::{At, Result, SqlError};
 
-/// The tokens of a text. A hint is a [`Whitespace::MultiLineComment`] that holds the text after its `+`.
-pub(super) fn tokenize(text: &str) -> Result<Vec<TokenWithSpan>> {
+/// The operators that not every dialect has, each before those that it starts with.
+const RARE_OPERATORS: [&str; 21] = [
+    "!~~*", "!~~", "!~*", "!~", "~~*", "~~", "~*", ">>>", ">>", "<<", "<->", "<@", "->>", "@>", "^@", "//",
+    "**", "#>>", "#>", "?|", "?&",
+];
+
+/// The tokens of some bytes of a text. A hint is a [`Whitespace::MultiLineComment`] that holds what follows its `+`.
+pub(crate) fn tokenize(text: &str, range: Range<usize>, rules: &'static Rules) -> Result<Vec<TokenWithSpan>> {
     Limit::QUERY_BYTES.check(text.len()).at(&(0..0))?;
-    let (mut lexer, mut tokens) = (Lexer { text, start: 0, end: 0, prompt_width: None }, Vec::new());
-    while let Some(token) = lexer.next_token()? {
-        Limit::TOKENS.check(tokens.len() + 1).at(&lexer.range())?;
-        tokens.push(TokenWithSpan::new(token, span_of_bytes(lexer.range())));
+    let mut lexer = Lexer::new(&text[..range.end], rules, Variables::default());
+    lexer.end = range.start;
+    while lexer.advance()? {}
+    lexer.fault.map_or(Ok(lexer.tokens), Err)
+}
+
+/// The tokens of a whole text, with a [`Token::Char`] for whatever is no SQL.
+#[allow(dead_code)]
+pub(crate) fn tokenize_leniently(text: &str, rules: &'static Rules) -> Result<Vec<TokenWithSpan>> {
+    let (mut lexer, mut all) = (Lexer::new(text, rules, Variables::default()), Vec::new());
+    while let Some((tokens, _)) = lexer.statement()? {
+        all.extend(tokens);
+        all.push(TokenWithSpan::new(Token::SemiColon, span_of_bytes(lexer.range())));
     }
-    Ok(tokens)
+    Ok(all)
+}
+
+/// The end of the call whose name starts at a byte.
+pub(crate) fn end_of_call(text: &str, start: usize, rules: &'static Rules) -> usize {
+    let (mut lexer, mut depth) = (Lexer::new(text, rules, Variables::default()), 0);
+    lexer.end = start;
+    while lexer.advance() == Ok(true) {
+        let change = lexer.tokens.pop().as_ref().map_or(0, depth_change);
+        depth += change;
+        if change < 0 && depth == 0 {
+            break;
+        }
+    }
+    lexer.end
 }
 
 /// The keyword that a token spells, if any.
@@ -33,25 +64,121 @@ pub(super) fn is_word(token: &TokenWithSpan, wanted: &str) -> bool {
     matches!(&token.token, Token::Word(w) if w.quote_style.is_none() && w.value.eq_ignore_ascii_case(wanted))
 }
 
+/// Whether a token is one of these words, which have a space between them.
+pub(super) fn is_among(token: &TokenWithSpan, words: &str) -> bool {
+    words.split(' ').any(|word| is_word(token, word))
+}
+
 /// 1 for `(`, -1 for `)`, and 0 for any other token.
 pub(super) fn depth_change(token: &TokenWithSpan) -> i32 {
     i32::from(token.token == Token::LParen) - i32::from(token.token == Token::RParen)
 }
 
-struct Lexer<'a> {
+pub(super) struct Lexer<'a> {
     text: &'a str,
+    pub(super) rules: &'static Rules,
     start: usize,
-    end: usize,
+    pub(super) end: usize,
     /// The columns before the `>` of the last prompt of impala-shell.
     prompt_width: Option<usize>,
+    /// The tokens of the current statement.
+    pub(super) tokens: Vec<TokenWithSpan>,
+    /// The tokens of all statements so far.
+    count: usize,
+    /// The first thing in the current statement that is no SQL.
+    fault: Option<SqlError>,
+    pub(super) variables: Variables,
+    pub(super) mentions: Vec<Mention>,
+    /// The bytes that came along with pasted text, and that no engine would take.
+    pub(super) debris: Vec<Range<usize>>,
 }
 
 impl<'a> Lexer<'a> {
-    fn range(&self) -> Range<usize> {
+    pub(super) fn new(text: &'a str, rules: &'static Rules, variables: Variables) -> Self {
+        let (tokens, mentions) = (Vec::new(), Vec::new());
+        Self {
+            text,
+            rules,
+            start: 0,
+            end: 0,
+            prompt_width: None,
+            tokens,
+            count: 0,
+            fault: None,
+            variables,
+            mentions,
+            debris: Vec::new(),
+        }
+    }
+
+    /// The tokens up to the next `;`, and the first fault among them. `None` at the end of the text.
+    pub(super) fn statement(&mut self) -> Result<Option<(Vec<TokenWithSpan>, Option<SqlError>)>> {
+        if self.rest().is_empty() {
+            return Ok(None);
+        }
+        while self.advance()? && self.tokens.pop_if(|last| last.token == Token::SemiColon).is_none() {
+            // A shell's commands take paths, in which `/*` starts no comment.
+            if matches!(&self.tokens[..], [first] if is_among(first, "ADD DFS LIST SOURCE")) {
+                self.take_while(|c| c != ';');
+            }
+        }
+        Ok(Some((std::mem::take(&mut self.tokens), self.fault.take())))
+    }
+
+    pub(super) fn push(&mut self, token: Token) -> Result<()> {
+        self.count += 1;
+        Limit::TOKENS.check(self.count).at(&self.range())?;
+        self.tokens.push(TokenWithSpan::new(token, span_of_bytes(self.range())));
+        Ok(())
+    }
+
+    /// Notes a fault, and gives a token to go on with, since the statement may be one that is passed over.
+    fn stumble(&mut self, error: SqlError) -> Token {
+        self.fault.get_or_insert(error);
+        Token::Char('?')
+    }
+
+    /// Takes a comment, a variable or a token. Returns false at the end of the text.
+    pub(super) fn advance(&mut self) -> Result<bool> {
+        self.take_while(|c| c.is_ascii_whitespace());
+        self.start = self.end;
+        if self.take_debris() {
+            self.debris.push(self.range());
+            return Ok(true);
+        } else if self.rules.dollar_quotes
+            && let Some((text, _)) = self.rest().strip_prefix("$$").and_then(|rest| rest.split_once("$$"))
+        {
+            self.end += text.len() + "$$$$".len();
+            return self.push(Token::SingleQuotedString(text.to_owned())).map(|()| true);
+        } else if self.take_comment()? || self.take_variable()? {
+            return Ok(true);
+        }
+        let Some(first) = self.take_char() else { return Ok(false) };
+        let token = match first {
+            '"' if !self.rules.double_quotes_are_names => {
+                self.quoted(first, self.rules.backslash_escapes, Token::DoubleQuotedString)
+            }
+            '\'' => self.quoted(first, self.rules.backslash_escapes, Token::SingleQuotedString),
+            '`' | '"' => self.quoted(first, false, |name| Token::make_word(&name, Some(first))),
+            'r' | 'R' | 'e' | 'E' if self.take("'") => {
+                self.quoted('\'', first.eq_ignore_ascii_case(&'e'), Token::SingleQuotedString)
+            }
+            'x' | 'X' if self.take("'") => self.quoted('\'', false, Token::Placeholder),
+            '0'..='9' => self.number(),
+            '.' if self.rest().starts_with(|c: char| c.is_ascii_digit()) && !self.follows_name() => {
+                self.number()
+            }
+            _ if first.is_alphabetic() || first == '_' => self.word(),
+            _ => self.symbol(first),
+        };
+        self.push(token).map(|()| true)
+    }
+
+    pub(super) fn range(&self) -> Range<usize> {
         self.start..self.end
     }
 
-    fn rest(&self) -> &'a str {
+    pub(super) fn rest(&self) -> &'a str {
         &self.text[self.end..]
     }
 
@@ -72,31 +199,19 @@ impl<'a> Lexer<'a> {
         self.rest().chars().next().inspect(|c| self.end += c.len_utf8())
     }
 
-    fn next_token(&mut self) -> Result<Option<Token>> {
-        loop {
-            // Byte-order marks and zero-width spaces come along with pasted text.
-            self.take_while(|c| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'));
-            self.start = self.end;
-            if self.take_prompt() {
-                continue;
-            }
-            let Some(comment) = self.comment()? else { break };
-            if let Some(hint) = comment.trim_start_matches([' ', '\t']).strip_prefix('+') {
-                return Ok(Some(Token::Whitespace(Whitespace::MultiLineComment(hint.to_owned()))));
-            }
+    /// Takes what surrounds SQL in Markdown and in a terminal: a code fence, a colour code, an odd space or a prompt.
+    fn take_debris(&mut self) -> bool {
+        if self.take("```") {
+            self.take_while(char::is_alphabetic);
+        } else if self.take("\u{1b}[") {
+            self.take_while(|c| c.is_ascii_digit() || c == ';');
+            self.take_char();
+        } else {
+            self.take_while(|c| {
+                c.is_whitespace() && !c.is_ascii_whitespace() || matches!(c, '\u{feff}' | '\u{200b}')
+            });
         }
-        let Some(first) = self.take_char() else { return Ok(None) };
-        Ok(Some(match first {
-            '\'' => Token::SingleQuotedString(self.quoted(first)?),
-            '"' => Token::DoubleQuotedString(self.quoted(first)?),
-            '`' => Token::make_word(&self.quoted(first)?, Some(first)),
-            '0'..='9' => self.number(),
-            '.' if self.rest().starts_with(|c: char| c.is_ascii_digit()) && !self.follows_name() => {
-                self.number()
-            }
-            _ if first.is_alphabetic() || first == '_' => self.word(),
-            _ => self.symbol(first)?,
-        }))
+        self.end > self.start || self.take_prompt()
     }
 
     /// Takes a prompt such as `[host:21000] default>`, or the `>` right below it that continues a statement.
@@ -118,31 +233,49 @@ impl<'a> Lexer<'a> {
         true
     }
 
-    fn comment(&mut self) -> Result<Option<&'a str>> {
+    fn take_comment(&mut self) -> Result<bool> {
+        // A notebook's cells need no semicolons.
+        if self.take("-- COMMAND ----------") {
+            return self.push(Token::SemiColon).map(|()| true);
+        }
+        let Some(comment) = self.comment() else { return Ok(false) };
+        let hint = match self.rules.hints {
+            HintStyle::AfterJoin => comment.trim_start_matches([' ', '\t']).strip_prefix('+'),
+            HintStyle::AfterSelect if self.text[self.start..].starts_with("/*") => comment.strip_prefix('+'),
+            _ => None,
+        };
+        if let Some(hint) = hint {
+            self.push(Token::Whitespace(Whitespace::MultiLineComment(hint.to_owned())))?;
+        }
+        Ok(true)
+    }
+
+    fn comment(&mut self) -> Option<&'a str> {
         if self.take("--") {
-            return Ok(Some(self.take_while(|c| c != '\n' && c != '\r')));
-        }
-        // What surrounds SQL in Markdown and in a terminal: a code fence, and a colour code.
-        if self.take("```") {
-            return Ok(Some(self.take_while(char::is_alphabetic)));
-        }
-        if self.take("\u{1b}[") {
-            self.take_while(|c| c.is_ascii_digit() || c == ';');
-            self.take_char();
-            return Ok(Some(""));
+            return Some(self.take_while(|c| c != '\n' && c != '\r'));
         }
         if !self.take("/*") {
-            return Ok(None);
+            return None;
         }
-        let unclosed =
-            || SqlError::new("this comment is never closed", &self.range()).help("end it with `*/`");
-        let (comment, _) = self.rest().split_once("*/").ok_or_else(unclosed)?;
-        self.end += comment.len() + "*/".len();
-        Ok(Some(comment))
+        let (opening, mut depth) = (self.range(), 1);
+        while depth > 0 {
+            self.take_while(|c| c != '*' && c != '/');
+            if self.take("*/") {
+                depth -= 1;
+            } else if self.rules.nested_comments && self.take("/*") {
+                depth += 1;
+            } else if self.take_char().is_none() {
+                self.stumble(
+                    SqlError::new("this comment is never closed", &opening).help("end it with `*/`"),
+                );
+                return Some("");
+            }
+        }
+        Some(&self.text[opening.end..self.end - "*/".len()])
     }
 
     fn follows_name(&self) -> bool {
-        self.text[..self.start].ends_with(|c| is_name_part(c) || c == '`')
+        self.text[..self.start].ends_with(|c| is_name_part(c) || "`\"}".contains(c))
     }
 
     fn word(&mut self) -> Token {
@@ -163,27 +296,47 @@ impl<'a> Lexer<'a> {
                 self.take_while(|c| c.is_ascii_digit());
             }
         }
-        if !has_point && self.rest().starts_with(is_name_part) {
+        let (digits, rest) = (&self.text[self.range()], self.rest());
+        let suffix = &rest[..rest.find(|c| !is_name_part(c)).unwrap_or(rest.len())];
+        let is_suffix = |known| suffix.eq_ignore_ascii_case(known);
+        if self.rules.number_suffixes && ["L", "S", "Y", "D", "F", "BD"].into_iter().any(is_suffix) {
+            self.end += suffix.len();
+        } else if suffix.starts_with('_')
+            && suffix.chars().all(|c| c == '_' || c.is_ascii_digit())
+            && !self.rules.is_modelled
+        {
+            self.end += suffix.len();
+            return Token::Number(format!("{digits}{}", suffix.replace('_', "")), false);
+        } else if !has_point && !suffix.is_empty() {
             return self.word();
         }
-        Token::Number(self.text[self.range()].to_owned(), false)
+        Token::Number(digits.to_owned(), false)
     }
 
-    /// The text up to the closing quote. A doubled quote is one; in a string a backslash escapes.
-    fn quoted(&mut self, quote: char) -> Result<String> {
-        let mut value = String::new();
+    /// The text up to the closing quote, with the values of its variables. A doubled quote is one.
+    fn quoted(&mut self, quote: char, escapes: bool, token: impl FnOnce(String) -> Token) -> Token {
+        let (mut value, opened) = (String::new(), self.end);
         loop {
-            value.push_str(self.take_while(|c| c != quote && (c != '\\' || quote == '`')));
+            value.push_str(self.take_while(|c| c != quote && !"\\${".contains(c)));
+            if let Some(length) = reference_length(self.rest(), false) {
+                value.push_str(&self.take_reference(length));
+                continue;
+            }
             match self.take_char() {
-                Some('\\') => self.escape(&mut value),
+                Some('\\') if escapes => self.escape(&mut value),
+                Some(other) if other != quote => value.push(other),
                 Some(_) if self.rest().starts_with(quote) => value.extend(self.take_char()),
-                Some(_) => return Ok(value),
-                None => {
-                    let error = SqlError::new("this quote is never closed", &(self.start..self.start + 1));
-                    return Err(error.help(format!("end it with {quote}; a backslash is written \\\\")));
-                }
+                Some(_) => return token(value),
+                None => break,
             }
         }
+        let error = SqlError::new("this quote is never closed", &(opened - 1..opened));
+        // `SET mapred.job.name=Ann's job` is whole.
+        if self.tokens.first().is_some_and(|first| keyword(first) == Keyword::SET) {
+            self.end = opened;
+        }
+        let backslash = if escapes { "; a backslash is written \\\\" } else { "" };
+        self.stumble(error.help(format!("end it with {quote}{backslash}")))
     }
 
     /// Adds what follows a backslash, as Impala reads it. `\%` and `\_` stay as they are, for `LIKE`.
@@ -212,14 +365,24 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    fn symbol(&mut self, first: char) -> Result<Token> {
-        Ok(match first {
+    fn symbol(&mut self, first: char) -> Token {
+        let whole = &self.text[self.start..];
+        if !"(),.=".contains(first)
+            && let Some(operator) = RARE_OPERATORS.into_iter().find(|operator| whole.starts_with(operator))
+            // In `a//* why */2` a comment starts.
+            && !whole.starts_with("//*")
+        {
+            self.end = self.start + operator.len();
+            return Token::CustomBinaryOperator(operator.to_owned());
+        }
+        match first {
             ',' => Token::Comma,
             '(' => Token::LParen,
             ')' => Token::RParen,
             '.' => Token::Period,
             ';' => Token::SemiColon,
             '=' if self.take("=") => Token::Eq,
+            '=' if self.take(">") => Token::RArrow,
             '=' => Token::Eq,
             '<' if self.take("=>") => Token::Spaceship,
             '<' if self.take("=") => Token::LtEq,
@@ -229,13 +392,17 @@ impl<'a> Lexer<'a> {
             '>' => Token::Gt,
             '!' if self.take("=") => Token::Neq,
             '!' => Token::make_keyword("NOT"),
-            '&' if self.take("&") => Token::make_keyword("AND"),
+            '&' if self.take("&") => match self.rules.is_modelled {
+                true => Token::make_keyword("AND"),
+                false => Token::CustomBinaryOperator("&&".to_owned()),
+            },
             '&' => Token::Ampersand,
             '|' if self.take("|") => Token::StringConcat,
             '|' => Token::Pipe,
             '^' => Token::Caret,
             '~' => Token::Tilde,
             '+' => Token::Plus,
+            '-' if self.take(">") => Token::Arrow,
             '-' => Token::Minus,
             '*' => Token::Mul,
             '/' => Token::Div,
@@ -243,19 +410,23 @@ impl<'a> Lexer<'a> {
             '[' => Token::LBracket,
             ']' => Token::RBracket,
             ':' if self.take(":") => Token::DoubleColon,
+            ':' if self.take("=") => Token::Assignment,
             ':' => Token::Colon,
+            '{' => Token::LBrace,
+            '}' => Token::RBrace,
+            '?' => Token::Placeholder("?".to_owned()),
             _ => {
                 let error = SqlError::new(format!("unexpected character {first:?}"), &self.range());
-                return Err(match first {
+                self.stumble(match first {
                     '‘' | '’' | '“' | '”' => {
                         error.help("this is a typographic quote: write ' in its place")
                     }
-                    '$' | '?' | '{' | '@' => error.help("put the value in place of the variable"),
+                    '$' | '@' => error.help("write a variable as ${name}"),
                     '#' => error.help("a comment starts with `--`"),
                     _ => error,
-                });
+                })
             }
-        })
+        }
     }
 }
 
@@ -267,6 +438,6 @@ fn prompt_width(text: &str) -> Option<usize> {
     database.starts_with('>').then(|| text.len() - database.len())
 }
 
-fn is_name_part(c: char) -> bool {
+pub(super) fn is_name_part(c: char) -> bool {
     c.is_alphanumeric() || c == '_' || c == '$'
 }

@@ -188,6 +188,7 @@ fn edge(mut expr: &Expr, edge: Edge) -> Range<usize> {
                 return value.span.locate();
             }
             Expr::Function(function) => return function.name.locate(),
+            Expr::Lambda(lambda) => &lambda.body,
             Expr::Case { case_token, end_token, .. } => {
                 return cover(case_token.0.locate(), end_token.0.locate());
             }

@@ -8,10 +8,11 @@ use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::Locate;
 use super::lexer::{depth_change, keyword, tokenize};
+use crate::dialect::Rules;
 use crate::error::SqlError;
 
-pub(crate) fn widened(text: &str, error: SqlError) -> SqlError {
-    let tokens = tokenize(text).unwrap_or_default();
+pub(crate) fn widened(text: &str, within: Range<usize>, rules: &'static Rules, error: SqlError) -> SqlError {
+    let tokens = tokenize(text, within, rules).unwrap_or_default();
     let start = tokens.partition_point(|token| token.locate().start < error.span.start);
     let end = tokens.partition_point(|token| token.locate().end <= error.span.end);
     if start >= end {

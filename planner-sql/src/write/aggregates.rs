@@ -9,7 +9,6 @@ use planner_core::query::Aggregation;
 use planner_core::{Column, DataType, Named, Origin};
 use rustc_hash::FxHashMap;
 
-use super::Dialect;
 use super::block::{Block, GroupBy, Meaning};
 use super::error::{Result, invalid};
 use super::writer::{Writer, call, null};
@@ -115,11 +114,12 @@ impl Writer<'_> {
         if aggregation.grouping_sets.is_empty() {
             return Ok(Meaning::Computed(Expr::literal(0)));
         }
-        let mut function = function.clone();
-        if function.args.is_empty() && self.dialect != Dialect::Impala {
+        let (mut function, (takes_any_keys, takes_none)) =
+            (function.clone(), self.rules.writing.has_grouping_id);
+        if function.args.is_empty() && !takes_none {
             function.args = aggregation.keys.iter().map(|key| key.column.into()).collect();
         }
-        if self.dialect != Dialect::Spark || (function.args.len() == 1 && &*function.name == "grouping") {
+        if takes_any_keys || (function.args.len() == 1 && &*function.name == "grouping") {
             return Ok(Meaning::Aggregate(function));
         }
         let mut bits = Expr::literal(0);
@@ -130,6 +130,6 @@ impl Writer<'_> {
             let shifted = call(Function::Arithmetic(Arithmetic::Multiply), [bits, Expr::literal(2)])?;
             bits = call(Function::Arithmetic(Arithmetic::Add), [shifted, bit.into()])?;
         }
-        Ok(Meaning::Computed(bits))
+        Ok(Meaning::Computed(call(Function::Cast(DataType::BigInt), [bits])?))
     }
 }

@@ -23,6 +23,11 @@ pub(super) struct Block {
     pub group_by: Option<GroupBy>,
     pub having: Vec<Expr>,
     pub has_windows: bool,
+    pub lateral: Option<Lateral>,
+    /// `DISTRIBUTE BY` or its like, whole.
+    pub layout: Option<Expr>,
+    /// The hints that are not about joins.
+    pub hints: Vec<String>,
     pub order_by: Vec<SortKey>,
     pub limit: Option<u64>,
     pub offset: u64,
@@ -34,7 +39,8 @@ impl Block {
     }
 
     pub fn sources(&self) -> impl Iterator<Item = &Source> {
-        self.from.iter().chain(self.joins.iter().map(|joined| &joined.source)).chain(&self.subqueries)
+        let joined = self.joins.iter().map(|joined| &joined.source);
+        self.from.iter().chain(joined).chain(&self.subqueries).chain(self.lateral.iter().map(|it| &it.source))
     }
 
     pub fn shares_alias(&self, other: &Self) -> bool {
@@ -69,8 +75,19 @@ pub(super) type SourceId = usize;
 /// A table or a view in a `FROM` clause.
 pub(super) struct Source {
     pub id: SourceId,
+    /// As it is written.
     pub name: String,
     pub alias: String,
+    /// What follows the alias: the names of a table function's columns.
+    pub columns: String,
+}
+
+/// A function of each row: `before call alias columns`, then `after`.
+pub(super) struct Lateral {
+    pub before: &'static str,
+    pub call: Expr,
+    pub source: Source,
+    pub after: &'static str,
 }
 
 pub(super) struct Joined {
@@ -106,6 +123,8 @@ pub(super) enum Meaning {
     /// An expression of the select list. No other expression of the block may read it, which keeps the
     /// text from doubling with each view.
     Computed(Expr),
+    /// One of the columns of a generator, the first of which is named.
+    Generated(Expr, Column),
     Aggregate(AggregateCall),
     Window(WindowCall),
 }

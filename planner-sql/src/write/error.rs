@@ -10,6 +10,9 @@ pub enum WriteError {
     /// The plan has an operator, such as a library user's own, that SQL has no words for.
     #[error("the operator `{0}` cannot be written as SQL")]
     Operator(String),
+    /// The plan has only a likeness of this construct of the query.
+    #[error("{0} cannot be written back with the same meaning")]
+    Approximation(String),
     /// A node lacks an input, or reads a column that its inputs do not return.
     #[error("the plan is not valid: {0}")]
     InvalidPlan(String),

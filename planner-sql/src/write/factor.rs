@@ -6,11 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
-use planner_core::expr::{Expr, Function};
+use planner_core::expr::{Effect, Expr, Function};
 
 /// Bounds on the work. Conditions beyond them were written that way, and stay as they are.
-const MOST_TERMS_IN_A_CLAUSE: usize = 12;
-const MOST_CLAUSES: usize = 1000;
+const MAX_TERMS_IN_A_CLAUSE: usize = 12;
+const MAX_CLAUSES: usize = 1000;
 
 /// The terms of an `OR`, as positions in the list of all terms.
 type Clause = BTreeSet<usize>;
@@ -18,15 +18,15 @@ type Clause = BTreeSet<usize>;
 /// Conditions that hold together for the same rows, with the terms that several `OR`s share written once.
 pub(super) fn factored(conditions: impl IntoIterator<Item = Expr>) -> Vec<Expr> {
     let is_clause = |condition: &Expr| {
-        condition.is_deterministic()
-            && (2..=MOST_TERMS_IN_A_CLAUSE).contains(&operands(condition, &Function::Or).len())
+        condition.effect() == Effect::None
+            && (2..=MAX_TERMS_IN_A_CLAUSE).contains(&operands(condition, &Function::Or).len())
     };
     let conditions: Vec<Expr> = conditions.into_iter().collect();
     let (ors, mut others): (Vec<Expr>, Vec<Expr>) = conditions.iter().cloned().partition(is_clause);
     // The planner stops when its budget is spent, and only whole products factor well.
     let product = |or| operands(or, &Function::Or).into_iter().map(Expr::conjuncts).multi_cartesian_product();
-    let clauses: Vec<Vec<Expr>> = ors.iter().flat_map(product).take(MOST_CLAUSES + 1).collect();
-    if ors.len() < 2 || clauses.len() > MOST_CLAUSES {
+    let clauses: Vec<Vec<Expr>> = ors.iter().flat_map(product).take(MAX_CLAUSES + 1).collect();
+    if ors.len() < 2 || clauses.len() > MAX_CLAUSES {
         return conditions;
     }
     let terms: Vec<&Expr> = clauses.iter().flatten().unique().collect();

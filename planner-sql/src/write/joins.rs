@@ -6,28 +6,31 @@ use planner_core::plan::{Join, JoinKey, JoinKind, JoinMode, NodeId, Operator};
 use super::block::{Block, Joined, Meaning, NotIn, Source};
 use super::error::{Result, invalid};
 use super::factor::factored;
+use super::steering;
 use super::writer::{Writer, call};
-use super::{Dialect, steering};
+use crate::dialect::{HintStyle, NotInStyle};
 
 impl Writer<'_> {
     pub(super) fn join(&mut self, id: NodeId, join: &Join, probe: Block, build: Block) -> Result<Block> {
         let keys = join.keys.iter().map(JoinKey::condition);
         let mut on: Vec<Expr> = keys.chain(factored(join.residual.clone())).collect();
         let hint = self.hint(join).filter(|_| self.plan.is_safe_to_force(id));
-        let block = match (join.kind, self.dialect) {
-            (_, Dialect::Impala) if self.is_scalar_subquery(id, join, &build) => {
+        let writing = &self.rules.writing;
+        let block = match join.kind {
+            _ if writing.check_single_row.is_none() && self.is_scalar_subquery(id, join, &build) => {
                 self.scalar_subquery(probe, build, on)?
             }
-            (JoinKind::RightSemi, Dialect::Spark | Dialect::DuckDb) => {
+            JoinKind::RightSemi if !writing.has_right_semi_joins => {
                 self.append(build, JoinKind::LeftSemi, hint, probe, on)?
             }
-            (JoinKind::RightAnti, Dialect::Spark | Dialect::DuckDb) => {
+            JoinKind::RightAnti if !writing.has_right_semi_joins => {
                 self.append(build, JoinKind::LeftAnti, hint, probe, on)?
             }
-            (JoinKind::NullAwareLeftAnti, dialect) => match join.keys.first() {
-                Some(key) if dialect != Dialect::Spark => self.not_in(probe, build, key, on.split_off(1))?,
+            JoinKind::NullAwareLeftAnti => match join.keys.first() {
+                Some(key) if writing.not_in == NotInStyle::Subquery => {
+                    self.not_in(probe, build, key, on.split_off(1))?
+                }
                 _ => {
-                    // Spark hashes this form too, and unlike `NOT IN` it stays where it is written.
                     if let Some(equal) = on.first_mut() {
                         let unknown = call(Function::IsNull { negated: false }, [equal.clone()])?;
                         *equal = Expr::any([equal.clone(), unknown]);
@@ -35,18 +38,20 @@ impl Writer<'_> {
                     self.append(probe, JoinKind::LeftAnti, hint, build, on)?
                 }
             },
-            (kind, _) => self.append(probe, kind, hint, build, on)?,
+            kind => self.append(probe, kind, hint, build, on)?,
         };
         Ok(Block { label: self.label("join", id), order_by: Vec::new(), ..block })
     }
 
     fn hint(&self, join: &Join) -> Option<JoinMode> {
-        match self.dialect {
-            Dialect::Impala => join.mode.filter(|_| !join.keys.is_empty()),
+        match self.rules.hints {
+            HintStyle::AfterJoin => join.mode.filter(|_| !join.keys.is_empty()),
             // Spark has no single-node plans, and only a hint fixes its build side.
-            Dialect::Spark if join.kind.keeps_right() && !join.keys.is_empty() => Some(JoinMode::Partitioned),
-            Dialect::Spark => join.mode.or(Some(JoinMode::Broadcast)),
-            Dialect::DuckDb => None,
+            HintStyle::AfterSelect if join.kind.keeps_right() && !join.keys.is_empty() => {
+                Some(JoinMode::Partitioned)
+            }
+            HintStyle::AfterSelect => join.mode.or(Some(JoinMode::Broadcast)),
+            HintStyle::None => None,
         }
     }
 
@@ -72,6 +77,10 @@ impl Writer<'_> {
             || (kind == JoinKind::FullOuter && !right.filter.is_empty())
         {
             right = self.wrap(right)?;
+        }
+        // Spark takes `rand()` in no `ON`.
+        if matches!(kind, JoinKind::Inner | JoinKind::Cross) {
+            left.filter.extend(on.extract_if(.., |condition| !condition.is_deterministic()));
         }
         let kind = match kind {
             JoinKind::Inner | JoinKind::Cross if on.is_empty() => JoinKind::Cross,
@@ -123,7 +132,7 @@ impl Writer<'_> {
         let fits = checks == [false, true] && self.reads_one_value(id, join, build);
         if checks.contains(&true) && !fits {
             let problem = "cannot be told to fail if the scalar subquery returns several rows";
-            self.warnings.push(steering::about_join(self.plan, self.dialect, id, problem));
+            self.warnings.push(steering::about_join(self.plan, self.rules, id, problem));
         }
         fits
     }

@@ -2,7 +2,7 @@
 
 use planner_core::Column;
 use planner_core::expr::Expr;
-use planner_core::plan::{Node, NodeId, Operator, Plan};
+use planner_core::plan::{NodeId, Operator, Plan};
 use planner_core::query::Output;
 use rustc_hash::FxHashMap;
 
@@ -30,7 +30,13 @@ impl Liveness {
                     liveness.read(position, [&computed.value]);
                 }
             }
-            liveness.read(position, operands(node));
+            match &node.op {
+                // The text has no exchanges, and one `GROUP BY` for a whole chain.
+                Operator::Exchange(_) | Operator::Aggregate(_) => {}
+                // As if its input read them: they must not come out of a clause that may be an aggregation.
+                Operator::Custom(..) => liveness.read(position.saturating_sub(1), &node.op.operands()),
+                other => liveness.read(position, &other.operands()),
+            }
             if let Some(grouping) = groupings.get(&id) {
                 liveness.read(position, grouping.operands());
             }
@@ -52,18 +58,6 @@ impl Liveness {
     }
 }
 
-fn operands(node: &Node) -> Vec<&Expr> {
-    match &node.op {
-        Operator::Join(join) => {
-            join.keys.iter().flat_map(|key| [&key.probe, &key.build]).chain(&join.residual).collect()
-        }
-        Operator::Sort(sort) => sort.keys.iter().map(|key| &key.expr).collect(),
-        Operator::Analytic(calls) => calls.iter().flat_map(|call| call.value.exprs()).collect(),
-        Operator::Union(union) => union.operands.iter().flatten().collect(),
-        _ => Vec::new(),
-    }
-}
-
 /// The columns of a node's rows, without those that only rename another.
 fn returned(plan: &Plan, root: NodeId, groupings: &Groupings) -> Vec<Column> {
     let (mut columns, mut pending) = (Vec::new(), vec![root]);
@@ -72,16 +66,15 @@ fn returned(plan: &Plan, root: NodeId, groupings: &Groupings) -> Vec<Column> {
         columns.extend(node.computed.iter().filter(|c| c.value.as_column().is_none()).map(|c| c.column));
         match (&node.op, groupings.get(&id)) {
             (_, Some(grouping)) => columns.extend(grouping.outputs()),
-            (Operator::Scan(scan), _) => columns.extend(&scan.columns),
-            (Operator::Union(union), _) => columns.extend(&union.columns),
-            (Operator::Empty(empty), _) => columns.extend(empty),
+            (Operator::Scan(_) | Operator::Union(_) | Operator::Empty(_), _) => {
+                columns.extend(node.op.defines())
+            }
             (Operator::Join(join), _) if !join.kind.outputs_right() => pending.extend(node.inputs.first()),
             (Operator::Join(join), _) if !join.kind.outputs_left() => pending.extend(node.inputs.last()),
-            (Operator::Analytic(calls), _) => {
-                columns.extend(calls.iter().map(|call| call.column));
+            (other, _) => {
+                columns.extend(other.defines());
                 pending.extend(&node.inputs);
             }
-            _ => pending.extend(&node.inputs),
         }
     }
     columns

@@ -6,26 +6,32 @@
 
 mod aggregates;
 mod block;
-mod dialect;
+mod clauses;
 mod error;
 mod expr;
 mod factor;
 mod functions;
 mod joins;
 mod liveness;
+mod named_views;
 mod names;
+mod script;
 mod select;
 mod steering;
 mod unions;
 mod views;
+mod words;
 mod writer;
 
 use std::fmt;
 
-use planner_core::plan::{DistributedPlan, NodeId, Warning};
+use planner_core::Dialect;
+use planner_core::plan::{DistributedPlan, NodeId, Warning, WarningCode};
 
-use dialect::Dialect;
 pub use error::WriteError;
+pub(crate) use expr::direction;
+
+use crate::dialect::Rules;
 
 /// A plan as SQL. It prints as a script: the settings, then the query.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,15 +39,21 @@ pub use error::WriteError;
 pub struct WrittenSql {
     /// The `SET` statements that must run before the query, without semicolons.
     pub settings: Vec<String>,
-    /// The query, without a semicolon.
+    /// The query, or the statement that holds it, without a semicolon.
     pub query: String,
-    /// The parts of the plan that the engine cannot be told to follow.
+    /// What the engine cannot be told, what was left out, and what it might have read otherwise.
     pub warnings: Vec<Warning>,
+    /// The rest of the user's script that goes before all this, as it was written.
+    pub before: String,
+    /// The same after it.
+    pub after: String,
 }
 
 impl fmt::Display for WrittenSql {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.settings.iter().chain([&self.query]).try_for_each(|statement| writeln!(f, "{statement};"))
+        let statements = self.settings.iter().chain([&self.query]).map(|statement| (statement, ";"));
+        let parts = [(&self.before, "")].into_iter().chain(statements).chain([(&self.after, "")]);
+        parts.filter(|(text, _)| !text.is_empty()).try_for_each(|(text, end)| writeln!(f, "{text}{end}"))
     }
 }
 
@@ -52,17 +64,31 @@ impl fmt::Display for WrittenSql {
 ///
 /// # Errors
 ///
-/// If `node` is not of this plan, or the plan has an operator that SQL cannot express or is not valid.
+/// If `node` is not of this plan, or the plan has an operator that SQL cannot express, has only a likeness of
+/// some construct of its query, or is not valid.
 pub fn write_sql(
     plan: &DistributedPlan,
-    dialect: planner_core::Dialect,
+    dialect: Dialect,
     node: Option<NodeId>,
 ) -> Result<WrittenSql, WriteError> {
-    let dialect = Dialect::of(dialect);
+    let _span = tracing::debug_span!("print_sql", ?dialect).entered();
+    let (rules, provenance) = (Rules::of(dialect), plan.plan.columns.provenance());
     let root = node.unwrap_or(plan.plan.root);
     plan.plan.get(root).ok_or(WriteError::NoSuchNode)?;
+    if let Some(construct) = &provenance.approximation {
+        return Err(WriteError::Approximation(construct.clone()));
+    }
     let output = node.is_none().then_some(&plan.plan.output[..]);
-    let (query, mut warnings) = writer::Writer::new(plan, dialect, root, output).write()?;
-    warnings.extend(steering::warnings(plan, dialect, root));
-    Ok(WrittenSql { settings: steering::settings(plan, dialect, root, &query), query, warnings })
+    let (query, mut warnings) = writer::Writer::new(plan, rules, root, output).write()?;
+    warnings.extend(steering::warnings(plan, rules, root));
+    let (read, engine) = (Rules::of(provenance.dialect), format!("{dialect:?}").to_lowercase());
+    let differences = provenance.differences.iter().filter(|(other, _)| *other == dialect).map(|(_, construct)| {
+        format!("{construct} was read as in {}, and means something else in {}; name it with --engine {engine}", read.name, rules.name)
+    });
+    let untranslated = (!read.is_modelled && read.dialect != dialect)
+        .then(|| format!("the expressions are {}'s, and were not translated for {}", read.name, rules.name));
+    warnings
+        .extend(differences.chain(untranslated).map(|message| Warning::new(WarningCode::Ignored, message)));
+    let settings = steering::settings(plan, rules, root, &query);
+    Ok(WrittenSql { settings, query, warnings, before: String::new(), after: String::new() })
 }

@@ -3,14 +3,15 @@
 use std::iter::{once, repeat};
 
 use itertools::Itertools;
-use planner_core::expr::{Expr, Function, SortKey};
+use planner_core::expr::{Comparison, Effect, Expr, Function, SortKey};
 use planner_core::plan::{JoinKind, JoinMode};
 
-use super::Dialect;
-use super::block::{Block, GroupBy, Joined, Meaning, Meanings, NotIn};
+use super::block::{Block, GroupBy, Joined, Lateral, Meaning, Meanings, NotIn};
 use super::error::Result;
-use super::expr::{COMPARED, LOOSEST, Printer};
+use super::expr::{COMPARED, LOOSEST, Printer, direction};
 use super::factor::operands;
+use super::writer::Writer;
+use crate::dialect::HintStyle;
 
 /// A clause that is longer than this is broken into lines.
 const WIDTH: usize = 100;
@@ -37,18 +38,18 @@ impl Item {
 }
 
 /// The lines of a `SELECT`. A literal may hold a line break, so they are indented one by one.
-pub(super) fn select(
-    dialect: Dialect,
-    meanings: &Meanings,
-    block: &Block,
-    items: &[Item],
-) -> Result<Vec<String>> {
-    let mut layout = Layout { printer: Printer::new(dialect, meanings, block, items), lines: Vec::new() };
+pub(super) fn select(writer: &Writer, block: &Block, items: &[Item]) -> Result<Vec<String>> {
+    let printer = Printer::new(writer.rules, writer.columns.provenance(), &writer.meanings, block, items);
+    let (mut layout, writing) = (Layout { printer, lines: Vec::new() }, &writer.rules.writing);
     layout.select_list(block, items)?;
     if let Some(from) = &block.from {
         layout.lines.push(format!("FROM {}", layout.printer.table(from.id)));
     }
     block.joins.iter().try_for_each(|joined| layout.join(joined))?;
+    if let Some(Lateral { before, call, source, after }) = &block.lateral {
+        let (call, alias) = (layout.printer.expr(call, LOOSEST)?, layout.printer.alias(source.id));
+        layout.lines.push(format!("{before} {call} {alias}{}{after}", source.columns));
+    }
     let not_in = block.not_in.iter().map(|not_in| layout.not_in(not_in)).collect::<Result<Vec<_>>>()?;
     layout.conditions("WHERE", &block.filter)?;
     for (position, text) in (block.filter.len()..).zip(not_in) {
@@ -56,11 +57,18 @@ pub(super) fn select(
     }
     block.group_by.iter().try_for_each(|group_by| layout.group_by(group_by))?;
     layout.conditions("HAVING", &block.having)?;
-    let order = block.order_by.iter().map(|key| layout.sort_key(key, items)).collect::<Result<_>>()?;
+    layout.lines.extend(
+        block.layout.iter().map(|clause| layout.printer.expr(clause, LOOSEST)).collect::<Result<Vec<_>>>()?,
+    );
+    let mut order: Vec<String> =
+        block.order_by.iter().map(|key| layout.sort_key(key, items)).try_collect()?;
+    // The keys were constants, so any order will do.
+    order
+        .extend((order.is_empty() && block.offset > 0 && writing.offset_needs_order).then(|| "1".to_owned()));
     layout.list("ORDER BY", order);
-    // Spark's limit is a 32-bit number, and no engine's is unsigned.
-    let most = if dialect == Dialect::Spark { i32::MAX as u64 } else { i64::MAX as u64 };
-    layout.lines.extend(block.limit.filter(|&limit| limit <= most).map(|limit| format!("LIMIT {limit}")));
+    layout.lines.extend(
+        block.limit.filter(|&limit| limit <= writing.max_limit).map(|limit| format!("LIMIT {limit}")),
+    );
     layout.lines.extend((block.offset > 0).then(|| format!("OFFSET {}", block.offset)));
     Ok(layout.lines)
 }
@@ -77,41 +85,47 @@ impl Layout<'_> {
             let method = if joined.hint? == JoinMode::Broadcast { "BROADCAST" } else { "SHUFFLE_HASH" };
             Some(format!("{method}({})", printer.alias(joined.source.id)))
         };
-        let head = match printer.dialect {
-            Dialect::Impala if block.sources().count() > 1 => "SELECT STRAIGHT_JOIN".to_owned(),
-            Dialect::Spark if block.joins.iter().any(|joined| joined.hint.is_some()) => {
-                format!("SELECT /*+ {} */", block.joins.iter().filter_map(hint).join(", "))
-            }
+        let hints = block.joins.iter().filter_map(hint).chain(block.hints.iter().cloned()).join(", ");
+        let head = match printer.rules.hints {
+            HintStyle::AfterJoin if block.sources().count() > 1 => "SELECT STRAIGHT_JOIN".to_owned(),
+            HintStyle::AfterSelect if !hints.is_empty() => format!("SELECT /*+ {hints} */"),
             _ => "SELECT".to_owned(),
         };
-        let text = |item: &Item| {
-            let value = printer.expr(&item.value, LOOSEST)?;
-            let needs_no_alias = item.name.is_empty() || item.is_field(printer.meanings);
-            Ok(if needs_no_alias {
-                value
-            } else {
-                format!("{value} AS {}", printer.dialect.identifier(&item.name))
+        let generator = |item: &Item| match printer.meanings.of(item.value.as_column()?)? {
+            Meaning::Generated(_, first) => Some(*first),
+            _ => None,
+        };
+        let text = |run: &[Item]| {
+            let value = printer.expr(&run[0].value, LOOSEST)?;
+            let names = run.iter().map(|item| printer.rules.identifier(&item.name)).join(", ");
+            Ok(match run {
+                [item] if item.name.is_empty() || item.is_field(printer.meanings) => value,
+                [_] => format!("{value} AS {names}"),
+                _ => format!("{value} AS ({names})"),
             })
         };
         let texts = match items {
             [] => vec!["1 AS present".to_owned()],
-            _ => items.iter().map(text).collect::<Result<_>>()?,
+            _ => items
+                .chunk_by(|a, b| generator(a).is_some() && generator(a) == generator(b))
+                .map(text)
+                .collect::<Result<_>>()?,
         };
         self.list(&head, texts);
         Ok(())
     }
 
     fn join(&mut self, joined: &Joined) -> Result<()> {
-        let dialect = self.printer.dialect;
-        let words = match (joined.kind, dialect) {
-            (JoinKind::Inner, _) => "JOIN".to_owned(),
-            (JoinKind::LeftSemi, Dialect::DuckDb) => "SEMI JOIN".to_owned(),
-            (JoinKind::LeftAnti, Dialect::DuckDb) => "ANTI JOIN".to_owned(),
-            (kind, _) => kind.to_string(),
+        let rules = self.printer.rules;
+        let words = match joined.kind {
+            JoinKind::Inner => "JOIN".to_owned(),
+            JoinKind::LeftSemi => format!("{}SEMI JOIN", rules.writing.left),
+            JoinKind::LeftAnti => format!("{}ANTI JOIN", rules.writing.left),
+            kind => kind.to_string(),
         };
-        let hint = match (joined.hint, dialect) {
-            (Some(JoinMode::Broadcast), Dialect::Impala) => " /* +BROADCAST */",
-            (Some(_), Dialect::Impala) => " /* +SHUFFLE */",
+        let hint = match (joined.hint, rules.hints) {
+            (Some(JoinMode::Broadcast), HintStyle::AfterJoin) => " /* +BROADCAST */",
+            (Some(_), HintStyle::AfterJoin) => " /* +SHUFFLE */",
             _ => "",
         };
         let head = format!("{words}{hint} {}", self.printer.table(joined.source.id));
@@ -129,7 +143,7 @@ impl Layout<'_> {
             (printer.expr(&not_in.needle, COMPARED)?, printer.expr(&not_in.value, LOOSEST)?);
         let filter = match &not_in.correlation[..] {
             [] => String::new(),
-            terms => format!(" WHERE {}", printer.expr(&Expr::all(terms.to_vec()), LOOSEST)?),
+            terms => format!(" WHERE {}", printer.expr(&guarded(terms), LOOSEST)?),
         };
         Ok(format!("{needle} NOT IN (SELECT {value} FROM {}{filter})", printer.table(not_in.source)))
     }
@@ -161,17 +175,17 @@ impl Layout<'_> {
             .filter(is_key)
             .find(|item| !item.name.is_empty() && namesakes(&item.name) == 1)
         {
-            Some(item) => self.printer.dialect.identifier(&item.name),
+            Some(item) => self.printer.rules.identifier(&item.name),
             None => self.printer.expr(&key.expr, LOOSEST)?,
         };
-        Ok(text + &Printer::direction(key))
+        Ok(text + &direction(key))
     }
 
     fn conditions(&mut self, head: &str, conditions: &[Expr]) -> Result<()> {
         if conditions.is_empty() {
             return Ok(());
         }
-        self.condition(format!("{head} "), &Expr::all(conditions.iter().unique().cloned()), 1)
+        self.condition(format!("{head} "), &guarded(conditions), 1)
     }
 
     /// A condition after `head`. If it is too long, each operand of its `AND` or `OR` starts a line.
@@ -221,4 +235,19 @@ impl Layout<'_> {
         self.lines
             .extend(items.iter().enumerate().map(|(position, item)| format!("  {item}{}", comma(position))));
     }
+}
+
+/// The `AND` of conditions. The planner has put them in order of cost, but one may be there to guard a later one:
+/// `v <> 0 AND k / v = 2`. So those that compute anything come last, in the user's order.
+fn guarded(conditions: &[Expr]) -> Expr {
+    let is_plain = |condition: &Expr| match condition.as_comparison() {
+        Some((a, Comparison::Eq, b)) if !a.is_constant() && !b.is_constant() => {
+            condition.effect() == Effect::None
+        }
+        _ => condition.effect() == Effect::None && condition.args().iter().all(|arg| arg.as_call().is_none()),
+    };
+    let (mut seen, is_volatile) =
+        (rustc_hash::FxHashSet::default(), |it: &Expr| it.effect() >= Effect::Unknown);
+    let once = conditions.iter().filter(|&it| is_volatile(it) || seen.insert(it));
+    Expr::all(once.sorted_by_key(|it| if is_plain(it) { 0 } else { it.position() }).cloned())
 }

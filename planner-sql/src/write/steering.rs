@@ -5,46 +5,51 @@ use planner_core::plan::{
     WarningCode,
 };
 
-use super::Dialect;
+use crate::dialect::{HintStyle, NotInStyle, Rules};
 
-/// These rules move semi and anti joins down the tree, whatever the hints say.
-const KEEP_SEMI_JOINS: &str = "SET spark.sql.optimizer.excludedRules=\
-    org.apache.spark.sql.catalyst.optimizer.PushLeftSemiLeftAntiThroughJoin,\
-    org.apache.spark.sql.catalyst.optimizer.PushDownLeftSemiAntiJoin";
-const JOIN_ON_SOME_KEYS: &str = "SET spark.sql.requireAllClusterKeysForCoPartition=false";
-/// Spark replaces `${name}` even inside quotes.
-const KEEP_TEXT: &str = "SET spark.sql.variable.substitute=false";
-
-pub(super) fn settings(plan: &DistributedPlan, dialect: Dialect, root: NodeId, query: &str) -> Vec<String> {
-    if dialect != Dialect::Spark {
-        return Vec::new();
-    }
+pub(super) fn settings(plan: &DistributedPlan, rules: &Rules, root: NodeId, query: &str) -> Vec<String> {
+    let (writing, provenance) = (&rules.writing, plan.plan.columns.provenance());
     let nodes = plan.plan.post_order(root);
     let joins = || nodes.iter().filter_map(|&id| Some((id, plan.plan[id].op.as_join()?)));
     let settings = [
-        (KEEP_SEMI_JOINS, joins().any(|(_, join)| !join.kind.outputs_left() || !join.kind.outputs_right())),
-        (JOIN_ON_SOME_KEYS, joins().any(|(id, join)| is_partitioned_by_some_keys(plan, id, join))),
-        (KEEP_TEXT, query.contains("${")),
+        (
+            writing.keep_semi_joins,
+            joins().any(|(_, join)| !join.kind.outputs_left() || !join.kind.outputs_right()),
+        ),
+        (writing.join_on_some_keys, joins().any(|(id, join)| is_partitioned_by_some_keys(plan, id, join))),
+        // Spark replaces `${name}` even inside quotes.
+        (
+            writing.keep_text,
+            query.contains("${") && !provenance.has_variables && provenance.dialect.is_none(),
+        ),
     ];
-    settings.into_iter().filter(|&(_, needed)| needed).map(|(setting, _)| setting.to_owned()).collect()
+    settings
+        .into_iter()
+        .filter(|&(_, needed)| needed)
+        .filter_map(|(setting, _)| Some(setting?.to_owned()))
+        .collect()
 }
 
-pub(super) fn warnings(plan: &DistributedPlan, dialect: Dialect, root: NodeId) -> Vec<Warning> {
+pub(super) fn warnings(plan: &DistributedPlan, rules: &Rules, root: NodeId) -> Vec<Warning> {
     let mut warnings = Vec::new();
     for id in plan.plan.post_order(root) {
         let Some(join) = plan.plan[id].op.as_join() else { continue };
         let is_null_aware = join.kind == JoinKind::NullAwareLeftAnti;
         let probe = plan.plan[id].inputs.first().map(|&probe| &plan.plan[probe].op);
-        let problem = match dialect {
-            Dialect::DuckDb => continue,
-            Dialect::Spark if !join.kind.outputs_left() => {
+        let problem = match rules.writing {
+            _ if rules.hints == HintStyle::None => continue,
+            writing if !writing.has_right_semi_joins && !join.kind.outputs_left() => {
                 "builds only the subquery side of a semi or anti join, so the sides are swapped; \
                  plan with `--target spark` to avoid this"
             }
-            Dialect::Spark if is_null_aware && join.keys.len() + join.residual.len() > 1 => {
+            writing
+                if writing.not_in == NotInStyle::AntiJoin
+                    && is_null_aware
+                    && join.keys.len() + join.residual.len() > 1 =>
+            {
                 "runs a `NOT IN` with further conditions as a nested-loop join"
             }
-            Dialect::Impala if is_partitioned_by_some_keys(plan, id, join) => {
+            writing if writing.join_on_some_keys.is_none() && is_partitioned_by_some_keys(plan, id, join) => {
                 "partitions a join by all its keys, not by some of them"
             }
             _ if join.mode == Some(JoinMode::Broadcast)
@@ -54,16 +59,16 @@ pub(super) fn warnings(plan: &DistributedPlan, dialect: Dialect, root: NodeId) -
             }
             _ => continue,
         };
-        warnings.push(about_join(plan, dialect, id, problem));
+        warnings.push(about_join(plan, rules, id, problem));
     }
     warnings
 }
 
-pub(super) fn about_join(plan: &DistributedPlan, dialect: Dialect, id: NodeId, problem: &str) -> Warning {
+pub(super) fn about_join(plan: &DistributedPlan, rules: &Rules, id: NodeId, problem: &str) -> Warning {
     let sides: Vec<String> =
         plan.plan[id].inputs.iter().map(|&side| plan.plan.aliases(side).join(", ")).collect();
     let number = plan.facts.get(id).map(|facts| format!(" {:02}", facts.number)).unwrap_or_default();
-    let message = format!("join{number} ({}): {} {problem}", sides.join(" with "), dialect.engine());
+    let message = format!("join{number} ({}): {} {problem}", sides.join(" with "), rules.name);
     Warning::new(WarningCode::NotExpressible, message).at(id)
 }
 

@@ -54,6 +54,6 @@ impl Writer<'_> {
             None => Err(invalid("an operand of a union lacks a column")),
         };
         let items = exports.iter().map(item).collect::<Result<Vec<_>>>()?;
-        select(self.dialect, &self.meanings, &block, &items)
+        select(self, &block, &items)
     }
 }

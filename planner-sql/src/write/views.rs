@@ -8,12 +8,14 @@ use rustc_hash::FxHashMap;
 
 use super::block::{Block, Meaning, Source};
 use super::error::Result;
-use super::names::{Names, is_plain};
+use super::names::Names;
 use super::select::{Item, select};
 use super::writer::Writer;
+use crate::dialect::Rules;
 
 /// The `WITH` clause so far. It also numbers the sources, whether tables or views.
 pub(super) struct Views {
+    rules: &'static Rules,
     definitions: Vec<String>,
     names: Names,
     sources: usize,
@@ -21,27 +23,37 @@ pub(super) struct Views {
 
 impl Views {
     /// A view would hide a table of its name, so the tables that these nodes scan take theirs first.
-    pub fn new(plan: &Plan, nodes: &[NodeId]) -> Self {
+    pub fn new(plan: &Plan, nodes: &[NodeId], rules: &'static Rules) -> Self {
         let mut names = Names::default();
         let scans = nodes.iter().filter_map(|&id| plan[id].op.as_scan());
-        for table in scans.map(|scan| scan.source.table.short_name()).unique() {
+        let written = scans.clone().filter_map(|scan| scan.source.written.as_ref()?.parts.last());
+        for table in
+            scans.map(|scan| scan.source.table.short_name()).chain(written.map(String::as_str)).unique()
+        {
             names.take(table);
         }
-        Self { definitions: Vec::new(), names, sources: 0 }
+        Self { rules, definitions: Vec::new(), names, sources: 0 }
     }
 
-    pub fn source(&mut self, name: &str, alias: &str) -> Source {
+    pub fn source(&mut self, name: String, alias: &str) -> Source {
         self.sources += 1;
-        // An alias also stands in hints, where quotes would not protect it.
-        let alias = if is_plain(alias) { alias } else { "t" };
-        Source { id: self.sources, name: name.to_owned(), alias: alias.to_owned() }
+        // An alias also stands in hints, where quotes would not protect these.
+        let is_safe =
+            !alias.is_empty() && !alias.contains(|c: char| "*/.,()$`".contains(c) || c.is_control());
+        Source {
+            id: self.sources,
+            name,
+            alias: if is_safe { alias } else { "t" }.to_owned(),
+            columns: String::new(),
+        }
     }
 
     /// Defines a view, under `label` if that name is free.
     pub fn add(&mut self, label: &str, lines: &[String]) -> Source {
         let name = self.names.take(label);
-        self.definitions.push(format!("{name} AS (\n  {}\n)", lines.join("\n  ")));
-        self.source(&name, &name)
+        let written = self.rules.identifier(&name);
+        self.definitions.push(format!("{written} AS (\n  {}\n)", lines.join("\n  ")));
+        self.source(written, &name)
     }
 
     /// A query with the views before it.
@@ -75,7 +87,7 @@ impl Writer<'_> {
         let columns: Vec<Column> =
             self.needed(&block).into_iter().chain(extra.iter().copied()).unique().collect();
         let items = self.exports(&columns);
-        let lines = select(self.dialect, &self.meanings, &block, &items)?;
+        let lines = select(self, &block, &items)?;
         let source = self.views.add(&block.label, &lines);
         let originals: Vec<Column> = columns.iter().map(|&column| self.meanings.original(column)).collect();
         let (mut names, mut exported) = (items.iter().map(|item| item.name.as_str()), FxHashMap::default());

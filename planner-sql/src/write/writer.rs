@@ -1,24 +1,30 @@
 //! Walks a plan, and turns each node into clauses of a block.
 
-use planner_core::expr::{AggregateCall, Comparison, Expr, Function, SortKey, WindowCall};
-use planner_core::plan::{DistributedPlan, NodeId, Operator, Scan, Warning};
-use planner_core::query::Output;
-use planner_core::{Column, Columns, DataType, Named, Origin, Value};
+use std::sync::Arc;
 
+use itertools::Itertools;
+use planner_core::expr::{AggregateCall, Effect, Expr, Function, SortKey, WindowCall};
+use planner_core::plan::{DistributedPlan, JoinKind, NodeId, Operator, Scan, Warning};
+use planner_core::query::Output;
+use planner_core::{Column, Columns, DataType, Named, Origin, TableRef, Value};
+
+use super::WriteError;
 use super::aggregates::{Groupings, groupings};
-use super::block::{Block, Meaning, Meanings};
+use super::block::{Block, Joined, Meaning, Meanings, Source};
 use super::error::{Result, invalid};
 use super::factor::factored;
 use super::liveness::Liveness;
+use super::named_views::NamedViews;
 use super::select::{Item, select};
 use super::steering::below_exchanges;
 use super::views::Views;
-use super::{Dialect, WriteError};
+use crate::bind::template;
+use crate::dialect::Rules;
 
 /// The state of the walk.
 pub(super) struct Writer<'a> {
     pub plan: &'a DistributedPlan,
-    pub dialect: Dialect,
+    pub rules: &'static Rules,
     pub meanings: Meanings,
     pub warnings: Vec<Warning>,
     /// The plan's columns, and those that only the SQL has.
@@ -27,6 +33,7 @@ pub(super) struct Writer<'a> {
     pub position: usize,
     pub liveness: Liveness,
     pub views: Views,
+    pub named_views: NamedViews,
     /// The nodes to write, inputs first.
     order: Vec<NodeId>,
     output: Option<&'a [Output]>,
@@ -36,7 +43,7 @@ pub(super) struct Writer<'a> {
 impl<'a> Writer<'a> {
     pub fn new(
         plan: &'a DistributedPlan,
-        dialect: Dialect,
+        rules: &'static Rules,
         root: NodeId,
         output: Option<&'a [Output]>,
     ) -> Self {
@@ -44,13 +51,14 @@ impl<'a> Writer<'a> {
         let groupings = groupings(&plan.plan, &order);
         Self {
             plan,
-            dialect,
+            rules,
             meanings: Meanings::default(),
             warnings: Vec::new(),
             columns: plan.plan.columns.clone(),
             position: 0,
             liveness: Liveness::new(&plan.plan, &order, &groupings, output),
-            views: Views::new(&plan.plan, &order),
+            views: Views::new(&plan.plan, &order, rules),
+            named_views: output.map_or_else(NamedViews::default, |_| NamedViews::new(&plan.plan, &order)),
             order,
             output,
             groupings,
@@ -69,17 +77,67 @@ impl<'a> Writer<'a> {
             blocks.push(self.node(id, inputs)?);
         }
         self.position = usize::MAX;
-        let block = blocks.pop().ok_or(WriteError::NoSuchNode)?;
+        let mut block =
+            self.close_views(self.plan.plan.root, blocks.pop().ok_or(WriteError::NoSuchNode)?, None)?;
         let items = match self.output {
-            Some(output) => output.iter().map(|output| Item::new(output.column, &output.name)).collect(),
+            Some(output) => output
+                .iter()
+                .enumerate()
+                .map(|(at, output)| Item::new(output.column, self.output_name(at, output)))
+                .collect(),
             None => self.exports(&self.needed(&block)),
         };
-        let body = select(self.dialect, &self.meanings, &block, &items)?.join("\n");
+        block.hints.extend(self.output.iter().flat_map(|_| self.columns.provenance().hints.clone()));
+        let body = select(&self, &block, &items)?.join("\n");
         Ok((self.views.before(body), self.warnings))
     }
 
-    fn node(&mut self, id: NodeId, mut inputs: Vec<Block>) -> Result<Block> {
+    /// The name that the engine would give to a column of the original query's result.
+    fn output_name<'n>(&'n self, position: usize, output: &'n Output) -> &'n str {
+        let provenance = self.columns.provenance();
+        let typed = provenance.output_names.get(position).unwrap_or(&output.name);
+        match self.columns.stored(output.column) {
+            Some((_, stored))
+                if provenance.dialect.is_none()
+                    && !self.rules.names_as_typed
+                    && stored.name.eq_ignore_ascii_case(typed) =>
+            {
+                &stored.name
+            }
+            _ => typed,
+        }
+    }
+
+    fn node(&mut self, id: NodeId, inputs: Vec<Block>) -> Result<Block> {
         let node = &self.plan.plan[id];
+        // What a node makes tells whether it is still part of a view.
+        let first_made = match &node.op {
+            Operator::Join(_) | Operator::Union(_) => Some(None),
+            Operator::Aggregate(_) => self.groupings.get(&id).map(|grouping| grouping.outputs().next()),
+            Operator::Analytic(calls) => Some(calls.first().map(|call| call.column)),
+            Operator::Custom(_, adds) => adds.first().map(|&first| Some(first)),
+            Operator::Sort(_)
+                if std::ptr::eq(node, below_exchanges(&self.plan.plan, self.plan.plan.root)) =>
+            {
+                Some(None)
+            }
+            _ => None,
+        };
+        let mut inputs: Vec<Block> = match first_made {
+            Some(next) => {
+                // An opaque clause's operands count as read by its input.
+                self.position -= usize::from(matches!(node.op, Operator::Custom(..)));
+                let closed = node
+                    .inputs
+                    .iter()
+                    .zip(inputs)
+                    .map(|(&input, block)| self.close_views(input, block, next))
+                    .try_collect()?;
+                self.position += usize::from(matches!(node.op, Operator::Custom(..)));
+                closed
+            }
+            None => inputs,
+        };
         let mut input =
             || inputs.pop().ok_or_else(|| invalid(format!("a {} lacks an input", node.op.name())));
         let block = match &node.op {
@@ -99,6 +157,9 @@ impl<'a> Writer<'a> {
             Operator::CardinalityCheck => self.check_single_row(id, input()?)?,
             Operator::Empty(columns) => self.empty(id, columns)?,
             Operator::Exchange(_) | Operator::Filter => input()?,
+            Operator::Custom(operator, adds) if let Some(clause) = operator.as_clause() => {
+                self.clause(id, clause, adds, input()?)?
+            }
             other => return Err(WriteError::Operator(other.name().to_owned())),
         };
         self.finish(id, block)
@@ -107,12 +168,23 @@ impl<'a> Writer<'a> {
     /// Adds what any node may do after its operator.
     fn finish(&mut self, id: NodeId, mut block: Block) -> Result<Block> {
         let node = &self.plan.plan[id];
+        // A condition may be there to guard what is computed, so it comes first if it can.
+        let conditions = factored(node.filter.iter().map(|predicate| predicate.expr.clone()));
+        let first_computed = node.computed.iter().map(|computed| computed.column).min();
+        let is_computed = |column: &Column| {
+            Some(*column) >= first_computed && node.computed.iter().any(|it| it.column == *column)
+        };
+        let (late, early) = conditions
+            .into_iter()
+            .partition(|it| first_computed.is_some() && it.columns().iter().any(is_computed));
+        block = self.filter(block, early)?;
         for computed in &node.computed {
             if self.liveness.is_needed(computed.column, self.position) {
+                block = self.close_views(id, block, Some(computed.column))?;
                 block = self.compute(block, computed)?;
             }
         }
-        block = self.filter(block, factored(node.filter.iter().map(|predicate| predicate.expr.clone())))?;
+        block = self.filter(block, late)?;
         // The engine sorts for a window function by itself, and that sort's limit only saves work.
         let sender = &below_exchanges(&self.plan.plan, id).op;
         if !matches!(sender, Operator::Sort(sort) if sort.partition_keys.is_some()) {
@@ -127,7 +199,7 @@ impl<'a> Writer<'a> {
     }
 
     fn scan(&mut self, id: NodeId, scan: &Scan) -> Block {
-        let source = self.views.source(&scan.source.table.name, &scan.source.alias);
+        let source = self.table(&scan.source);
         for column in scan.partition_filter.iter().flat_map(Expr::columns).chain(scan.columns.iter().copied())
         {
             let stored = self.columns.stored(column).map_or(self.columns.name(column), |(_, c)| &c.name);
@@ -137,16 +209,54 @@ impl<'a> Writer<'a> {
         Block { filter: scan.partition_filter.clone(), ..block }
     }
 
-    pub fn empty(&mut self, id: NodeId, columns: &[Column]) -> Result<Block> {
-        for &column in columns {
-            self.meanings.define(column, &null(column)?);
+    /// A table under the name and the alias that the query gave it.
+    fn table(&mut self, table: &TableRef) -> Source {
+        let Some(written) = &table.written else {
+            return self.views.source(self.rules.path(table.table.name.split('.')), &table.alias);
+        };
+        let is_same_dialect = self.columns.provenance().dialect == Some(self.rules.dialect);
+        let name = match &written.parts[..] {
+            parts if parts.is_empty() || is_same_dialect => written.text.clone(),
+            // A name without quotes has no letter case in Impala.
+            parts if self.rules.folds_names => self
+                .rules
+                .path(parts.iter().map(|it| it.to_lowercase()).collect_vec().iter().map(String::as_str)),
+            parts => self.rules.path(parts.iter().map(String::as_str)),
+        };
+        let columns = written.columns.iter().map(|name| self.rules.identifier(name)).join(", ");
+        Source {
+            columns: if columns.is_empty() { columns } else { format!("({columns})") },
+            ..self.views.source(name, &written.alias)
         }
-        Ok(Block {
-            label: self.label("empty", id),
-            columns: columns.to_vec(),
-            limit: Some(0),
-            ..Block::default()
-        })
+    }
+
+    /// No rows. A table's column is read from the table, which knows its type better than a catalog does.
+    pub fn empty(&mut self, id: NodeId, columns: &[Column]) -> Result<Block> {
+        let label = self.label("empty", id);
+        let mut sources: Vec<(Arc<TableRef>, Source)> = Vec::new();
+        for &column in columns {
+            let Some((table, name)) =
+                self.columns.stored(column).map(|(table, it)| (table.clone(), it.name.clone()))
+            else {
+                if self.columns.provenance().guesses_types {
+                    return Err(WriteError::Approximation("a part without rows".to_owned()));
+                }
+                self.meanings.define(column, &null(column)?);
+                continue;
+            };
+            if !sources.last().is_some_and(|(last, _)| Arc::ptr_eq(last, &table)) {
+                sources.push((table.clone(), self.table(&table)));
+            }
+            self.meanings.set(column, Meaning::Field(sources[sources.len() - 1].1.id, name.into()));
+        }
+        let mut sources = sources.into_iter().map(|(_, source)| source);
+        // Impala has no `LIMIT` without `FROM`.
+        let first =
+            sources.next().unwrap_or_else(|| self.views.add("one_row", &["SELECT 1 AS present".to_owned()]));
+        let joins = sources
+            .map(|source| Joined { kind: JoinKind::Cross, hint: None, source, on: Vec::new() })
+            .collect();
+        Ok(Block { joins, limit: Some(0), ..Block::reading(first, label, columns.to_vec()) })
     }
 
     fn compute(&mut self, mut block: Block, computed: &Named<Expr>) -> Result<Block> {
@@ -202,21 +312,15 @@ impl<'a> Writer<'a> {
 
     /// Raises an error on a second row. Impala has no function for that; its joins use a scalar subquery.
     fn check_single_row(&mut self, id: NodeId, block: Block) -> Result<Block> {
-        let raise = match self.dialect {
-            Dialect::Impala => return Ok(block),
-            Dialect::Spark => "raise_error",
-            Dialect::DuckDb => "error",
-        };
+        let Some(check) = self.rules.writing.check_single_row else { return Ok(block) };
         let column = self.columns.add("rows_found", DataType::BigInt, Origin::Custom);
         let count =
             WindowCall::new(AggregateCall::new("count", Vec::new()).map_err(invalid)?, vec![], vec![]);
         let block = self.windows(id, &[Named { column, value: count }], block)?;
         let mut block = self.wrap_with(block, &[column])?;
-        let too_many = call(Function::Compare(Comparison::Gt), [column.into(), Expr::literal(1)])?;
-        let error = call(Function::named(raise), [Expr::literal("a scalar subquery returned several rows")])?;
-        block
-            .filter
-            .push(call(Function::Case { has_operand: false }, [too_many, error, Expr::literal(true)])?);
+        let test =
+            Expr::foreign_call(Function::Opaque, vec![column.into()], DataType::Boolean, Effect::MayFail);
+        block.filter.push(test.map_err(invalid)?.spelled(template(check)));
         Ok(Block { label: self.label("single_row", id), ..self.wrap(block)? })
     }
 }

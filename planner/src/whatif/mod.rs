@@ -19,6 +19,7 @@ use planner_review::RecordedPlan;
 use self::explore::explore;
 use self::summary::summarize;
 pub use self::variation::Variation;
+use crate::bind::Input;
 use crate::outline::Outline;
 use crate::plan::written;
 use crate::{BoundQuery, Diagnostic, Result, Session, Source};
@@ -104,8 +105,8 @@ impl BoundQuery {
         let plan_at = |step| {
             let mut varied = self.clone();
             if variation.is_statistic() {
-                varied.query =
-                    Arc::new(self.query.with_statistics(&variation.applied_to(&self.catalog, step)?));
+                let query = self.query.with_statistics(&variation.applied_to(&self.catalog, step)?);
+                varied.query = Arc::new(Input::Bare(query.into()));
             } else {
                 variation.set(&mut varied.settings, step)?;
             }

@@ -65,8 +65,10 @@ fn count_distinct_arguments(aggregation: &Aggregation, row: &mut Row) {
     let class = row.state.get_or_insert_default().class;
     let Some(list) = aggregation.distinct_args.get(class) else { return };
     let argument = local::argument(&list.iter().map(|argument| row.get(argument.column)).collect_vec());
-    let calls =
-        aggregation.calls.iter().filter(|call| aggregation.distinct_list_of(&call.value) == Some(class));
+    let calls = aggregation
+        .calls
+        .iter()
+        .filter(|call| call.value.distinct && list.iter().map(|arg| &arg.value).eq(&call.value.args));
     row.state.get_or_insert_default().arguments.extend(calls.map(|call| (call.column, argument.clone())));
 }
 

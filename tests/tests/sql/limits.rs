@@ -85,6 +85,17 @@ fn an_input_past_a_limit_is_told_which() {
             Limit::NODES,
         ),
         (format!("SELECT 1 FROM {}", (0..3000).map(|n| format!("a t{n}")).join(", ")), Limit::JOINED_TABLES),
+        (
+            format!("SELECT {} FROM a", vec!["(SELECT max(v) FROM b WHERE b.k = a.k)"; 2001].join(", ")),
+            Limit::JOINED_TABLES,
+        ),
+        (
+            format!(
+                "SELECT 1 FROM a WHERE {}",
+                vec!["EXISTS (SELECT 1 FROM b WHERE b.k = a.k)"; 2001].join(" AND ")
+            ),
+            Limit::JOINED_TABLES,
+        ),
         (format!("SELECT 1 FROM a GROUP BY CUBE ({})", vec!["k"; 100].join(", ")), Limit::GROUPING_SETS),
         (format!("SELECT {}", "1,".repeat(600_000)), Limit::TOKENS),
         (" ".repeat(17 << 20), Limit::QUERY_BYTES),

@@ -1,0 +1,1 @@
+"""Queries in each engine's own SQL, and the tables that they read."""

@@ -10,7 +10,7 @@ use clap::builder::PossibleValuesParser;
 use indicatif::ProgressBar;
 use planner::planner_core::plan::WarningCode;
 use planner::planner_review::FindingCode;
-use planner::{Diagnostic, Results, Session, Workload};
+use planner::{Diagnostic, Error, Results, Session, Workload};
 
 use crate::output::Output;
 use crate::report::{self, Failure, Gate};
@@ -21,8 +21,8 @@ pub struct BatchFlags {
     /// Report each input or statement that fails, go on with the rest, and exit 1 at the end
     #[arg(long)]
     keep_going: bool,
-    /// Exit 3 on a warning or a finding of one of these codes; `problem` is any problem of a review, and
-    /// `warning` any warning
+    /// Exit 3 on a warning or a finding of one of these codes; `problem` is any problem of a review, `edit` any
+    /// edit by `hint`, and `warning` any warning
     #[arg(long, value_name = "WHAT,...", value_delimiter = ',', ignore_case = true, value_parser = codes())]
     fail_on: Vec<String>,
     /// Threads that work [default: one for each core]
@@ -33,7 +33,7 @@ pub struct BatchFlags {
 fn codes() -> PossibleValuesParser {
     let warnings = WarningCode::ALL.iter().map(|code| code.name());
     let findings = FindingCode::ALL.iter().map(|code| code.name());
-    BTreeSet::from_iter(warnings.chain(findings).chain(["problem", "warning"]))
+    BTreeSet::from_iter(warnings.chain(findings).chain(["edit", "problem", "warning"]))
         .into_iter()
         .collect::<Vec<_>>()
         .into()
@@ -93,23 +93,29 @@ impl Batch {
                         each(self, out, value, (!is_alone).then_some(self.done))?;
                         self.done += 1;
                     }
-                    Err(error) if self.keep_going => {
-                        self.failed += 1;
-                        if self.errors.insert(error.to_string()) {
-                            out.flush()?;
-                            report::print(&error.styled());
-                        }
-                    }
-                    Err(error) => return Err(Failure::Input(error)),
+                    Err(error) => self.fail(error, out)?,
                 }
                 if is_drawn {
                     out.flush()?;
                 }
-                Ok(())
+                Ok::<_, Failure>(())
             };
             if is_drawn { bar.suspend(step) } else { step() }?;
         }
         self.bar.finish_and_clear();
+        Ok(())
+    }
+
+    /// Under `--keep-going`, reports an error and counts it. Otherwise the error ends the run.
+    pub fn fail(&mut self, error: Error, out: &mut Output) -> Result<(), Failure> {
+        if !self.keep_going {
+            return Err(Failure::Input(error));
+        }
+        self.failed += 1;
+        if self.errors.insert(error.to_string()) {
+            out.flush()?;
+            report::print(&error.styled());
+        }
         Ok(())
     }
 

@@ -133,7 +133,9 @@ impl Planner {
         sized
     }
 
-    fn estimates<'a>(&'a self, columns: &'a Columns) -> Estimates<'a> {
+    /// An empty table that asks this planner's estimators.
+    #[doc(hidden)]
+    pub fn estimates<'a>(&'a self, columns: &'a Columns) -> Estimates<'a> {
         Estimates::new(columns, &self.settings, &self.estimators, &self.tables)
     }
 

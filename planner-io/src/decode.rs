@@ -11,27 +11,62 @@ use crate::ReadError;
 /// # Ok::<(), planner_io::ReadError>(())
 /// ```
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, ReadError> {
-    let text = match bytes {
-        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => return Err(unreadable("the file is UTF-32")),
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
-        [1..=255, 0, 1..=255, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
-        [0, 1..=255, 0, 1..=255, ..] => utf16(bytes, u16::from_be_bytes)?,
-        [0x1f, 0x8b, ..] | [b'P', b'K', 3, 4, ..] => {
-            return Err(ReadError::new("the file is compressed").with_help("unpack it first".to_owned()));
-        }
-        [b'P', b'A', b'R', b'1', .., b'P', b'A', b'R', b'1'] => {
-            let help = "`planner catalog` makes a catalog from it".to_owned();
-            return Err(ReadError::new("the file is Parquet, not text").with_help(help));
-        }
-        _ if let Some(format) = other_data_format(bytes).filter(|_| bytes.contains(&0)) => {
-            let error = ReadError::new(format!("the file is {format}, which is not read"));
-            return Err(error.with_help(DESCRIBE_INSTEAD.to_owned()));
-        }
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => utf8(rest)?,
+    let text = match Encoding::read(bytes)?.1 {
+        Cow::Borrowed(text) => Cow::Borrowed(text.strip_prefix(MARK).unwrap_or(text)),
+        Cow::Owned(text) => text.strip_prefix(MARK).unwrap_or(&text).to_owned().into(),
     };
     let has_returns = memchr::memchr(b'\r', text.as_bytes()).is_some();
     Ok(if has_returns { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text })
+}
+
+const MARK: char = '\u{feff}';
+
+/// How a text was saved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Encoding {
+    /// UTF-8.
+    Utf8,
+    /// UTF-16, little-endian.
+    Utf16Le,
+    /// UTF-16, big-endian.
+    Utf16Be,
+}
+
+impl Encoding {
+    /// The encoding of a file, and its text with the byte-order mark and the line ends that it has.
+    pub fn read(bytes: &[u8]) -> Result<(Self, Cow<'_, str>), ReadError> {
+        Ok(match bytes {
+            [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => return Err(unreadable("the file is UTF-32")),
+            [0xff, 0xfe, ..] | [1..=255, 0, 1..=255, 0, ..] => {
+                (Self::Utf16Le, utf16(bytes, u16::from_le_bytes)?)
+            }
+            [0xfe, 0xff, ..] | [0, 1..=255, 0, 1..=255, ..] => {
+                (Self::Utf16Be, utf16(bytes, u16::from_be_bytes)?)
+            }
+            [0x1f, 0x8b, ..] | [b'P', b'K', 3, 4, ..] => {
+                return Err(ReadError::new("the file is compressed").with_help("unpack it first".to_owned()));
+            }
+            [b'P', b'A', b'R', b'1', .., b'P', b'A', b'R', b'1'] => {
+                let help = "`planner catalog` makes a catalog from it".to_owned();
+                return Err(ReadError::new("the file is Parquet, not text").with_help(help));
+            }
+            _ if let Some(format) = other_data_format(bytes).filter(|_| bytes.contains(&0)) => {
+                let error = ReadError::new(format!("the file is {format}, which is not read"));
+                return Err(error.with_help(DESCRIBE_INSTEAD.to_owned()));
+            }
+            _ => (Self::Utf8, utf8(bytes)?),
+        })
+    }
+
+    /// The bytes of a text. Those of a text that was [`read`](Self::read) are the file's.
+    pub fn write(self, text: &str) -> Vec<u8> {
+        match self {
+            Self::Utf8 => text.into(),
+            Self::Utf16Le => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            Self::Utf16Be => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        }
+    }
 }
 
 pub(crate) const DESCRIBE_INSTEAD: &str =
@@ -69,7 +104,7 @@ fn unreadable(cause: &str) -> ReadError {
 
 #[cfg(test)]
 mod tests {
-    use super::decode;
+    use super::{Encoding, decode};
 
     #[test]
     fn every_encoding_gives_the_same_text() {
@@ -80,6 +115,8 @@ mod tests {
             let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
             for bytes in [text.as_bytes(), &little, &big] {
                 assert_eq!(decode(bytes).unwrap(), "{\"größe\":\n\"𝄞\"}\n");
+                let (encoding, saved) = Encoding::read(bytes).unwrap();
+                assert_eq!((&*saved, &*encoding.write(&saved)), (&*text, bytes));
             }
         }
     }

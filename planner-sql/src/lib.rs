@@ -23,6 +23,7 @@
 
 mod bind;
 mod dialect;
+pub mod edit;
 mod error;
 mod parse;
 mod statement;

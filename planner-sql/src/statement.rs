@@ -24,7 +24,6 @@ pub struct Statement {
     /// The bytes of the text that it came from.
     pub span: Range<usize>,
     pub(crate) around: Surroundings,
-    #[allow(dead_code)]
     pub(crate) selects: Vec<BoundSelect>,
 }
 

@@ -18,6 +18,7 @@
 //! | Command | Here |
 //! |---|---|
 //! | `plan`, `--why` | [`Session::plan`], [`PlannedQuery::why`] |
+//! | `hint` | [`Session::hint`] |
 //! | `sql` | [`PlannedQuery::sql`] |
 //! | `whatif` | [`Session::what_if`] |
 //! | `review` | [`Session::review`] |
@@ -35,6 +36,7 @@ mod diff;
 mod engine;
 mod error;
 mod footprint;
+mod hint;
 mod load;
 mod mistaken;
 mod outline;
@@ -54,6 +56,7 @@ pub use diff::{DEFAULT_TOLERANCE, Diff, DiffStatus, QueryDiff, diff};
 pub use engine::{engine, read_engine};
 pub use error::{Diagnostic, Error, ErrorKind, Result};
 pub use footprint::{Footprint, Position};
+pub use hint::{HintNote, HintedScript, Saving, Script};
 pub use load::read_catalog;
 pub use plan::PlannedQuery;
 pub use planner_core::{Catalog, Dialect, Engine, EstimatorKind, Search, Target};

@@ -16,7 +16,7 @@ use crate::{Error, ErrorKind, Result};
 /// The largest file that is read whole. Each reader has limits of its own.
 const MAX_BYTES: u64 = 1 << 30;
 /// The largest query, saved as UTF-16 with two characters at each line's end.
-const MAX_QUERY_BYTES: u64 = 4 * Limit::QUERY_BYTES.most as u64;
+pub(crate) const MAX_QUERY_BYTES: u64 = 4 * Limit::QUERY_BYTES.most as u64;
 
 /// A text, and the name that messages give it. A clone shares the text.
 #[derive(Clone)]
@@ -43,19 +43,23 @@ impl Source {
     }
 
     pub(crate) fn read_at_most(path: &Path, max_bytes: u64) -> Result<Self> {
-        let is_stdin = path == Path::new("-");
+        Self::decoded(path, &Self::bytes_of(path, max_bytes)?)
+    }
+
+    /// The bytes of a file, or of standard input for `-`.
+    pub(crate) fn bytes_of(path: &Path, max_bytes: u64) -> Result<Vec<u8>> {
         let size = |path: &Path| path.metadata().map_or(0, |metadata| metadata.len());
-        let bytes = if is_stdin {
+        let bytes = if path == Path::new("-") {
             read_all(io::stdin(), size(Path::new("/dev/stdin")), max_bytes)
         } else {
             File::open(path).and_then(|file| read_all(file, size(path), max_bytes))
         };
-        Self::decoded(path, bytes)
+        bytes.map_err(|error| Self::unreadable(path, &error))
     }
 
     /// Reads a pipe that is already open.
     pub(crate) fn read_pipe(path: &Path, pipe: impl Read) -> Result<Self> {
-        Self::decoded(path, read_all(pipe, 0, MAX_BYTES))
+        Self::decoded(path, &read_all(pipe, 0, MAX_BYTES).map_err(|error| Self::unreadable(path, &error))?)
     }
 
     pub(crate) fn name_of(path: &Path) -> Cow<'_, str> {
@@ -69,9 +73,9 @@ impl Source {
             .with_help(fix_for(path, error))
     }
 
-    fn decoded(path: &Path, bytes: io::Result<Vec<u8>>) -> Result<Self> {
-        let (name, bytes) = (Self::name_of(path), bytes.map_err(|error| Self::unreadable(path, &error))?);
-        match planner_io::decode(&bytes) {
+    fn decoded(path: &Path, bytes: &[u8]) -> Result<Self> {
+        let name = Self::name_of(path);
+        match planner_io::decode(bytes) {
             Ok(text) => Ok(Self { path: Some(path.into()), ..Self::new(&name, &text) }),
             Err(error) => Err(Self::new(&name, "").error(ErrorKind::Read, error)),
         }

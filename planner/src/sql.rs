@@ -4,7 +4,7 @@ use planner_core::plan::NodeId;
 use planner_sql::{WrittenSql, write_sql};
 
 use crate::bind::Input;
-use crate::{Error, ErrorKind, PlannedQuery, Result};
+use crate::{Dialect, Error, ErrorKind, PlannedQuery, Result};
 
 impl PlannedQuery {
     /// The query with the plan's joins, in the session's dialect. With an engine, the texts of all queries of a

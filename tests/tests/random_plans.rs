@@ -21,9 +21,7 @@ use planner_tests::trial::{Trial, Verdict};
 const USUAL_CASES: u64 = 2000;
 
 fn seeds() -> Range<u64> {
-    let Ok(range) = std::env::var("SEEDS") else { return 0..USUAL_CASES };
-    let (first, end) = range.split_once("..").expect("SEEDS=FIRST..END");
-    first.parse().expect("a number")..end.parse().expect("a number")
+    planner_tests::random::seeds(USUAL_CASES)
 }
 
 /// The plan of a trial; `None` for a join that no engine can distribute, and a report for any other failure.

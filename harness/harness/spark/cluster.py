@@ -50,15 +50,20 @@ class Cluster:
     def run(self, statements: Sequence[str], cost_based: bool = False) -> Run:
         """Runs `SET` statements and then a query, in a session of their own."""
         *settings, query = [*(COST_BASED if cost_based else []), *statements]
-        session = self._session.newSession()
-        for statement in [f"USE {self._database(analyzed=cost_based)}", *settings]:
-            session.sql(statement)
+        session = self.session(settings, analyzed=cost_based)
         start = time.monotonic()
         frame = session.sql(query)
         rows = [tuple(row) for row in frame.collect()]
         seconds = time.monotonic() - start
         plan = ExecutedPlan(frame)
         return Run(rows, seconds, plan.transfers(EXECUTORS), plan.tree())
+
+    def session(self, settings: Sequence[str], analyzed: bool = False) -> Any:
+        """A new session on the tables, after these `SET` statements."""
+        session = self._session.newSession()
+        for statement in [f"USE {self._database(analyzed)}", *settings]:
+            session.sql(statement)
+        return session
 
     def _database(self, analyzed: bool) -> str:
         name = "analyzed" if analyzed else "plain"

@@ -45,16 +45,26 @@ class ExecutedPlan:
     def tree(self) -> Tree:
         return _tree(self._root)
 
+    def joins(self) -> list[tuple[str, str | None]]:
+        """Each join's mode, with "obeyed" or "ignored" if it has a hint."""
+        joins = [node for node in self._nodes() if _name(node) in MODES]
+        return [(MODES[_name(join)], _fate_of_hint(join)) for join in joins]
+
     def metric(self, classes: tuple[str, ...], name: str) -> list[int]:
         """A metric of each node whose class ends in one of these names."""
         nodes = (node for node in self._nodes() if _name(node).endswith(classes))
         return [it.metrics().apply(name).value() for it in nodes if it.metrics().contains(name)]
 
+    def pruned_scans(self) -> int:
+        """The scans that take the partitions to read from the other side of a join."""
+        scans = [node for node in self._nodes() if _name(node) == "FileSourceScanExec"]
+        return sum("IN dynamicpruning" in scan.partitionFilters().toString() for scan in scans)
+
     def _nodes(self) -> Iterator[Any]:
+        """Each node once, so that an exchange which Spark reuses moves its bytes once."""
         seen, pending = set(), [self._root]
         while pending:
             node = pending.pop()
-            # An exchange that Spark reuses moves its bytes once.
             if node.id() not in seen:
                 seen.add(node.id())
                 pending += [*_inputs(node), *_items(node.subqueries())]
@@ -97,6 +107,25 @@ def _block_manager(context: Any) -> Any:
         owner, "blockManager", signature
     )
     return method.bindTo(context._jsc.sc().env()).invokeWithArguments(java.util.ArrayList())
+
+
+def _fate_of_hint(join: Any) -> str | None:
+    link = join.logicalLink()
+    if link.isEmpty():
+        return None
+    logical = link.get().logicalPlan() if _name(link.get()) == "LogicalQueryStage" else link.get()
+    if _name(logical) != "Join":
+        return None
+    hints = {"BuildLeft": logical.hint().leftHint(), "BuildRight": logical.hint().rightHint()}
+    asked = {side: hint.toString() for side, hint in hints.items() if "strategy" in hint.toString()}
+    mode = MODES[_name(join)]
+    obeyed = [
+        mode.startswith("broadcast") and join.buildSide().toString() == side
+        if "broadcast" in hint
+        else mode == "sort-merge"
+        for side, hint in asked.items()
+    ]
+    return None if not asked else "obeyed" if all(obeyed) else "ignored"
 
 
 def _tree(node: Any) -> Tree:

@@ -4,6 +4,7 @@ mod catalog;
 mod completions;
 mod diff;
 mod engine;
+mod hint;
 mod plan;
 mod review;
 mod sql;
@@ -16,6 +17,7 @@ use crate::report::Failure;
 
 #[derive(Subcommand)]
 pub enum Command {
+    Hint(hint::Hint),
     Plan(plan::Plan),
     #[command(name = "whatif")]
     WhatIf(whatif::WhatIf),
@@ -30,6 +32,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, out: &mut Output) -> Result<(), Failure> {
         match self {
+            Self::Hint(command) => command.run(out),
             Self::Plan(command) => command.run(out),
             Self::WhatIf(command) => command.run(out),
             Self::Review(command) => command.run(out),

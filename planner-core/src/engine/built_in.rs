@@ -1,7 +1,7 @@
 //! The engines that come with the planner. Each lists how it differs from Impala 4.0, which is the default.
 
 use super::{
-    Abilities, CostWeights, Dialect, Engine, Language, Limits, PlannerRules, RowFormat, RowLayout,
+    Abilities, CostWeights, Dialect, Engine, Hinting, Language, Limits, PlannerRules, RowFormat, RowLayout,
     RuntimeFilterRules, Scheduling,
 };
 use crate::plan::JoinKind;
@@ -34,6 +34,7 @@ impl Engine {
             language: Language::default(),
             runtime_filters: RuntimeFilterRules::default(),
             rules: PlannerRules::default(),
+            hinting: Hinting::default(),
         }
     }
 
@@ -65,6 +66,7 @@ impl Engine {
         spark.language.gather_statistics =
             Some("ANALYZE TABLE {table} COMPUTE STATISTICS FOR ALL COLUMNS".to_owned());
         spark.language.partitioned_join = Some("a SHUFFLE_HASH or MERGE hint".to_owned());
+        spark.hinting = Hinting::spark();
         spark
     }
 

@@ -6,9 +6,6 @@ use super::Engine;
 use crate::plan::{Estimate, Join, JoinKind, JoinMode};
 use crate::units::{format_bytes, format_rows};
 
-/// A build side up to this size is harmless to broadcast, whatever it is joined to.
-const HARMLESS_BYTES: f64 = (10 << 20) as f64;
-
 /// One of an engine's [`Limits`](super::Limits) that a broadcast is over.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -73,7 +70,8 @@ impl Engine {
 
     /// Whether a join whose costs are unknown may broadcast this build side.
     pub fn broadcasts_unweighed(&self, build: &Estimate) -> bool {
-        self.abilities.broadcasts_unknown_sizes || build.bytes().is_some_and(|bytes| bytes <= HARMLESS_BYTES)
+        self.abilities.broadcasts_unknown_sizes
+            || build.bytes().is_some_and(|bytes| bytes <= self.hinting.broadcast_threshold as f64)
     }
 
     /// The limit at which a join would fail to broadcast this build side.

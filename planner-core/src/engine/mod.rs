@@ -12,6 +12,7 @@
 //! ```
 
 mod built_in;
+mod hinting;
 mod language;
 mod legality;
 mod rules;
@@ -19,6 +20,7 @@ mod runtime_filters;
 
 use serde::{Deserialize, Serialize};
 
+pub use hinting::{Hinting, JoinRules};
 pub use language::{Dialect, Language};
 pub use legality::BroadcastLimit;
 pub use rules::PlannerRules;
@@ -60,6 +62,8 @@ description! {
         pub runtime_filters: RuntimeFilterRules,
         /// The rules in which the releases of Impala's planner differ.
         pub rules: PlannerRules,
+        /// What it does without hints, and how far a hint may go.
+        pub hinting: Hinting,
     }
 }
 

@@ -12,6 +12,7 @@ use crate::{Error, ErrorKind, Result, Source};
 /// What a folder is searched for.
 #[derive(Clone, Copy)]
 pub(super) enum Wanted {
+    Scripts,
     Queries,
     RecordedPlans,
 }
@@ -26,13 +27,13 @@ impl Wanted {
             ["readme", "license", "_success"].iter().any(|name| stem.eq_ignore_ascii_case(name))
         });
         match (self, &*extension) {
-            (Self::Queries, "sql" | "hql") => true,
+            (Self::Scripts | Self::Queries, "sql" | "hql") => true,
             (Self::Queries, "json") => match Source::read_query(file) {
                 Ok(source) => is_graph(source.text()),
                 // Only a catalog or a log is too large for a query.
                 Err(error) => error.kind() != ErrorKind::TooLarge,
             },
-            (Self::Queries, _) => false,
+            (Self::Scripts | Self::Queries, _) => false,
             (Self::RecordedPlans, "json") if EventLog::at(file).is_some() => true,
             (Self::RecordedPlans, "json") => !Source::read_query(file).is_ok_and(|source| {
                 matches!(mistaken::kind(source.text()), Some(Kind::Catalog | Kind::Graph | Kind::StoredPlan))
@@ -89,6 +90,7 @@ pub(super) fn files(path: PathBuf, wanted: Wanted) -> Vec<Result<PathBuf>> {
     }
     if files.is_empty() {
         let what = match wanted {
+            Wanted::Scripts => ".sql or .hql file",
             Wanted::Queries => ".sql or .hql file and no query graph",
             Wanted::RecordedPlans => "plan, profile or event log",
         };

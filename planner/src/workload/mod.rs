@@ -14,7 +14,9 @@ use planner_review::EventLog;
 use self::files::{Wanted, files};
 pub use self::results::Results;
 use crate::recorded::{self, Input};
-use crate::{BoundQuery, QuerySummary, Result, ReviewedPlan, Session, Source, Variation, WhatIf};
+use crate::{
+    BoundQuery, HintedScript, QuerySummary, Result, ReviewedPlan, Script, Session, Source, Variation, WhatIf,
+};
 
 /// Files and folders to work through.
 ///
@@ -66,13 +68,14 @@ impl Workload {
         self.run(session, Wanted::Queries, |path| Ok(session.bind_each(&Source::read_query(path)?)), work)
     }
 
-    /// Gives each of those files whole to `work`.
-    pub fn map_sources<'a, T: Send + 'a>(
-        self,
-        session: &'a Session,
-        work: impl Fn(&Path) -> Result<T> + Sync + 'a,
-    ) -> Results<'a, T> {
-        self.run(session, Wanted::Queries, move |path| Ok(vec![work(path)]), Ok)
+    /// Tunes the joins of each `.sql` and `.hql` file. It writes none.
+    pub fn hints(self, session: &Session) -> Results<'_, HintedScript> {
+        self.run(
+            session,
+            Wanted::Scripts,
+            |path| Ok(vec![Script::read(path)]),
+            |script| session.hint(&script),
+        )
     }
 
     /// What each query costs, to be collected into a [`Summary`](crate::Summary).

@@ -11,6 +11,13 @@ pub use queries::query;
 pub use settings::settings;
 pub use tables::{data, statistics, tables};
 
+/// The seeds that `SEEDS=FIRST..END` names, or else so many.
+pub fn seeds(usual_cases: u64) -> std::ops::Range<u64> {
+    let Ok(range) = std::env::var("SEEDS") else { return 0..usual_cases };
+    let (first, end) = range.split_once("..").expect("SEEDS=FIRST..END");
+    first.parse().expect("a number")..end.parse().expect("a number")
+}
+
 /// The choices that the generators make.
 trait Choose {
     /// True so many times in a hundred.

@@ -22,6 +22,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use crate::catalog::Bucketing;
 use crate::plan::JoinKind;
 
 /// How the rows of a node lie across its instances.
@@ -63,7 +64,7 @@ impl<K> Hashing<K> {
 }
 
 /// What maps keys to instances. Two schemes send equal keys to different places.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Scheme {
     /// The engine's own hash exchange.
@@ -76,6 +77,12 @@ pub enum Scheme {
         /// The number of buckets.
         count: u32,
     },
+}
+
+impl From<&Bucketing> for Scheme {
+    fn from(bucketing: &Bucketing) -> Self {
+        Self::Buckets { function: bucketing.scheme.as_str().into(), count: bucketing.buckets }
+    }
 }
 
 /// The rows that lie where their keys hash to.

@@ -37,6 +37,7 @@
 //! | `exchanges` | that | the plan with each join's mode, and its exchanges |
 //! | `fragments` | that | fragments, instances and totals |
 //! | `runtime_filters` | that | the filters that joins send to scans, and the rows that they leave |
+//! | `reuse` | that | the subplans that the engine runs once for several readers |
 //!
 //! | To | Use |
 //! |---|---|
@@ -51,10 +52,12 @@ mod cost;
 mod error;
 mod exchanges;
 mod fragments;
+mod frequencies;
 mod order;
 mod placement;
 mod planner;
 mod regions;
+mod reuse;
 mod runtime_filters;
 pub mod search;
 mod sized;

@@ -14,7 +14,12 @@ use crate::cost::CostModel;
 use crate::error::PlanError;
 use crate::exchanges::Distributed;
 use crate::sized::SizedPlan;
-use crate::{exchanges, fragments, order, regions, runtime_filters, warnings};
+use crate::{exchanges, fragments, order, regions, reuse, runtime_filters, warnings};
+
+/// Each reduction of an aggregate is tried in a plan of its own, so only so many are.
+const MAX_REDUCTIONS: usize = 4;
+/// It stays if it leaves at most this share of the work.
+const WORTHWHILE_WORK: f64 = 0.95;
 
 /// Turns queries into distributed plans.
 ///
@@ -74,8 +79,27 @@ impl Planner {
 
     fn run_passes(&self, query: &Query) -> Result<DistributedPlan, PlanError> {
         self.check_hosts()?;
-        let rewritten = debug_span!("rewrite").in_scope(|| rewrite(query, &self.settings));
-        let ordered = self.order(&rewritten);
+        let mut rewritten = debug_span!("rewrite").in_scope(|| rewrite(query, &self.settings));
+        let mut best = self.plan_rewritten(&rewritten)?;
+        if self.settings.search == Search::Global && self.settings.engine().abilities.reduces_aggregates {
+            for reduction in rewritten.reductions().into_iter().take(MAX_REDUCTIONS) {
+                let Some(reduced) = rewritten.reduced(reduction) else { continue };
+                let planned = self.plan_rewritten(&reduced)?;
+                if planned
+                    .totals
+                    .work
+                    .zip(best.totals.work)
+                    .is_some_and(|(new, old)| new < WORTHWHILE_WORK * old)
+                {
+                    (rewritten, best) = (reduced, planned);
+                }
+            }
+        }
+        Ok(best)
+    }
+
+    fn plan_rewritten(&self, rewritten: &Rewritten) -> Result<DistributedPlan, PlanError> {
+        let ordered = self.order(rewritten);
         let distributed =
             debug_span!("distribution").in_scope(|| exchanges::add(ordered, self.cost_model.as_deref()))?;
         let planned = finish(distributed)?;
@@ -152,6 +176,7 @@ impl Planner {
 fn finish(distributed: Distributed<'_>) -> Result<DistributedPlan, PlanError> {
     let mut planned = debug_span!("fragments").in_scope(|| fragments::cut(distributed));
     debug_span!("runtime filters").in_scope(|| runtime_filters::add(&mut planned));
+    debug_span!("reuse").in_scope(|| reuse::mark(&mut planned));
     debug_span!("warnings").in_scope(|| warnings::add(&mut planned));
     verify_fragments(&planned).map_err(PlanError::Unsound)?;
     Ok(planned)

@@ -31,6 +31,7 @@
 //! Nothing here prints: a failure is an [`Error`] with a kind, and a warning is a [`Diagnostic`].
 
 mod bind;
+mod bucketing;
 mod catalog;
 mod diff;
 mod engine;
@@ -51,6 +52,7 @@ mod whatif;
 mod workload;
 
 pub use bind::BoundQuery;
+pub use bucketing::BucketingAdvice;
 pub use catalog::{CatalogOptions, catalog};
 pub use diff::{DEFAULT_TOLERANCE, Diff, DiffStatus, QueryDiff, diff};
 pub use engine::{engine, read_engine};

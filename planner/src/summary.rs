@@ -10,6 +10,7 @@ use planner_core::plan::{DistributedPlan, WarningCode};
 use serde::Serialize;
 use slotmap::SecondaryMap;
 
+use crate::bucketing::{self, BucketingAdvice};
 use crate::footprint::{one_line, queries, size};
 use crate::{BoundQuery, Diagnostic, Footprint, PlannedQuery, Position, Result};
 
@@ -25,6 +26,8 @@ pub struct Summary {
     pub queries: Vec<QuerySummary>,
     /// The tables with missing or corrupt statistics, by the joins that rest on them, descending.
     pub tables: Vec<TableSummary>,
+    /// The tables that are worth bucketing, by descending saving, if the engine joins buckets.
+    pub bucketing: Vec<BucketingAdvice>,
 }
 
 /// What one query costs.
@@ -47,6 +50,8 @@ pub struct QuerySummary {
     pub warnings: Vec<Diagnostic>,
     #[serde(skip)]
     tables: Vec<TableSummary>,
+    #[serde(skip)]
+    bucketing: Vec<BucketingAdvice>,
 }
 
 /// A table whose statistics are missing or corrupt.
@@ -85,6 +90,7 @@ impl BoundQuery {
             global_bytes,
             warnings: planned.warnings().collect(),
             tables: lacking_statistics(&planned),
+            bucketing: bucketing::for_plan(&planned.plan),
         })
     }
 }
@@ -127,7 +133,8 @@ impl FromIterator<QuerySummary> for Summary {
         }
         let mut tables = Vec::from_iter(tables.into_values());
         tables.sort_by_key(|table| Reverse((table.joins, table.queries)));
-        Self { version: 1, queries, tables }
+        let bucketing = bucketing::best(queries.iter().flat_map(|query| &query.bucketing));
+        Self { version: 1, queries, tables, bucketing }
     }
 }
 
@@ -168,6 +175,17 @@ impl Summary {
             for query in queries.iter().take(LISTED) {
                 writeln!(f, "{:>10}  {}", size(query.footprint.memory_per_host), one_line(&query.name))?;
             }
+        }
+        Ok(())
+    }
+
+    fn write_bucketing(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.bucketing.is_empty() {
+            writeln!(f, "\nWorth bucketing, all into one number of buckets\n{:>10}  exchanges", "saves")?;
+        }
+        for BucketingAdvice { table, columns, exchanges, saved_bytes } in self.bucketing.iter().take(LISTED) {
+            let advice = one_line(&format!("{table} by {}", columns.join(", ")));
+            writeln!(f, "{:>10}  {exchanges:>9}  {advice}", size(Some(*saved_bytes)))?;
         }
         Ok(())
     }
@@ -218,6 +236,7 @@ impl fmt::Display for Summary {
             self.write_queries(f)?;
         }
         self.write_memory(f)?;
+        self.write_bucketing(f)?;
         self.write_tables(f)
     }
 }

@@ -54,10 +54,18 @@ impl Engine {
         spark.abilities.joins.retain(|kind| kind.outputs_left());
         spark.abilities.joins_on_partial_keys = true;
         spark.abilities.hints_fix_sides = true;
+        spark.abilities.reads_buckets = vec!["spark".to_owned(), "iceberg".to_owned()];
+        spark.abilities.sends_to_buckets = vec!["spark".to_owned()];
+        spark.abilities.reuses_exchanges = true;
+        spark.abilities.reduces_aggregates = true;
+        spark.runtime_filters = RuntimeFilterRules::spark();
+        spark.costs.sort_row = Some(64.0);
         spark.limits = Limits {
             broadcast_bytes: Some(8 << 30),
             broadcast_rows: Some(512_000_000),
             broadcast_rows_with_wide_keys: Some(357_913_941),
+            // Its hash tables cannot spill. By default it has 200 partitions, and means each to hold 64 MB.
+            partitioned_bytes: Some(200 * (64 << 20)),
             // A row's null bits and length, its link to the next row, and its slot.
             hash_entry_bytes: 32,
         };
@@ -130,6 +138,10 @@ impl Default for Abilities {
             simplifies_outer_joins: false,
             hints_fix_sides: false,
             broadcasts_unknown_sizes: true,
+            reads_buckets: Vec::new(),
+            sends_to_buckets: Vec::new(),
+            reuses_exchanges: false,
+            reduces_aggregates: false,
         }
     }
 }
@@ -141,6 +153,7 @@ impl Default for Limits {
             broadcast_bytes: None,
             broadcast_rows: None,
             broadcast_rows_with_wide_keys: None,
+            partitioned_bytes: None,
             hash_entry_bytes: 16,
         }
     }
@@ -164,6 +177,8 @@ impl Default for CostWeights {
             // A joined row must be put together, and every estimate above it rests on their number.
             output_row: 64.0,
             nested_loop_pair: 2.0,
+            sort_row: None,
+            hot_key_share: 1.0,
         }
     }
 }

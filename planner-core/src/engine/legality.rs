@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::Engine;
+use crate::distribution::{Alignment, Scheme};
 use crate::plan::{Estimate, Join, JoinKind, JoinMode};
 use crate::units::{format_bytes, format_rows};
 
@@ -66,6 +67,36 @@ impl Engine {
     pub fn can_distribute(&self, kind: JoinKind, has_keys: bool) -> bool {
         self.abilities.joins.contains(&kind)
             && (kind.allows(JoinMode::Broadcast, has_keys) || kind.allows(JoinMode::Partitioned, has_keys))
+    }
+
+    /// Of the inputs of a partitioned join that each lie as the join needs, those that it can leave where they are.
+    ///
+    /// Buckets that do not line up serve only if the other input can be sent to them, and then the more numerous do.
+    pub fn can_stay(&self, reusable: [Option<Alignment>; 2]) -> [Option<Alignment>; 2] {
+        let is_shuffled = |own: &Alignment| *own.scheme() == Scheme::Shuffle;
+        if reusable[0] == reusable[1] || reusable.iter().flatten().all(is_shuffled) {
+            return reusable;
+        }
+        let partitions = |own: &Option<Alignment>| match own.as_ref()?.scheme() {
+            Scheme::Shuffle => Some(u32::MAX),
+            Scheme::Buckets { function, count } => {
+                self.abilities.sends_to_buckets.iter().any(|name| **name == **function).then_some(*count)
+            }
+        };
+        let [probe, build] = reusable;
+        match (partitions(&probe), partitions(&build)) {
+            (None, None) => [None, None],
+            (of_probe, of_build) if of_probe >= of_build => [probe, None],
+            _ => [None, build],
+        }
+    }
+
+    /// Whether a partitioned join sorts and merges its inputs, because hash tables of so many rows and bytes would
+    /// not fit: in its limit, or in `memory` on all hosts together.
+    pub fn merges(&self, rows: f64, bytes: f64, memory: Option<f64>) -> bool {
+        let needed = bytes + rows * f64::from(self.limits.hash_entry_bytes);
+        let mut limits = self.limits.partitioned_bytes.map(|limit| limit as f64).into_iter().chain(memory);
+        self.costs.sort_row.is_some() && limits.any(|limit| needed > limit)
     }
 
     /// Whether a join whose costs are unknown may broadcast this build side.

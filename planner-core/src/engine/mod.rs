@@ -85,6 +85,14 @@ description! {
         pub hints_fix_sides: bool,
         /// Whether a join whose sizes are unknown may be broadcast. If not, it is partitioned and gets no hint.
         pub broadcasts_unknown_sizes: bool,
+        /// The bucketing schemes, such as `spark`, whose tables it joins and groups bucket by bucket.
+        pub reads_buckets: Vec<String>,
+        /// Those of them that its exchanges can hash by, so that one side is sent to the other's buckets.
+        pub sends_to_buckets: Vec<String>,
+        /// Whether it runs two exchanges that deliver the same rows only once.
+        pub reuses_exchanges: bool,
+        /// Whether the global search may copy a selective join below an aggregate on its key, as a semi join.
+        pub reduces_aggregates: bool,
     }
 }
 
@@ -97,6 +105,8 @@ description! {
         pub broadcast_rows: Option<u64>,
         /// The same, if the keys are not integers that fit in 8 bytes together.
         pub broadcast_rows_with_wide_keys: Option<u64>,
+        /// The largest hash tables of one partitioned join, all together. A larger join sorts and merges, if it can.
+        pub partitioned_bytes: Option<u64>,
         /// What a row adds to a broadcast hash table besides its values.
         pub hash_entry_bytes: u32,
     }
@@ -151,5 +161,9 @@ description! {
         pub output_row: f64,
         /// A pair of rows that a nested loop tests.
         pub nested_loop_pair: f64,
+        /// A row that it sorts for a merge join; `null` if the engine has no such join.
+        pub sort_row: Option<f64>,
+        /// The share of a hot key's rows that one host is left with: 1, or less if the engine splits such partitions.
+        pub hot_key_share: f64,
     }
 }

@@ -25,6 +25,11 @@ description! {
         pub drops_useless_filters: bool,
         /// Scans and the joins above them get a second estimate, of the rows that the filters leave.
         pub estimates_filtered_rows: bool,
+        /// Dynamic partition pruning and no more: only the keys of a filtered broadcast make a filter, and only a
+        /// partition column takes it.
+        pub prunes_only_from_broadcasts: bool,
+        /// The global search counts on the filters, and so prefers the plans that make them.
+        pub steers_search: bool,
     }
 }
 
@@ -93,6 +98,17 @@ impl RuntimeFilterRules {
             min_max_on_partition_columns: true,
             drops_useless_filters: true,
             estimates_filtered_rows: true,
+            steers_search: true,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn spark() -> Self {
+        Self {
+            kinds: vec![FilterKind::InList],
+            crosses: vec![Crossing::Exchange, Crossing::OuterJoin, Crossing::Aggregate, Crossing::Union],
+            prunes_only_from_broadcasts: true,
+            steers_search: true,
             ..Self::default()
         }
     }
@@ -111,6 +127,8 @@ impl Default for RuntimeFilterRules {
             min_max_on_partition_columns: false,
             drops_useless_filters: false,
             estimates_filtered_rows: false,
+            prunes_only_from_broadcasts: false,
+            steers_search: false,
         }
     }
 }

@@ -79,6 +79,9 @@ pub struct NodeFacts {
     pub build_bytes_per_host: Option<f64>,
     /// For an exchange, the bytes that it delivers to all receivers together.
     pub network_bytes: Option<f64>,
+    /// The earlier node that gives the same rows, if the engine runs that one in its place. The two have one `number`,
+    /// count once in the totals, and are printed as one node with two readers.
+    pub reuses: Option<NodeId>,
 }
 
 /// How widely something runs.
@@ -143,6 +146,6 @@ pub struct Totals {
     pub network_bytes: Option<f64>,
     /// The bytes that all joins put in hash tables, on all hosts.
     pub build_bytes: Option<f64>,
-    /// What all exchanges and joins cost their busiest hosts, by the engine's [weights](crate::engine::CostWeights).
+    /// What all scans, exchanges, joins and aggregates cost their busiest hosts, by the engine's [weights](crate::engine::CostWeights).
     pub work: Option<f64>,
 }

@@ -181,12 +181,23 @@ pub struct Join {
     pub straight: bool,
     /// Whether its inputs were swapped after it was estimated.
     pub swapped: bool,
+    /// Whether it sorts both inputs by the keys and merges them, in place of a hash table.
+    pub merges: bool,
 }
 
 impl Join {
     /// A join on these keys and nothing else.
     pub fn new(kind: JoinKind, keys: Vec<JoinKey>) -> Self {
-        Self { kind, keys, residual: Vec::new(), mode: None, hint: None, straight: false, swapped: false }
+        Self {
+            kind,
+            keys,
+            residual: Vec::new(),
+            mode: None,
+            hint: None,
+            straight: false,
+            swapped: false,
+            merges: false,
+        }
     }
 
     /// Makes it the join that returns the same rows from swapped inputs, if its kind has one.

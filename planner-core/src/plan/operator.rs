@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Aggregate, Join};
 use crate::columns::{Column, Named, TableRef};
+use crate::distribution::Scheme;
 use crate::expr::{Expr, SortKey, WindowCall};
 use crate::query::CustomOperator;
 use crate::types::DataType;
@@ -89,6 +90,8 @@ pub struct Scan {
     pub reads_footers: bool,
     /// The rows that a hint gives it, for when the catalog has no count.
     pub row_count_hint: Option<u64>,
+    /// The table's bucketing, if each instance reads whole buckets; otherwise empty.
+    pub buckets: Vec<HashKey>,
 }
 
 impl Scan {
@@ -104,6 +107,7 @@ impl Scan {
             reads_row_counts: false,
             reads_footers: false,
             row_count_hint: None,
+            buckets: Vec::new(),
         }
     }
 }
@@ -142,19 +146,27 @@ pub struct HashKey {
     pub expr: Expr,
     /// The type that it is cast to before it is hashed.
     pub data_type: DataType,
+    /// What hashes it. All keys of one exchange have the same.
+    pub scheme: Scheme,
 }
 
 impl HashKey {
     /// A key that is hashed as its own type.
     pub fn new(expr: impl Into<Expr>) -> Self {
         let expr = expr.into();
-        Self { data_type: expr.data_type(), expr }
+        Self { data_type: expr.data_type(), expr, scheme: Scheme::Shuffle }
     }
 
     /// The same key, hashed as another type.
     #[must_use]
     pub fn hashed_as(self, data_type: DataType) -> Self {
         Self { data_type, ..self }
+    }
+
+    /// The same key, hashed by another scheme.
+    #[must_use]
+    pub fn hashed_by(self, scheme: Scheme) -> Self {
+        Self { scheme, ..self }
     }
 }
 

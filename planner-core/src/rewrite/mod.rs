@@ -12,6 +12,7 @@ mod partitions;
 mod placed;
 mod prune;
 mod pushdown;
+mod reduction;
 mod simplify;
 mod transfer;
 mod types;

@@ -98,7 +98,9 @@ impl<'a> Verifier<'a> {
         };
         // The first key of a NOT IN also matches rows that differ in it.
         let keys = keys.iter().skip((kind == JoinKind::NullAwareLeftAnti).into());
-        probe_keys.iter().map(|key| key.data_type).eq(build_keys.iter().map(|key| key.data_type))
+        probe_keys.len() == build_keys.len()
+            && izip!(*probe_keys, *build_keys)
+                .all(|(a, b)| (a.data_type, &a.scheme) == (b.data_type, &b.scheme))
             && izip!(probe, build).all(|(&probe, &build)| {
                 keys.clone().any(|key| {
                     if key.null_safe {

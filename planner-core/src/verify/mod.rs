@@ -19,9 +19,10 @@ use slotmap::SecondaryMap;
 pub use fragments::verify_fragments;
 pub use violation::{Rule, Violation};
 
-use crate::columns::Column;
+use crate::columns::{Column, Origin};
+use crate::distribution::Scheme;
 use crate::expr::{Comparison, Expr};
-use crate::plan::{Exchange, NodeId, Operator, Plan, Union};
+use crate::plan::{Exchange, HashKey, NodeId, Operator, Plan, Scan, Union};
 use crate::query::{CustomOperator, Need};
 use shape::{Readers, Shape};
 use stream::{Placement, Stream};
@@ -29,8 +30,8 @@ use values::{ValueId, Values};
 
 /// Checks that a plan returns the same rows on any number of instances as on one.
 ///
-/// It takes a scan's rows to lie anywhere, unless the plan is [`single_node`](Plan::single_node), and wants the
-/// result on one instance. [`Rule`] lists the checks. Any plan may be passed, however malformed.
+/// It takes a scan's rows to lie anywhere, unless it reads buckets or the plan is [`single_node`](Plan::single_node),
+/// and wants the result on one instance. [`Rule`] lists the checks. Any plan may be passed, however malformed.
 ///
 /// # Errors
 ///
@@ -85,18 +86,7 @@ impl<'a> Verifier<'a> {
         let mut inputs = inputs.into_iter();
         let mut input = || inputs.next().unwrap_or_default();
         match op {
-            Operator::Scan(scan) => {
-                let placement = if self.plan.single_node { Placement::Single } else { Placement::Scattered };
-                let mut stream = Stream::new(placement);
-                self.add_columns(&mut stream, scan.columns.iter().copied());
-                // A partition filter may read columns that the scan does not return.
-                for condition in &scan.partition_filter {
-                    if condition.as_comparison().is_some() && stream.lacks(condition).is_none() {
-                        self.enforce(&mut stream, condition);
-                    }
-                }
-                stream
-            }
+            Operator::Scan(scan) => self.scan(scan),
             Operator::Empty(columns) => {
                 // Without rows, all columns are equal.
                 let value = self.values.fresh();
@@ -119,6 +109,39 @@ impl<'a> Verifier<'a> {
             Operator::Custom(operator, adds) => self.custom(&**operator, adds, input()),
             Operator::Union(union) => self.union(union, inputs.collect()),
         }
+    }
+
+    fn scan(&mut self, scan: &'a Scan) -> Stream<'a> {
+        let mut stream =
+            Stream::new(if self.plan.single_node { Placement::Single } else { Placement::Scattered });
+        self.add_columns(&mut stream, scan.columns.iter().copied());
+        // A partition filter may read columns that the scan does not return.
+        for condition in &scan.partition_filter {
+            if condition.as_comparison().is_some() && stream.lacks(condition).is_none() {
+                self.enforce(&mut stream, condition);
+            }
+        }
+        if !scan.buckets.is_empty() && !stream.is_single() {
+            let hashed = scan.buckets.iter().map(|key| self.read(&mut stream, &key.expr)).collect();
+            stream.placement = Placement::Hashed { keys: &scan.buckets, hashed };
+            if !self.is_stored_as_read(scan) {
+                self.object(Rule::Colocation, "the bucketing that its table has", self.describe(&stream));
+            }
+        }
+        stream
+    }
+
+    fn is_stored_as_read(&self, scan: &Scan) -> bool {
+        let Some(stored) = &scan.source.table.bucketing else { return false };
+        let position = |key: &HashKey| match self.plan.columns.origin(key.expr.as_column()?) {
+            Origin::Stored(_, position)
+                if key.data_type == key.expr.data_type() && key.scheme == Scheme::from(stored) =>
+            {
+                Some(*position)
+            }
+            _ => None,
+        };
+        scan.buckets.iter().map(position).eq(stored.columns.iter().copied().map(Some))
     }
 
     fn exchange(&mut self, exchange: &'a Exchange, mut input: Stream<'a>) -> Stream<'a> {
@@ -276,9 +299,13 @@ impl<'a> Verifier<'a> {
             Placement::Scattered => "rows on any instance".to_owned(),
             Placement::Replicated => "a copy of all rows on every instance".to_owned(),
             Placement::Hashed { keys, .. } => {
+                let buckets = match keys.first().map(|key| &key.scheme) {
+                    Some(Scheme::Buckets { function, count }) => format!(" into {count} {function} buckets"),
+                    _ => String::new(),
+                };
                 let mut keys =
                     keys.iter().map(|key| format!("{} as {}", self.show([&key.expr]), key.data_type));
-                format!("rows hashed on ({})", keys.join(", "))
+                format!("rows hashed on ({}){buckets}", keys.join(", "))
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Equal values of different types hash differently, so all exchanges that meet at a fragment's joins take common types.
 
 use planner_core::DataType;
+use planner_core::distribution::Scheme;
 use planner_core::plan::{Exchange, JoinMode, Operator, Plan};
 
 pub(super) fn hash_alike(plan: &mut Plan) {
@@ -15,7 +16,9 @@ pub(super) fn hash_alike(plan: &mut Plan) {
         while let Some(id) = pending.pop() {
             done.insert(id, ());
             match &plan[id].op {
-                Operator::Exchange(Exchange::Hash(keys)) => {
+                Operator::Exchange(Exchange::Hash(keys))
+                    if keys.iter().all(|key| key.scheme == Scheme::Shuffle) =>
+                {
                     types.resize(types.len().max(keys.len()), DataType::Null);
                     types
                         .iter_mut()

@@ -3,7 +3,7 @@
 use planner_core::plan::{Decision, Join, JoinInput, JoinMode, JoinSize, NodeId, Reason};
 
 use super::Distributed;
-use crate::cost::{CostModel, forced_mode, price_join};
+use crate::cost::{CostModel, forced_mode, merges, price_join};
 use crate::error::PlanError;
 
 impl Distributed<'_> {
@@ -38,6 +38,13 @@ impl Distributed<'_> {
             }
         }
         Ok(decision)
+    }
+
+    /// Whether a partitioned join is to sort and merge. Its build side counts as large as it may plausibly be.
+    pub(super) fn merges(&self, id: NodeId) -> bool {
+        let build = &self.sized.estimates[self.sized.plan[id].inputs[1]];
+        let rows = build.range.map(|range| range.high).or(build.rows);
+        rows.is_some_and(|rows| merges(self.sized.settings, rows, build.row_size))
     }
 
     fn join_size(&self, id: NodeId, join: &Join) -> JoinSize {

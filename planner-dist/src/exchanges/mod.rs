@@ -6,7 +6,7 @@ mod join;
 
 use planner_core::distribution::Distribution;
 use planner_core::engine::Scheduling;
-use planner_core::plan::{Decision, Exchange, Node, NodeId, Operator};
+use planner_core::plan::{Decision, Exchange, JoinMode, Node, NodeId, Operator};
 use recursive::recursive;
 use slotmap::SecondaryMap;
 
@@ -71,8 +71,9 @@ impl<'a> Distributed<'a> {
         if let Some(join) = self.sized.plan[id].op.as_join() {
             let decision = self.decide(id, join, cost_model)?;
             self.decisions.insert(id, decision);
+            let merges = decision.mode == JoinMode::Partitioned && self.merges(id);
             if let Operator::Join(join) = &mut self.sized.plan[id].op {
-                join.mode = Some(decision.mode);
+                (join.mode, join.merges) = (Some(decision.mode), merges);
             }
         }
         let (route, distribution) = self.placements.route(&self.sized, id);

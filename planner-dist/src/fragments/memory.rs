@@ -18,6 +18,9 @@ pub(super) fn build_bytes_per_host(
 ) -> Option<f64> {
     let join = sized.plan[id].op.as_join()?;
     let build = &result.facts[sized.plan[id].inputs[1]].estimate;
+    if join.merges {
+        return Some(0.0);
+    }
     if join.keys.is_empty() {
         return row_bytes(build);
     }

@@ -8,30 +8,32 @@ use crate::cost::{building, probing};
 pub(crate) fn add_up(order: &[NodeId], engine: &Engine, result: &mut DistributedPlan) {
     let (mut network, mut build) = (Some(0.0), Some(0.0));
     for &id in order {
+        let runs = if result.facts[id].reuses.is_some() { 0.0 } else { 1.0 };
         let hosts = f64::from(result.fragments[result.facts[id].fragment].parallelism.hosts);
         let node = &result.plan[id];
         let bytes = |id: NodeId, is_copied: bool| {
             Some(result.facts[id].estimate.bytes()? * if is_copied { hosts } else { 1.0 })
         };
         match &node.op {
-            Operator::Join(join) => {
+            Operator::Join(join) if !join.merges => {
                 build = build
                     .zip(bytes(node.inputs[1], join.mode == Some(JoinMode::Broadcast)))
-                    .map(|(sum, own)| sum + own);
+                    .map(|(sum, own)| sum + runs * own);
             }
             Operator::Exchange(exchange) => {
                 let sent = bytes(id, *exchange == Exchange::Broadcast);
-                network = network.zip(sent).map(|(sum, own)| sum + own);
+                network = network.zip(sent).map(|(sum, own)| sum + runs * own);
                 result.facts[id].network_bytes = sent;
             }
             _ => {}
         }
     }
     (result.totals.network_bytes, result.totals.build_bytes) = (network, build);
-    result.totals.work = order.iter().map(|&id| work(result, id, engine)).sum();
+    let run = order.iter().filter(|&&id| result.facts[id].reuses.is_none());
+    result.totals.work = run.map(|&id| work(result, id, engine)).sum();
 }
 
-/// What an exchange or a join costs its busiest host, as the global search counts it.
+/// What a node costs its busiest host. Exchanges and joins count as in the global search.
 fn work(planned: &DistributedPlan, id: NodeId, engine: &Engine) -> Option<f64> {
     let (node, weights) = (&planned.plan[id], &engine.costs);
     let hosts = f64::from(planned.fragments[planned.facts[id].fragment].parallelism.hosts);
@@ -43,9 +45,16 @@ fn work(planned: &DistributedPlan, id: NodeId, engine: &Engine) -> Option<f64> {
             let (probe, build) = (estimate(node.inputs[0]), estimate(node.inputs[1]));
             let sharers = if join.mode == Some(JoinMode::Partitioned) { hosts } else { 1.0 };
             let looped = build.rows.filter(|_| join.keys.is_empty());
-            building(weights, build.rows?, build.bytes()?) / sharers
-                + probing(weights, probe.rows?, looped, estimate(id).rows?) / hosts
+            let prepared = match weights.sort_row.filter(|_| join.merges) {
+                Some(sort_row) => sort_row * (probe.rows? + build.rows?),
+                None => building(weights, build.rows?, build.bytes()?),
+            };
+            prepared / sharers + probing(weights, probe.rows?, looped, estimate(id).rows?) / hosts
         }
+        Operator::Aggregate(_) => {
+            building(weights, estimate(node.inputs[0]).rows?, estimate(id).bytes()?) / hosts
+        }
+        Operator::Scan(_) => weights.probe_row * estimate(id).unfiltered_rows.unwrap_or(0.0) / hosts,
         _ => 0.0,
     })
 }

@@ -1,13 +1,14 @@
 //! Writes a region as the graph that the search takes, and remembers what its ids stand for.
 
 use itertools::Itertools;
-use planner_core::Column;
-use planner_core::distribution::{Distribution, Equivalence};
+use planner_core::distribution::{Distribution, Equivalence, Scheme};
 use planner_core::expr::{Expr, Predicate};
 use planner_core::internal::logical::Layout;
 use planner_core::plan::{Estimate, Join, NodeId};
+use planner_core::{Column, Origin, RuntimeFilterMode};
 use rustc_hash::FxHashMap;
 
+use crate::frequencies::Frequencies;
 use crate::regions::{Dependent, Region};
 use crate::search::{
     self, Cardinality, ColumnId, ComputedKey, DependentJoin, JoinGraph, Leaf, LeafColumn, LeafId,
@@ -153,7 +154,23 @@ impl<'a> GraphWriter<'a> {
         let named = distribution.rename(|hashed| {
             own.clone().map(|column| column.id).find(|&id| equal.are_equal(&exprs[id], hashed))
         });
-        graph.leaves[leaf].distribution = named;
+        // Buckets are of no use to a join that widens their key.
+        let is_widened = |&id: &ColumnId| {
+            let dependents = graph.leaves.iter().flat_map(|leaf| &leaf.join).flat_map(|join| &join.on);
+            let equalities = graph.predicates.iter().chain(dependents);
+            let equalities = equalities
+                .filter(|it| !matches!(it.kind, PredicateKind::Opaque(_)) && it.columns.contains(&id));
+            let stored = exprs[id].data_type();
+            equalities
+                .flat_map(|it| &it.columns)
+                .any(|&other| stored.common(exprs[other].data_type()) != Some(stored))
+        };
+        if named
+            .as_hash()
+            .is_none_or(|own| *own.scheme() == Scheme::Shuffle || !own.keys().iter().any(is_widened))
+        {
+            graph.leaves[leaf].distribution = named;
+        }
     }
 
     fn equality(
@@ -207,12 +224,31 @@ impl<'a> GraphWriter<'a> {
         self.ids.insert(expr.clone(), column.id);
         self.written.exprs.push(expr.clone());
         match expr.as_column().and_then(|own| self.layout.input_of(&self.region.inputs, own)) {
-            Some(input) => self.written.graph.leaves[self.leaf_of[input]].columns.push(column),
+            Some(input) => {
+                self.describe_stored(&mut column, expr, self.leaf_of[input]);
+                self.written.graph.leaves[self.leaf_of[input]].columns.push(column);
+            }
             None => {
                 let reads = self.columns(expr.columns());
                 self.written.graph.computed_keys.push(ComputedKey::new(column, reads));
             }
         }
         column.id
+    }
+
+    /// What only a column of a leaf that is a scan is known to have: a hot key, and a use for runtime filters.
+    fn describe_stored(&self, column: &mut LeafColumn, expr: &Expr, leaf: LeafId) {
+        let (plan, rules) = (&self.sized.plan, &self.sized.engine().runtime_filters);
+        let node = &plan[self.written.nodes[leaf]];
+        let (Some(scan), Some(own)) = (node.op.as_scan(), expr.as_column()) else { return };
+        let Origin::Stored(_, position) = plan.columns.origin(own) else { return };
+        let mut frequency = Frequencies::at_scan(node, own, &plan.columns);
+        if self.region.classes.iter().flatten().any(|member| member.1 == own) {
+            frequency.drop_nulls();
+        }
+        column.hot_share = frequency.heaviest().1;
+        column.takes_filters = rules.steers_search
+            && self.sized.options().runtime_filter_mode != RuntimeFilterMode::Off
+            && (!rules.prunes_only_from_broadcasts || scan.source.table.partition_columns.contains(position));
     }
 }

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use planner_core::expr::{AggregateCall, Predicate};
 use planner_core::internal::logical::{Logical, RelId};
 use planner_core::internal::{is_partition_predicate, prune_partitions};
-use planner_core::plan::{Node, NodeId, Operator, Scan};
-use planner_core::{Column, FileFormat, Origin, TableRef};
+use planner_core::plan::{HashKey, Node, NodeId, Operator, Scan};
+use planner_core::{Column, FileFormat, Origin, Table, TableRef};
 
 use super::Lowering;
 
@@ -28,10 +28,23 @@ impl Lowering<'_, '_> {
         let mut scan = Scan::new(source.clone(), columns.to_vec());
         scan.partition_filter = on_partitions.into_iter().map(|predicate| predicate.expr).collect();
         scan.extent = prune_partitions(table, all_columns, &scan.partition_filter);
+        scan.buckets = self.buckets(table, columns).unwrap_or_default();
         self.skip_rows(id, &mut scan, &filter);
         let mut node = Node::new(Operator::Scan(scan), []);
         node.filter = filter;
         self.sized.add(node)
+    }
+
+    /// How a table is bucketed, if the engine can tell and the query reads all the columns of it.
+    fn buckets(&self, table: &Table, columns: &[Column]) -> Option<Vec<HashKey>> {
+        let known = &self.sized.engine().abilities.reads_buckets;
+        let bucketing =
+            table.bucketing.as_ref().filter(|own| own.buckets > 0 && known.contains(&own.scheme))?;
+        let key = |wanted: &usize| {
+            let is_it = |&&column: &&Column| matches!(self.query.columns.origin(column), Origin::Stored(_, position) if position == wanted);
+            Some(HashKey::new(*columns.iter().find(is_it)?).hashed_by(bucketing.into()))
+        };
+        bucketing.columns.iter().map(key).collect()
     }
 
     /// Some aggregates need no stored row: only each partition's values, or the counts in files' footers.

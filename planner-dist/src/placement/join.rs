@@ -1,14 +1,19 @@
 //! A join moves no input that is already where it needs it.
 
-use planner_core::distribution::{Alignment, Distribution, Guarantee, Repartitioning};
+use planner_core::DataType;
+use planner_core::distribution::{Alignment, Distribution, Guarantee, Repartitioning, Scheme};
 use planner_core::expr::Expr;
-use planner_core::plan::{Exchange, Join, JoinKey, JoinMode, NodeId};
+use planner_core::plan::{Exchange, HashKey, Join, JoinKey, JoinMode, NodeId};
 
-use super::{Placements, Route, Routed, gather, hash};
+use super::{Placements, Route, Routed, gather};
 use crate::sized::SizedPlan;
 
 fn operand(key: &JoinKey, side: usize) -> &Expr {
     [&key.probe, &key.build][side]
+}
+
+fn compared_as(key: &JoinKey) -> Option<DataType> {
+    key.probe.data_type().common(key.build.data_type())
 }
 
 impl Placements {
@@ -19,16 +24,28 @@ impl Placements {
             return (Route::Inputs(vec![None, Some(exchange)]), inputs[0].clone());
         }
         let mut repartitioning = Repartitioning::new(self.reusable(sized, id, join), join.keys.len());
+        let is_shuffled = *repartitioning.alignment.scheme() == Scheme::Shuffle;
         match sized.alignments.get(id) {
-            Some(priced) => repartitioning.alignment = priced.clone(),
-            None if repartitioning.stays[0] => {
+            Some(priced) if is_shuffled => {
+                repartitioning.alignment = Alignment::new(Scheme::Shuffle, priced.keys().iter().copied())
+            }
+            None if is_shuffled && repartitioning.stays[0] => {
                 repartitioning.stays[1] &= are_matched(join, inputs, &repartitioning.alignment)
             }
-            None => {}
+            _ => {}
         }
         let key = |side: usize, position: usize| operand(&join.keys[position], side).clone();
-        let exchange =
-            |side: usize| hash(repartitioning.alignment.keys().iter().map(|&position| key(side, position)));
+        let hash_key = |side: usize, position: usize| {
+            let own = HashKey::new(key(side, position));
+            let in_buckets =
+                compared_as(&join.keys[position]).filter(|_| !is_shuffled).unwrap_or(own.data_type);
+            own.hashed_as(in_buckets).hashed_by(repartitioning.alignment.scheme().clone())
+        };
+        let exchange = |side: usize| {
+            Exchange::Hash(
+                repartitioning.alignment.keys().iter().map(|&position| hash_key(side, position)).collect(),
+            )
+        };
         let exchanges = (0..2).map(|side| (!repartitioning.stays[side]).then(|| exchange(side))).collect();
         let output = repartitioning.output(join.kind, inputs, key);
         // Only a column is sure to turn NULL with its row; `coalesce(x, 0)` turns into a value that lies elsewhere.
@@ -46,9 +63,13 @@ impl Placements {
             let keys = positions
                 .iter()
                 .map(|&position| (operand(&join.keys[position], side), join.keys[position].null_safe));
-            self[inputs[side]].alignment(keys, &self.equalities, false)
+            let own = self[inputs[side]].alignment(keys, &self.equalities, false)?;
+            // An exchange can hash its keys as any type, but buckets were hashed as the stored one.
+            let compared = own.keys().iter().map(|&position| compared_as(&join.keys[positions[position]]));
+            let stored = self[inputs[side]].as_hash()?.keys().iter().map(|key| Some(key.data_type()));
+            (*own.scheme() == Scheme::Shuffle || compared.eq(stored)).then_some(own)
         };
-        match sized.alignments.get(id) {
+        sized.engine().can_stay(match sized.alignments.get(id) {
             Some(priced) => [0, 1].map(|side| {
                 let own = alignment(side, priced.keys())?;
                 let is_as_priced =
@@ -58,7 +79,7 @@ impl Placements {
             // Without both sizes Impala never looks at how the inputs are partitioned.
             None if inputs.iter().any(|&input| sized.estimates[input].rows.is_none()) => [None, None],
             None => [0, 1].map(|side| alignment(side, &Vec::from_iter(0..join.keys.len()))),
-        }
+        })
     }
 }
 

@@ -79,7 +79,7 @@ impl Placements {
         let node = &sized.plan[id];
         let unmoved = |distribution| (Route::Inputs(Vec::new()), distribution);
         match &node.op {
-            Operator::Scan(_) => unmoved(Distribution::Random),
+            Operator::Scan(scan) => unmoved(hashed(&scan.buckets)),
             Operator::Empty(_) => unmoved(Distribution::Single),
             Operator::Exchange(exchange) => unmoved(after(exchange)),
             Operator::Join(join) => self.route_join(sized, id, join),
@@ -141,10 +141,15 @@ pub(crate) fn is_limited(node: &Node) -> bool {
 /// How rows lie after an exchange.
 pub(crate) fn after(exchange: &Exchange) -> Distribution<Expr> {
     match exchange {
-        Exchange::Hash(keys) => Distribution::hashed(keys.iter().map(|key| key.expr.clone())),
+        Exchange::Hash(keys) => hashed(keys),
         Exchange::Gather(_) => Distribution::Single,
         _ => Distribution::Random,
     }
+}
+
+fn hashed(keys: &[HashKey]) -> Distribution<Expr> {
+    let scheme = keys.first().map(|key| key.scheme.clone()).unwrap_or_default();
+    Distribution::hashed_by(scheme, keys.iter().map(|key| key.expr.clone()))
 }
 
 pub(crate) fn gather() -> Exchange {

@@ -67,6 +67,14 @@ pub(super) fn takes(
     {
         return false;
     }
+    if rules.prunes_only_from_broadcasts {
+        let is_filtered = |id: NodeId| {
+            let node = &planned.plan[id];
+            !node.filter.is_empty() || node.op.as_scan().is_some_and(|scan| !scan.partition_filter.is_empty())
+        };
+        return target.on_partitions
+            && planned.plan.post_order(context.build_of(candidate.join)).into_iter().any(is_filtered);
+    }
     match (kind, node.op.as_scan().map(|scan| scan.source.table.format), target.expr.as_column()) {
         (FilterKind::Bloom, ..) | (FilterKind::InList, Some(FileFormat::Orc), _) => true,
         (FilterKind::MinMax, Some(FileFormat::Parquet), Some(column)) => {

@@ -5,6 +5,7 @@
 
 use std::ops::Add;
 
+use fixedbitset::FixedBitSet;
 use planner_core::distribution::{Alignment, Distribution, Repartitioning, Scheme};
 use planner_core::engine::Scheduling;
 use planner_core::plan::{JoinInput, JoinKind, JoinMode, JoinSize};
@@ -13,10 +14,16 @@ use planner_core::{Engine, Settings};
 use super::columns::Value;
 use super::problem::{Keys, Placement, Problem};
 use super::sizes::Size;
-use crate::cost::{CostModel, broken_limit, building, index_bytes, probing};
+use crate::cost::{CostModel, broken_limit, building, index_bytes, merges, probing};
 
 /// A part of a join's keys spreads the rows evenly if it has this many distinct values for each instance.
 const KEYS_PER_INSTANCE: f64 = 100.0;
+
+/// A key is hot if it adds this much to one host's share of the rows.
+const MIN_EXCESS: f64 = 0.25;
+
+/// How likely a build side is to be as large as it plausibly can. A broadcast pays for that, since every host would.
+const CHANCE_OF_MOST: f64 = 0.02;
 
 /// Ordered by its faults first, so that no saving outweighs one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
@@ -60,6 +67,10 @@ pub(super) struct Pairing {
     pub(super) keys: Keys,
     /// The hints of the probe side and the build side, if they are single inputs.
     pub(super) hints: [Option<JoinMode>; 2],
+    /// The share of each side that runtime filters from the other side leave. Its size counts on them.
+    pub(super) kept: [f64; 2],
+    /// The share of each side's rows that have its commonest keys.
+    pub(super) hot_shares: [f64; 2],
 }
 
 /// An input of a join as one of its plans delivers it.
@@ -76,6 +87,8 @@ pub(super) struct Costing<'a> {
     cost_model: Option<&'a dyn CostModel>,
     /// For each value, its distinct values, and its bytes if it is an integer. Each is infinite otherwise.
     values: Vec<(f64, f64)>,
+    /// The columns that have a hot key: each one's value, its input and that key's share.
+    hot_keys: Vec<(Value, usize, f64)>,
 }
 
 impl<'a> Costing<'a> {
@@ -95,7 +108,30 @@ impl<'a> Costing<'a> {
         }
         let values =
             values.into_iter().map(|(distinct, bytes)| (distinct.unwrap_or(f64::INFINITY), bytes)).collect();
-        Self { problem, settings, engine: settings.engine(), cost_model, values }
+        let engine = settings.engine();
+        let hot_keys = problem.columns.iter().filter_map(|column| {
+            let share = (column.given.hot_share * engine.costs.hot_key_share).min(1.0);
+            let is_felt = share * f64::from(settings.hosts) >= MIN_EXCESS;
+            Some((column.value, *column.inputs.first().filter(|_| is_felt)?, share))
+        });
+        Self { problem, settings, engine, cost_model, values, hot_keys: hot_keys.collect() }
+    }
+
+    /// The share of one side's rows that have the commonest value of each key. Keys count as independent.
+    pub(super) fn hot_share(&self, keys: &Keys, side: usize, members: &FixedBitSet) -> f64 {
+        let of_key = |value: Value| {
+            let own =
+                self.hot_keys.iter().filter(|&&(hot, input, _)| hot == value && members.contains(input));
+            own.map(|&(.., share)| share).fold(0.0, f64::max)
+        };
+        keys.iter().map(|key| of_key(key.values[side])).product()
+    }
+
+    /// The cost of a plan with its last join, if that join fails to send a filter that the sizes below counted on.
+    pub(super) fn with_lost_filters(&self, cost: Cost, join: &Pairing, mode: JoinMode) -> Cost {
+        let [of_probe, of_build] = join.kept;
+        let sends = mode == JoinMode::Broadcast || !self.engine.runtime_filters.prunes_only_from_broadcasts;
+        Cost { work: cost.work / of_build / if sends { 1.0 } else { of_probe }, ..cost }
     }
 
     /// One side of a join, lying as `placement` says.
@@ -140,8 +176,9 @@ impl<'a> Costing<'a> {
         let (weights, build) = (&self.engine.costs, join.build);
         let pairs = if join.keys.is_empty() { Some(build.rows) } else { None };
         let shared = probing(weights, join.probe.rows, pairs, join.output.rows) / probe.busy_hosts();
+        let copied = Size { rows: build.rows + CHANCE_OF_MOST * (build.max_rows - build.rows), ..build };
         let work =
-            weights.broadcast_byte * build.bytes() + building(weights, build.rows, build.bytes()) + shared;
+            weights.broadcast_byte * copied.bytes() + building(weights, copied.rows, copied.bytes()) + shared;
         let key_bytes = || join.keys.iter().map(|key| self.values[key.values[1] as usize].1).sum::<f64>();
         let is_refused = |rows: f64| {
             self.engine.broken_broadcast_limit(rows, rows * build.row_bytes, key_bytes() > 8.0).is_some()
@@ -161,7 +198,8 @@ impl<'a> Costing<'a> {
         join: &Pairing,
         inputs: [&Delivered<'_>; 2],
     ) -> (Cost, Repartitioning, u32) {
-        let repartitioning = Repartitioning::new(inputs.map(|input| input.reusable.clone()), join.keys.len());
+        let reusable = self.engine.can_stay(inputs.map(|input| input.reusable.clone()));
+        let repartitioning = Repartitioning::new(reusable, join.keys.len());
         let Repartitioning { alignment, stays, .. } = &repartitioning;
         let hosts = if self.engine.parallelism == Scheduling::WholeCluster {
             self.settings.hosts
@@ -174,14 +212,21 @@ impl<'a> Costing<'a> {
         let buckets = if let Scheme::Buckets { count, .. } = alignment.scheme() { *count } else { u32::MAX };
         let busy = f64::from(hosts.min(buckets).max(1)).min(distinct(0).max(distinct(1)));
 
-        let weights = &self.engine.costs;
-        let moved = |size: Size, side: usize| if stays[side] { 0.0 } else { size.bytes() };
-        let work = weights.shuffled_byte * (moved(join.probe, 0) + moved(join.build, 1))
-            + building(weights, join.build.rows, join.build.bytes())
-            + probing(weights, join.probe.rows, None, join.output.rows);
-        let risks = self.is_over_mem_limit(join, join.build, busy).into();
+        let (weights, Pairing { probe, build, output, .. }) = (&self.engine.costs, join);
+        let sort_row = weights.sort_row.filter(|_| merges(self.settings, build.max_rows, build.row_bytes));
+        let received = |size: &Size, side: usize| {
+            let moved = if stays[side] { 0.0 } else { size.bytes() };
+            weights.shuffled_byte * moved + sort_row.map_or(0.0, |sort_row| sort_row * size.rows)
+        };
+        let built = if sort_row.is_some() { 0.0 } else { building(weights, build.rows, build.bytes()) };
+        // The rows of a hot key go to one host, and the others to all alike.
+        let [of_probe, of_build] = join.hot_shares.map(|hot| hot + (1.0 - hot) / busy);
+        let work = of_probe * (received(probe, 0) + weights.probe_row * probe.rows)
+            + of_build * (received(build, 1) + built)
+            + of_probe.max(of_build) * weights.output_row * output.rows;
+        let risks = (sort_row.is_none() && self.is_over_mem_limit(join, *build, 1.0 / of_build)).into();
         let lost_hints = lost_hints(join, JoinMode::Partitioned);
-        (Cost { failures: 0, lost_hints, risks, work: work / busy }, repartitioning, hosts)
+        (Cost { failures: 0, lost_hints, risks, work }, repartitioning, hosts)
     }
 
     /// Whether a build side needs too much memory on each of so many hosts that share it.

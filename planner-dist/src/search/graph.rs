@@ -110,6 +110,10 @@ pub struct LeafColumn {
     pub distinct: Option<f64>,
     /// Its distinct values after them; by default as many as the remaining rows allow.
     pub filtered_distinct: Option<f64>,
+    /// The share of the leaf's rows that hold its commonest value, all of which hash to one host.
+    pub hot_share: f64,
+    /// Whether a join that has the leaf on its probe side can send it a runtime filter on this column.
+    pub takes_filters: bool,
 }
 
 impl LeafColumn {

@@ -126,8 +126,11 @@ impl<'a> Memo<'a> {
         };
         let is_mark_join =
             self.dependent(probe).or(self.dependent(build)).is_some_and(|own| own.join.mark.is_some());
+        let members = [probe, build].map(|set| &self.sets[set].members);
+        let kept = [0, 1].map(|side| self.sizes.filters.kept_by(members[side], members[1 - side]));
+        let hot_shares = [0, 1].map(|side| self.costing.hot_share(&keys, side, members[side]));
         let (probe, build) = (self.sets[probe].size, self.sets[build].size);
-        Some(Pairing { kind, is_mark_join, probe, build, output, keys, hints })
+        Some(Pairing { kind, is_mark_join, probe, build, output, keys, hints, kept, hot_shares })
     }
 
     /// One key for each equivalence class that both sets have, and the other equalities between them.
@@ -177,6 +180,7 @@ impl<'a> Memo<'a> {
                 let (below, sides) = (left.cost + right.cost, [(probe, i), (build, j)]);
                 if is_cheapest && costing.allows(&join, JoinMode::Broadcast, inputs) {
                     let cost = below + costing.broadcast(&join, &left.placement);
+                    let cost = costing.with_lost_filters(cost, &join, JoinMode::Broadcast);
                     // The rows of a shared hash table are returned by whichever thread finishes last.
                     let distribution = if join.kind.keeps_right() {
                         &Distribution::Random
@@ -189,7 +193,8 @@ impl<'a> Memo<'a> {
                     let (cost, repartitioning, hosts) = costing.partitioned(&join, inputs);
                     let distribution =
                         joined_distribution(&join, &repartitioning, [&left.placement, &right.placement]);
-                    frontier.offer(below + cost, &distribution, hosts, (sides, JoinMode::Partitioned));
+                    let cost = costing.with_lost_filters(below + cost, &join, JoinMode::Partitioned);
+                    frontier.offer(cost, &distribution, hosts, (sides, JoinMode::Partitioned));
                 }
             }
         }

@@ -24,6 +24,7 @@
 mod cardinality;
 mod columns;
 mod cost;
+mod filters;
 mod graph;
 mod greedy;
 mod memo;

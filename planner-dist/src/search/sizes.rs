@@ -7,6 +7,7 @@ use planner_core::plan::Estimate;
 use rustc_hash::FxHashMap;
 
 use super::cardinality::Cardinalities;
+use super::filters::Filters;
 use super::graph::{Cardinality, ColumnId};
 use super::problem::Problem;
 
@@ -14,7 +15,7 @@ use super::problem::Problem;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Size {
     pub(super) rows: f64,
-    /// The top of the plausible range of `rows`.
+    /// The top of the plausible range of `rows`, which counts on no runtime filter.
     pub(super) max_rows: f64,
     pub(super) row_bytes: f64,
     /// If not, `rows` only stands in.
@@ -30,6 +31,7 @@ impl Size {
 pub(super) struct Sizes<'a> {
     problem: &'a Problem<'a>,
     cardinalities: Cardinalities<'a>,
+    pub(super) filters: Filters,
     /// Stands in for an unknown count: more than any input has.
     assumed_rows: f64,
     widths: Vec<Width>,
@@ -55,6 +57,7 @@ impl<'a> Sizes<'a> {
             .fold(1e6, |most, own| own.rows.max(most));
         let mut sizes = Self {
             problem,
+            filters: Filters::new(problem, &cardinalities),
             cardinalities,
             assumed_rows: 10.0 * largest,
             widths: Vec::new(),
@@ -123,7 +126,7 @@ impl<'a> Sizes<'a> {
         // `max` first, since it also replaces a NaN.
         let whole = |rows: f64| f64::min(rows.max(1.0), i64::MAX as f64);
         Size {
-            rows: whole(count.rows),
+            rows: whole(count.rows * self.filters.kept(members)),
             max_rows: whole(count.at_most),
             row_bytes: self.row_bytes(members, classes),
             is_known,

@@ -1,6 +1,5 @@
 //! Points out where a plan, correct as it is, rests on guesses or may run out of memory.
 
-mod frequencies;
 mod joins;
 mod skew;
 mod statistics;

@@ -6,7 +6,7 @@ use planner_core::expr::Expr;
 use planner_core::internal::format_rows;
 use planner_core::plan::{DistributedPlan, Exchange, HashKey, NodeId, Operator, Warning, WarningCode};
 
-use super::frequencies::{Frequencies, Frequency};
+use crate::frequencies::{Frequencies, Frequency};
 
 /// Fewer rows than this take no time, even on one instance.
 const FEWEST_ROWS: f64 = 100_000.0;

@@ -3,9 +3,10 @@
 use std::fmt::{self, Display};
 
 use itertools::Itertools;
+use planner_core::distribution::Scheme;
 use planner_core::expr::{Expr, SortKey, WindowCall};
 use planner_core::internal::{format_bytes, same_name};
-use planner_core::plan::{Aggregate, Exchange, Node, Operator, Part, Scan, Sort};
+use planner_core::plan::{Aggregate, Exchange, HashKey, Node, Operator, Part, Scan, Sort};
 use planner_core::{Column, Columns, Named, Origin, QueryOptions};
 
 /// A node's first line, without its id.
@@ -16,7 +17,11 @@ pub(super) fn title(node: &Node, columns: &Columns, options: &QueryOptions) -> S
         }
         Operator::Scan(Scan { source, .. }) => format!("SCAN HDFS [{} {}]", source.table.name, source.alias),
         Operator::Join(join) => {
-            let algorithm = if join.keys.is_empty() { "NESTED LOOP" } else { "HASH" };
+            let algorithm = match (join.keys.is_empty(), join.merges) {
+                (true, _) => "NESTED LOOP",
+                (_, true) => "SORT MERGE",
+                _ => "HASH",
+            };
             match join.mode {
                 Some(mode) => format!("{algorithm} JOIN [{}, {}]", join.kind, mode.name().to_uppercase()),
                 None => format!("{algorithm} JOIN [{}]", join.kind),
@@ -70,6 +75,7 @@ pub(super) fn details(node: &Node, columns: &Columns) -> Vec<String> {
             );
         }
         Operator::Exchange(Exchange::Gather(order)) => lines.order(order),
+        Operator::Exchange(Exchange::Hash(keys)) => lines.buckets(keys),
         Operator::Aggregate(aggregate) => lines.aggregate(aggregate),
         Operator::Sort(sort) => lines.sort(sort),
         Operator::Analytic(calls) => lines.analytic(calls),
@@ -109,7 +115,14 @@ impl Lines<'_> {
         self.list("order by", keys.iter().map(|key| columns.show_key(key)));
     }
 
+    fn buckets(&mut self, keys: &[HashKey]) {
+        if let Some(Scheme::Buckets { function, count }) = keys.first().map(|key| &key.scheme) {
+            self.exprs(&format!("{count} {function} buckets"), keys.iter().map(|key| &key.expr));
+        }
+    }
+
     fn scan(&mut self, scan: &Scan) {
+        self.buckets(&scan.buckets);
         self.exprs("partition predicates", &scan.partition_filter);
         let all = scan.source.table.partitions.len().max(1);
         let kept = scan.extent.partitions.as_ref().map_or(all, |kept| kept.len());

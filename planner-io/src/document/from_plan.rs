@@ -19,11 +19,13 @@ pub(super) fn file(planned: &DistributedPlan) -> PlanFile {
     };
     let mut filters = runtime_filters::by_node(planned);
     let node = |id| Node { runtime_filters: filters.remove(&id).unwrap_or_default(), ..node(planned, id) };
+    let runs = |id: &NodeId| facts[*id].reuses.is_none();
+    let fragments = (0..).zip(&planned.fragments).filter(|(_, each)| runs(&each.root));
     PlanFile {
         version: VERSION,
         root: facts[plan.root].number,
-        nodes: plan.post_order(plan.root).into_iter().map(node).collect(),
-        fragments: (0..).zip(&planned.fragments).map(|(id, each)| fragment(planned, id, each)).collect(),
+        nodes: plan.post_order(plan.root).into_iter().filter(runs).map(node).collect(),
+        fragments: fragments.map(|(id, each)| fragment(planned, id, each)).collect(),
         totals: Totals { network_bytes: totals.network_bytes, build_bytes: totals.build_bytes },
         warnings: planned.warnings.iter().map(warning).collect(),
         settings: Some(settings(&planned.settings)),

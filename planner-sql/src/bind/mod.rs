@@ -82,7 +82,6 @@ pub(crate) struct Session<'a> {
 
 /// What one binding of a `SELECT` made. A view that is used twice is bound twice.
 #[derive(Clone, Debug)]
-#[allow(dead_code)]
 pub(crate) struct BoundSelect {
     /// The byte at which the word `SELECT` starts.
     pub keyword: usize,
@@ -95,7 +94,6 @@ pub(crate) struct BoundSelect {
 
 /// An item of a `FROM` clause.
 #[derive(Clone, Debug)]
-#[allow(dead_code)]
 pub(crate) struct BoundTable {
     /// The byte at which its first name or keyword starts.
     pub place: usize,

@@ -30,7 +30,6 @@ pub(crate) fn tokenize(text: &str, range: Range<usize>, rules: &'static Rules) -
 }
 
 /// The tokens of a whole text, with a [`Token::Char`] for whatever is no SQL.
-#[allow(dead_code)]
 pub(crate) fn tokenize_leniently(text: &str, rules: &'static Rules) -> Result<Vec<TokenWithSpan>> {
     let (mut lexer, mut all) = (Lexer::new(text, rules, Variables::default()), Vec::new());
     while let Some((tokens, _)) = lexer.statement()? {

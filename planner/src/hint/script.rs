@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use planner_io::Encoding;
 
-use crate::source::{MAX_QUERY_BYTES, read_bytes};
+use crate::source::MAX_QUERY_BYTES;
 use crate::{Error, ErrorKind, Result, Source};
 
 /// A script to edit. Unlike a [`Source`], it keeps every byte.
@@ -27,7 +27,7 @@ impl Script {
     /// Reads a file, or standard input for `-`.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let (name, bytes) = read_bytes(path, MAX_QUERY_BYTES)?;
+        let (name, bytes) = (Source::name_of(path).into_owned(), Source::bytes_of(path, MAX_QUERY_BYTES)?);
         let (encoding, text) =
             Encoding::read(&bytes).map_err(|error| Source::new(&name, "").error(ErrorKind::Read, error))?;
         Ok(Self { name, text: text.into_owned(), encoding, path: (path != "-").then(|| path.into()) })

@@ -3,7 +3,7 @@
 
 use fastrand::Rng;
 use itertools::Itertools;
-use planner_core::{Catalog, DataType, FileFormat, Partition, Table, TableColumn, Value};
+use planner_core::{Bucketing, Catalog, DataType, FileFormat, Partition, Table, TableColumn, Value};
 
 use super::Choose;
 use crate::rows::Data;
@@ -40,6 +40,10 @@ pub fn statistics(rng: &mut Rng, catalog: &Catalog) -> Catalog {
         }
         table.hosts = rng.percent(8).then(|| rng.u32(1..4));
         table.format = rng.pick(&[FileFormat::Text, FileFormat::Parquet]);
+        table.bucketing = rng.percent(40).then(|| {
+            let columns = rng.pick(&[vec![0], vec![0], vec![1], vec![0, 1]]);
+            Bucketing::new(columns, rng.pick(&[8, 8, 16]), rng.pick(&["spark", "spark", "iceberg", "hive"]))
+        });
         let partitions = table.partitions.len() as u64;
         for partition in &mut table.partitions {
             partition.rows = rng.percent(90).then_some(rows / partitions);

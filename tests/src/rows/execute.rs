@@ -120,7 +120,13 @@ impl Cluster<'_> {
             let is_skipped = scan.reads_partition_keys && partitions_read.contains(&partition);
             let is_dropped = is_pruned || is_skipped || !self.passes_filters(id, &read(&scan.columns));
             if !is_dropped && read(&filter_columns).meets(&scan.partition_filter)? {
-                outputs[self.rng.usize(..instances)].push(read(&scan.columns));
+                let row = read(&scan.columns);
+                let bucket = if scan.buckets.is_empty() {
+                    self.rng.usize(..instances)
+                } else {
+                    self.hash(&row, &scan.buckets)?
+                };
+                outputs[bucket % instances].push(row);
                 partitions_read.push(partition);
             }
         }
@@ -149,7 +155,7 @@ impl Cluster<'_> {
         Ok(receivers)
     }
 
-    /// As in an engine, the hash depends on the order of the keys and on their types.
+    /// As in an engine, the hash depends on the order of the keys, on their types and on the scheme.
     fn hash(&self, row: &Row, keys: &[HashKey]) -> Outcome<usize> {
         let mut hasher = DefaultHasher::new();
         self.seed.hash(&mut hasher);
@@ -159,7 +165,7 @@ impl Cluster<'_> {
                 Some(Value::Float(float)) => Some(Value::Float(float + 0.0)),
                 other => other,
             };
-            (key.data_type, value).hash(&mut hasher);
+            (key.data_type, &key.scheme, value).hash(&mut hasher);
         }
         Ok(hasher.finish() as usize)
     }

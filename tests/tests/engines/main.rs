@@ -1,6 +1,8 @@
 //! What an engine's description changes in a plan.
 
+mod buckets;
 mod limits;
+mod search;
 mod shared_nodes;
 
 use planner::{Engine, PlannedQuery, Search, Session, Source};

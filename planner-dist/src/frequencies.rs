@@ -7,24 +7,24 @@ use rustc_hash::FxHashMap;
 
 /// How a column's rows are shared among its values, as far as the catalog tells.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Frequency<'a> {
+pub(crate) struct Frequency<'a> {
     /// The table's column that the figures are of.
-    pub(super) source: Option<Column>,
+    pub(crate) source: Option<Column>,
     /// The distinct values, without NULL.
-    pub(super) values: Option<f64>,
+    pub(crate) values: Option<f64>,
     /// The share of the rows that are NULL.
-    pub(super) nulls: f64,
+    pub(crate) nulls: f64,
     /// The most common value, and its share of the rows.
     commonest: Option<(&'a Value, f64)>,
 }
 
 impl<'a> Frequency<'a> {
     /// What most rows hold, and their share.
-    pub(super) fn heaviest(&self) -> (&'a Value, f64) {
+    pub(crate) fn heaviest(&self) -> (&'a Value, f64) {
         self.commonest.filter(|&(_, share)| share > self.nulls).unwrap_or((&Value::Null, self.nulls))
     }
 
-    fn drop_nulls(&mut self) {
+    pub(crate) fn drop_nulls(&mut self) {
         let rest = 1.0 - std::mem::take(&mut self.nulls);
         self.commonest =
             self.commonest.filter(|_| rest > 0.0).map(|(value, share)| (value, (share / rest).min(1.0)));
@@ -33,11 +33,11 @@ impl<'a> Frequency<'a> {
 
 /// The frequencies of the columns above the nodes that were passed so far, from the leaves up.
 #[derive(Default)]
-pub(super) struct Frequencies<'a>(FxHashMap<Column, Frequency<'a>>);
+pub(crate) struct Frequencies<'a>(FxHashMap<Column, Frequency<'a>>);
 
 impl<'a> Frequencies<'a> {
     /// A function of one column sends equal values to one place, so it is no less skewed than the column.
-    pub(super) fn of(&self, expr: &Expr) -> Frequency<'a> {
+    pub(crate) fn of(&self, expr: &Expr) -> Frequency<'a> {
         match expr.columns()[..] {
             _ if expr.is_constant() => Frequency { values: Some(1.0), ..Frequency::default() },
             [column] if expr.is_deterministic() => self.0.get(&column).copied().unwrap_or_default(),
@@ -45,9 +45,17 @@ impl<'a> Frequencies<'a> {
         }
     }
 
-    pub(super) fn pass(&mut self, node: &'a Node, columns: &Columns) {
+    /// The frequency of one column of a scan, after the scan's filter.
+    pub(crate) fn at_scan(node: &'a Node, column: Column, columns: &Columns) -> Frequency<'a> {
+        let mut known = Self::default();
+        node.op.as_scan().into_iter().for_each(|scan| known.scan(scan, &[column], columns));
+        node.filter.iter().for_each(|predicate| known.filter(&predicate.expr, true));
+        known.of(&column.into())
+    }
+
+    pub(crate) fn pass(&mut self, node: &'a Node, columns: &Columns) {
         match &node.op {
-            Operator::Scan(scan) => self.scan(scan, columns),
+            Operator::Scan(scan) => self.scan(scan, &scan.columns, columns),
             Operator::Join(join) => {
                 for key in join.keys.iter().filter(|key| join.kind.needs_match() && !key.null_safe) {
                     self.filter(&key.condition(), false);
@@ -69,12 +77,12 @@ impl<'a> Frequencies<'a> {
         node.filter.iter().for_each(|predicate| self.filter(&predicate.expr, true));
     }
 
-    fn scan(&mut self, scan: &'a Scan, columns: &Columns) {
+    fn scan(&mut self, scan: &'a Scan, wanted: &[Column], columns: &Columns) {
         let table = &scan.source.table;
         let share = |count: u64| {
             table.rows.filter(|&rows| rows >= count.max(1)).map(|rows| count as f64 / rows as f64)
         };
-        for &column in &scan.columns {
+        for &column in wanted {
             let Origin::Stored(_, position) = columns.origin(column) else { continue };
             let Some(stored) = table.columns.get(*position) else { continue };
             let frequency = Frequency {

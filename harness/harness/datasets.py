@@ -1,6 +1,7 @@
 """The benchmarks' tables as Parquet files and their queries as SQL files, made on first use."""
 
 import argparse
+import re
 import sys
 import tempfile
 from collections.abc import Callable
@@ -11,7 +12,9 @@ import duckdb
 
 from harness import HarnessError
 from harness.paths import DATA
-from harness.sources import SOURCES, STANDARD
+from harness.sources import SOURCES, STANDARD, TIME_COLUMNS
+
+STORED_TABLES = "SELECT table_name FROM duckdb_tables() WHERE NOT temporary"
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,10 @@ class Query:
     @property
     def text(self) -> str:
         return self.path.read_text()
+
+    @property
+    def number(self) -> int:
+        return int(self.path.stem[1:])
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,8 @@ class Dataset:
         """The queries with these numbers, or all of them."""
         folder = _made_once(DATA / "queries" / self.benchmark, self._write_queries)
         paths = [folder / f"q{n:02}.sql" for n in numbers] if numbers else folder.glob("*.sql")
-        queries = [Query(f"{self.benchmark}/{path.stem}", path) for path in sorted(paths)]
+        queries = [Query(f"{self.benchmark}/{path.stem}", path) for path in paths]
+        queries.sort(key=lambda query: query.number)
         for query in queries:
             if not query.path.exists():
                 raise HarnessError(f"there is no query {query.name}")
@@ -66,12 +74,31 @@ class Dataset:
         with duckdb.connect() as connection:
             connection.execute("SET enable_progress_bar = false")
             SOURCES[self.benchmark].create_tables(connection, self.scale)
-            for (table,) in connection.execute("SHOW TABLES").fetchall():
+            for (table,) in connection.execute(STORED_TABLES).fetchall():
                 connection.table(table).write_parquet(str(folder / f"{table}.parquet"))
 
     def _write_queries(self, folder: Path) -> None:
         for number, text in enumerate(SOURCES[self.benchmark].queries(), 1):
             (folder / f"q{number:02}.sql").write_text(text)
+
+
+@dataclass(frozen=True)
+class Older(Dataset):
+    """The dataset as it was earlier: of each table that grows with time, the older 80% of rows."""
+
+    @property
+    def name(self) -> str:
+        return f"{super().name}-older"
+
+    def _write_tables(self, folder: Path) -> None:
+        today, pattern = Dataset(self.benchmark, self.scale), TIME_COLUMNS[self.benchmark]
+        with today.connect() as connection:
+            for table in today.tables():
+                rows = connection.view(table)
+                if times := [it for it in rows.columns if re.fullmatch(pattern, f"{table}.{it}")]:
+                    last = f"SELECT quantile_disc({times[0]}, 0.8) FROM {table}"
+                    rows = rows.filter(f"({times[0]} > ({last})) IS NOT TRUE")
+                rows.write_parquet(str(folder / f"{table}.parquet"))
 
 
 def _made_once(folder: Path, fill: Callable[[Path], None]) -> Path:

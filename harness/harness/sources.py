@@ -10,6 +10,7 @@ from pathlib import Path
 
 import duckdb
 
+from harness import forum
 from harness.paths import REPOSITORY
 
 BENCHMARKS = REPOSITORY / "harness" / "benchmarks"
@@ -56,6 +57,13 @@ class Scripted:
         return (self.folder / "queries.sql").read_text().split("\n\n")
 
 
+class Forum(Scripted):
+    """Tables from a script, and queries that are drawn at random."""
+
+    def queries(self) -> list[str]:
+        return [join.sql() for join in forum.joins()]
+
+
 def _unpack(requirement: Path, target: Path) -> None:
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     subprocess.run([*pip, "--no-deps", "--target", target, "-r", requirement], check=True)
@@ -68,4 +76,15 @@ STANDARD = {"tpch": Standard("tpch", "dbgen"), "tpcds": Standard("tpcds", "dsdge
 SOURCES: dict[str, Standard | Scripted] = {
     **STANDARD,
     **{path.parent.name: Scripted(path.parent) for path in sorted(BENCHMARKS.glob("*/tables.sql"))},
+    "forum": Forum(BENCHMARKS / "forum"),
+}
+
+# For each benchmark, the `table.column`s that say when a row was added.
+TIME_COLUMNS = {
+    "tpch": "orders.o_orderdate|lineitem.l_shipdate",
+    "tpcds": ".*_(sold|returned)_date_sk|inventory.inv_date_sk",
+    "marketplace": "(orders|returns|reviews).day_id|items.shipped_id",
+    "baseball": "(?i).*[.]yearid",
+    "flights": "(flights|weather).month",
+    "forum": ".*[.]created",
 }

@@ -12,7 +12,8 @@ from typing import Any, TypeAlias
 
 import duckdb
 
-from harness.datasets import Dataset, Query
+from harness import forum
+from harness.datasets import Dataset, Older, Query
 from harness.paths import DATA
 from harness.planner import catalog, planner
 
@@ -20,11 +21,13 @@ Node: TypeAlias = dict[str, Any]
 
 HOSTS = 10
 
-# What each level of statistics leaves out of the catalog.
-VALUES = ["sample", "hot_rows", "histogram", "most_common", "keys"]
+# What each level of statistics leaves out of the catalog. "stale" is made from older data.
+SAMPLES = ["sample", "hot_rows", "row_samples", "packed"]
+VALUES = [*SAMPLES, "histogram", "most_common", "keys"]
 STATISTICS = {
     "all": [],
-    "no-samples": ["sample", "hot_rows"],
+    "stale": [],
+    "no-samples": SAMPLES,
     "ranges": VALUES,
     "ndv": [*VALUES, "min", "max", "nulls"],
     "rows": [*VALUES, "min", "max", "nulls", "ndv"],
@@ -48,12 +51,16 @@ class Counter:
         return [Plan(self, *pair, flags) for pair in zip(queries, documents, strict=True)]
 
     def count(self, plan: "Plan", node: Node) -> int:
-        identity = json.dumps([self._dataset.name, plan.query.text, plan.outline(node)])
-        key = hashlib.sha256(identity.encode()).hexdigest()
+        sql = None
+        identity: Any = [self._dataset.name, plan.query.text, plan.outline(node)]
+        if self._dataset.benchmark == "forum":
+            sql = forum.joins()[plan.query.number - 1].counting(plan.aliases(node))
+            identity = [self._dataset.name, sql]
+        key = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
         found = self._known.execute("SELECT rows FROM counts WHERE key = ?", [key]).fetchone()
         if found is None:
-            sql = plan.sql[node["id"]]
-            [found] = self._connection.execute(f"SELECT count(*) FROM ({sql})").fetchall()
+            sql = sql or f"SELECT count(*) FROM ({plan.sql[node['id']]})"
+            [found] = self._connection.execute(sql).fetchall()
             self._known.execute("INSERT OR REPLACE INTO counts VALUES (?, ?)", [key, *found])
         return int(found[0])
 
@@ -74,6 +81,13 @@ class Plan:
 
     def joins(self) -> list[Node]:
         return [node for node in self.nodes.values() if node["op"].endswith("_join")]
+
+    def inner_joins(self) -> list[Node]:
+        return [it for it in self.joins() if (it["op"], it["kind"]) == ("hash_join", "inner")]
+
+    def q_error(self, node: Node) -> float:
+        estimate, truth = max(node["rows"], 1), max(self.true_rows(node), 1)
+        return float(max(estimate / truth, truth / estimate))
 
     def aliases(self, node: Node) -> list[str]:
         below = [alias for child in self.inputs(node) for alias in self.aliases(child)]
@@ -111,8 +125,9 @@ class Plan:
 def counter(dataset: Dataset, statistics: str = "all") -> Iterator[Counter]:
     # Without files and bytes, a table is spread over all hosts.
     dropped = {"files", "bytes", *STATISTICS[statistics]}
+    described = Older(dataset.benchmark, dataset.scale) if statistics == "stale" else dataset
     reduced = json.loads(
-        catalog(dataset).read_text(),
+        catalog(described).read_text(),
         object_hook=lambda fields: {k: v for k, v in fields.items() if k not in dropped},
     )
     with (

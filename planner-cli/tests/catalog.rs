@@ -56,3 +56,30 @@ fn a_file_that_is_not_what_it_claims_is_named() {
     assert_eq!((code, tables), (1, Value::Null));
     assert!(messages.contains("orders.parquet: cannot be read as Parquet"), "{messages}");
 }
+
+#[test]
+fn of_a_large_catalog_only_the_named_tables_are_read() {
+    let folder = tempdir().unwrap();
+    let table = |name: &str, rows: f64, nulls: u64| {
+        json!({"name": name, "rows": rows, "columns": [{"name": "k", "type": "INT", "nulls": nulls}]})
+            .to_string()
+    };
+    let mut tables = vec![table("broken", 1.5, 0), table("doubtful", 10.0, 99)];
+    tables.extend((0..5_000).map(|n| table(&format!("t{n}"), 10.0, 0)));
+    fs::write(folder.path().join("all.json"), format!("{{\"tables\": [\n{}]}}", tables.join(",\n"))).unwrap();
+    let plan = |table: &str| {
+        let mut command = cargo_bin_cmd!("planner");
+        command.current_dir(folder.path()).args(["plan", "-", "--catalog", "all.json"]);
+        let output = command.write_stdin(format!("SELECT k FROM {table}")).output().unwrap();
+        (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())
+    };
+
+    assert_eq!(plan("T4999"), (0, String::new()));
+    for (table, expected, message) in
+        [("doubtful", 0, "nulls (99)"), ("broken", 1, "all.json:2:"), ("doubtfull", 1, "`doubtful`")]
+    {
+        let (code, messages) = plan(table);
+        assert!(code == expected && messages.contains(message), "{table}: {messages}");
+    }
+    assert_eq!(catalog(folder.path(), &["all.json"], "").0, 1);
+}

@@ -1,38 +1,72 @@
 //! Tables and their statistics. A statistic that is unknown is `None`.
 
-use std::sync::Arc;
+use std::panic::UnwindSafe;
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use rustc_hash::FxHashMap;
 
 use crate::error::QueryError;
+use crate::sample::{Packed, RowSample};
 use crate::suggest::nearest;
 use crate::types::DataType;
 use crate::value::Value;
 
 /// The tables that queries may name.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Catalog {
-    tables: Vec<Arc<Table>>,
+    entries: Vec<Entry>,
     by_name: FxHashMap<String, usize>,
+    tables: OnceLock<Vec<Arc<Table>>>,
+}
+
+type Loaded = Result<Arc<Table>, QueryError>;
+type Loader = Box<dyn FnOnce() -> Loaded + Send + UnwindSafe>;
+
+#[derive(Clone, Debug)]
+struct Entry {
+    name: String,
+    table: Arc<LazyLock<Loaded, Loader>>,
+}
+
+impl Entry {
+    fn table(&self) -> Result<&Arc<Table>, QueryError> {
+        LazyLock::force(&self.table).as_ref().map_err(Clone::clone)
+    }
 }
 
 impl Catalog {
     /// Adds a table, and returns the one of the same name that it replaces.
     pub fn insert(&mut self, table: Table) -> Option<Arc<Table>> {
-        let position = *self.by_name.entry(table.name.to_lowercase()).or_insert(self.tables.len());
-        let table = Arc::new(table);
-        match self.tables.get_mut(position) {
-            Some(old) => Some(std::mem::replace(old, table)),
-            None => {
-                self.tables.push(table);
-                None
-            }
-        }
+        let old = self.by_name.get(&table.name.to_lowercase());
+        let old = old.and_then(|&position| self.entries[position].table().ok().cloned());
+        self.insert_with(&table.name.clone(), || Ok(table));
+        old
     }
 
-    /// The tables, in the order in which they were added.
+    /// Adds or replaces a table that is loaded when it is first looked up, as from a metastore or a large file.
+    pub fn insert_with(
+        &mut self,
+        name: &str,
+        load: impl FnOnce() -> Result<Table, QueryError> + Send + UnwindSafe + 'static,
+    ) {
+        let load: Loader = Box::new(|| load().map(Arc::new));
+        let entry = Entry { name: name.to_owned(), table: Arc::new(LazyLock::new(load)) };
+        let position = *self.by_name.entry(name.to_lowercase()).or_insert(self.entries.len());
+        match self.entries.get_mut(position) {
+            Some(old) => *old = entry,
+            None => self.entries.push(entry),
+        }
+        self.tables.take();
+    }
+
+    /// The tables' names, in the order in which they were added.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().map(|entry| &*entry.name)
+    }
+
+    /// The tables, in the order in which they were added. It loads them all, and leaves out any that fails to.
     pub fn tables(&self) -> &[Arc<Table>] {
-        &self.tables
+        self.tables.get_or_init(|| self.entries.iter().filter_map(|it| it.table().ok().cloned()).collect())
     }
 
     /// Finds a table in any letter case. A name may have any number of parts: `main.db.orders` finds `db.orders`
@@ -41,20 +75,26 @@ impl Catalog {
         let lower = name.to_lowercase();
         let bare = unqualified(&lower);
         if let Some(&position) = suffixes(&lower).find_map(|suffix| self.by_name.get(suffix)) {
-            return Ok(&self.tables[position]);
+            return self.entries[position].table();
         }
-        let mut namesakes = self.tables.iter().filter(|t| suffixes(&t.name).any(|it| same_name(it, name)));
+        let mut namesakes = self.entries.iter().filter(|t| suffixes(&t.name).any(|it| same_name(it, name)));
         match (namesakes.next(), namesakes.next()) {
-            (Some(only), None) => Ok(only),
+            (Some(only), None) => only.table(),
             (Some(first), Some(second)) => Err(QueryError::invalid(
                 format!("table `{name}` is in several databases"),
                 format!("write `{}` or `{}`", first.name, second.name),
             )),
             (None, _) => Err(QueryError::UnknownTable {
                 name: name.to_owned(),
-                nearest: nearest(bare, self.tables.iter().map(|table| &*table.name)).map(str::to_owned),
+                nearest: nearest(bare, self.names()).map(str::to_owned),
             }),
         }
+    }
+}
+
+impl PartialEq for Catalog {
+    fn eq(&self, other: &Self) -> bool {
+        self.tables() == other.tables()
     }
 }
 
@@ -105,6 +145,8 @@ pub struct Table {
     pub keys: Vec<Vec<usize>>,
     /// How its rows are hashed into buckets, if they are.
     pub bucketing: Option<Bucketing>,
+    /// Weighted samples of its rows, for joins.
+    pub row_samples: Vec<RowSample>,
 }
 
 impl Table {
@@ -175,6 +217,8 @@ pub struct TableColumn {
     /// Its values in the rows that other tables refer to most, by ascending key. All columns that have them
     /// share the same rows.
     pub hot_rows: Vec<Value>,
+    /// Its values in each of the table's `row_samples`; empty if they leave the column out.
+    pub packed: Vec<Packed>,
 }
 
 impl TableColumn {
@@ -195,6 +239,7 @@ impl TableColumn {
             most_common: Vec::new(),
             sample: Vec::new(),
             hot_rows: Vec::new(),
+            packed: Vec::new(),
         }
     }
 

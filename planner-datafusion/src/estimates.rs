@@ -7,7 +7,7 @@ use planner_core::Settings;
 use planner_core::expr::Expr;
 use planner_core::plan::{Node, NodeId, Operator, Plan};
 use planner_dist::search::{Cardinality, ColumnId, LeafColumn};
-use planner_stats::internal::{Estimates, TableCache};
+use planner_stats::{Estimates, TableCache};
 use recursive::recursive;
 
 /// It estimates a node only when a question needs it.

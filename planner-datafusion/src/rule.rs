@@ -12,7 +12,7 @@ use itertools::Itertools;
 use planner_core::plan::Plan;
 use planner_core::{Catalog, Engine, EstimatorKind, Settings};
 use planner_dist::search::{JoinTree, SearchError, plan_joins_with};
-use planner_stats::internal::TableCache;
+use planner_stats::TableCache;
 use recursive::recursive;
 
 use crate::build::build;

@@ -7,7 +7,7 @@ use planner_core::plan::{DistributedPlan, Plan};
 use planner_core::query::Query;
 use planner_core::{Columns, EstimatorKind, Limit, Search, Settings, verify, verify_fragments};
 use planner_stats::Estimator;
-use planner_stats::internal::{Estimates, TableCache};
+use planner_stats::{Estimates, TableCache};
 use tracing::debug_span;
 
 use crate::cost::CostModel;

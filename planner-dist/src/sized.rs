@@ -5,7 +5,7 @@ use planner_core::engine::{RowLayout, Scheduling};
 use planner_core::expr::Expr;
 use planner_core::plan::{Exchange, Node, NodeId, Operator, Parallelism, Plan, Scan, Warning};
 use planner_core::{Engine, QueryOptions, Settings};
-use planner_stats::internal::{Estimates, PreAggregation, scan_ranges};
+use planner_stats::{Estimates, PreAggregation, scan_ranges};
 use slotmap::SecondaryMap;
 
 pub(crate) struct SizedPlan<'a> {

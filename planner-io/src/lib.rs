@@ -35,7 +35,10 @@ pub mod sweep;
 
 #[cfg(feature = "parquet")]
 pub use catalog::parquet::{DataError, ParquetOptions, is_parquet, is_stored_table, read_parquet};
-pub use catalog::{PastedTables, catalog_schema, check_statistic, read_catalog, skim_catalog, write_catalog};
+pub use catalog::{
+    PastedTables, TableSpan, catalog_schema, check_statistic, index_catalog, read_catalog, skim_catalog,
+    write_catalog,
+};
 pub use decode::{Encoding, decode};
 pub use document::{PlanDocument, plan_schema};
 pub use engine::{built_in_engine, engine_schema, read_engine, write_engine};

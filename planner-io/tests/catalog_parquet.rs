@@ -13,7 +13,7 @@ use parquet::file::metadata::{ParquetMetaDataReader, ParquetMetaDataWriter};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 use parquet::schema::types::Type;
-use planner_core::{Catalog, Table, TableColumn, Value};
+use planner_core::{Catalog, Packed, Table, TableColumn, Value};
 use planner_io::{DataError, ParquetOptions, read_catalog, read_parquet, write_catalog};
 use tempfile::tempdir;
 
@@ -401,18 +401,45 @@ fn a_damaged_file_is_named() {
 }
 
 #[test]
-fn the_rows_that_other_tables_refer_to_most_are_copied() {
+fn tables_that_share_a_key_sample_the_same_values_of_it() {
     let folder = tempdir().unwrap();
-    let size: Column = ("optional int32 size", &|row| Some(row % 7));
-    write(&folder.path().join("dimension.parquet"), 20_000, &[ID, size]);
-    let best_seller: Column = ("required int64 item", &|row| Some(if row % 2 == 0 { 15_000 } else { row }));
-    let season: Column = ("required int64 day", &|row| Some(6_900 + row % 300));
-    let quantity: Column = ("required int64 quantity", &|row| Some(row % 500));
-    write(&folder.path().join("facts.parquet"), 19_000, &[best_seller, season, quantity]);
+    write(&folder.path().join("users.parquet"), 150_000, &[ID]);
+    // User 77,777 has a third of the posts, and each of the first 100,000 about one.
+    fn author(row: i64) -> i64 {
+        if row % 3 == 0 { 77_777 } else { row * 2 / 3 }
+    }
+    let number_of_post: Column = ("required int64 n", &|row| Some(row));
+    write(
+        &folder.path().join("posts.parquet"),
+        150_000,
+        &[("required int64 user_id", &|row| Some(author(row))), number_of_post],
+    );
     let (catalog, _) = read(folder.path());
-    let hot =
-        |position: usize| Vec::from_iter(catalog.tables()[0].columns[position].hot_rows.iter().map(number));
-    let expected = Vec::from_iter((6_900..7_200).chain([15_000]));
-    assert_eq!(hot(0), expected);
-    assert_eq!(hot(1), Vec::from_iter(expected.iter().map(|id| id % 7)));
+    let numbers =
+        |packed: &Packed| Vec::from_iter(packed.values(DataType::BigInt).unwrap().iter().map(number));
+    let [posts, users] = ["posts", "users"].map(|name| catalog.table(name).unwrap());
+
+    let (authors, rows) = (numbers(&posts.columns[0].packed[0]), numbers(&posts.columns[1].packed[0]));
+    assert!(authors.iter().zip(&rows).all(|(&user, &row)| user == author(row)));
+    let sample = &posts.row_samples[0];
+    let (frequencies, weights) = (numbers(&sample.frequencies), numbers(&sample.weights));
+    let busiest = frequencies.iter().position(|&rows| rows > 10).unwrap();
+    let true_rows = (0..150_000).filter(|&row| author(row) == 77_777).count() as i64;
+    assert_eq!((frequencies[busiest], weights[busiest]), (true_rows, 100));
+    let total: i64 = frequencies.iter().zip(&weights).map(|(rows, weight)| rows * weight).sum();
+    assert!((total / 100 - 150_000).abs() < 3_000, "{total}");
+
+    // The users' sample has more values, and so every one that the posts' has.
+    let [of_posts, of_users] = [posts, users].map(|table| table.row_samples[0].key.clone().unwrap());
+    assert!(of_posts.domain == of_users.domain && of_posts.rate < of_users.rate);
+    let ids = numbers(&users.columns[0].packed[0]);
+    assert!(ids.len() < 75_000 && authors.iter().all(|user| ids.binary_search(user).is_ok()));
+
+    let mut options = ParquetOptions::default();
+    options.threads = std::num::NonZeroUsize::MIN;
+    assert_eq!(try_read(&[folder.path().into()], &options).unwrap().0, catalog);
+    assert_eq!(planner_io::read_catalog(&planner_io::write_catalog(&catalog)).unwrap().0, catalog);
+    options.values = false;
+    let bare = planner_io::write_catalog(&try_read(&[folder.path().into()], &options).unwrap().0);
+    assert!(!bare.contains("packed") && !bare.contains("row_samples"));
 }

@@ -9,7 +9,7 @@ use planner_core::{Column, Columns, EstimatorKind, Settings};
 use slotmap::SecondaryMap;
 
 use crate::impala::{self, ColumnStats, PreAggregation};
-use crate::refined::{Refined, Region, TableCache};
+use crate::refined::{JoinEstimator, Refined, TableCache};
 use crate::{Estimator, Question};
 
 /// Asks the user's estimators, then the chosen model, and remembers the answers by node.
@@ -52,8 +52,8 @@ impl<'a> Estimates<'a> {
 
     /// The refined estimator's rows for any set of recorded `inputs`, which inner joins connect by `classes` of
     /// equal columns and by other `predicates`.
-    pub fn region(&self, inputs: &[NodeId], classes: &[Vec<Column>], predicates: &[Expr]) -> Region {
-        self.refined.region(&self.known, inputs, classes, predicates)
+    pub fn joins(&self, inputs: &[NodeId], classes: &[Vec<Column>], predicates: &[Expr]) -> JoinEstimator {
+        self.refined.joins(&self.known, inputs, classes, predicates)
     }
 
     /// Hands a node's estimate over to the finished plan.
@@ -71,7 +71,7 @@ impl<'a> Estimates<'a> {
         let (estimates, pre_aggregation) = (&self.known, PreAggregation::default());
         let question = Question { plan, node, estimates, instances: 1, is_candidate: false, pre_aggregation };
         let mut answers = self.custom.iter().filter_map(|estimator| estimator.rows(&question));
-        answers.find(|rows| *rows >= 0.0).map(|rows| rows.min(impala::MOST_ROWS))
+        answers.find(|rows| *rows >= 0.0).map(|rows| rows.min(impala::MAX_ROWS))
     }
 
     fn estimate(

@@ -17,6 +17,9 @@
 //!     }
 //! }
 //! ```
+//!
+//! A planner drives [`Estimates`]: it records its nodes bottom-up, and asks a [`JoinEstimator`] for the rows of any
+//! set of a join's inputs. [`ColumnStats`], [`RowCount`] and [`RankBound`] are what Impala's own decisions read.
 
 mod estimates;
 mod impala;
@@ -24,6 +27,10 @@ mod refined;
 
 use planner_core::plan::{Estimate, Node, NodeId, Plan};
 use slotmap::SecondaryMap;
+
+pub use crate::estimates::Estimates;
+pub use crate::impala::{BaseColumn, ColumnStats, PreAggregation, RankBound, RowCount, scan_ranges};
+pub use crate::refined::{JoinEstimator, TableCache};
 
 /// A source of row counts that takes precedence over the built-in models.
 pub trait Estimator: Send + Sync {
@@ -68,12 +75,4 @@ impl Question<'_> {
     pub(crate) fn input_rows(&self, position: usize) -> Option<f64> {
         self.input(position)?.rows
     }
-}
-
-/// Shared with the planner's other crates. Not part of the API: it may change in any release.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::estimates::Estimates;
-    pub use crate::impala::{BaseColumn, ColumnStats, PreAggregation, RankBound, RowCount, scan_ranges};
-    pub use crate::refined::{Region, TableCache};
 }

@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
-use planner_core::plan::Warning;
-use planner_core::{Catalog, EstimatorKind, Search, Settings};
-use planner_io::{ReadError, check_statistic, skim_catalog};
+use planner_core::{Catalog, EstimatorKind, QueryError, Search, Settings};
+use planner_io::{ReadError, check_statistic, index_catalog};
 
 use crate::session::locked;
 use crate::{Diagnostic, ErrorKind, Result, Session, Source, mistaken};
@@ -23,16 +22,20 @@ pub(crate) type CatalogCache = Mutex<BTreeMap<(Option<PathBuf>, bool), Result<Ar
 
 /// Reads a catalog's JSON, with the warnings about its statistics.
 pub fn read_catalog(source: &Source) -> Result<(Catalog, Vec<Diagnostic>)> {
-    read_with(source, planner_io::read_catalog)
-}
-
-fn read_with(
-    source: &Source,
-    read: impl Fn(&str) -> Result<(Catalog, Vec<Warning>), ReadError>,
-) -> Result<(Catalog, Vec<Diagnostic>)> {
-    let (catalog, warnings) = read(source.text())
+    let (catalog, warnings) = planner_io::read_catalog(source.text())
         .map_err(|error| source.error(ErrorKind::Catalog, error).with_help(mistaken::for_catalog(source)))?;
     Ok((catalog, warnings.iter().map(|warning| Diagnostic::about(source.name(), warning)).collect()))
+}
+
+/// A fault of the catalog, which is reported where a query names the table.
+fn unreadable_table(source: &Source, error: ReadError) -> QueryError {
+    let before = error.span.and_then(|span| source.text().get(..span.start)).unwrap_or_default();
+    let (line, column) = before.split('\n').zip(1..).last().map_or((1, 0), |(it, n)| (n, it.chars().count()));
+    let place = format!("{}:{line}:{}", source.name(), column + 1);
+    QueryError::Invalid {
+        problem: format!("the catalog has a fault at {place}: {}", error.message),
+        fix: error.help,
+    }
 }
 
 impl Session {
@@ -54,11 +57,30 @@ impl Session {
             let source = Source::read(path).map_err(|error| {
                 error.with_help(path.is_dir().then(|| mistaken::make_catalog(&path.to_string_lossy())))
             })?;
-            let (catalog, warnings) =
-                read_with(&source, if with_samples { planner_io::read_catalog } else { skim_catalog })?;
-            self.warn(warnings);
-            Ok(catalog)
+            self.open(&source, with_samples)
         })
+    }
+
+    /// A large file's tables are read, and warned of, as queries name them.
+    fn open(&self, source: &Source, with_samples: bool) -> Result<Catalog> {
+        let Some(tables) = index_catalog(source.text()) else {
+            let (catalog, warnings) = read_catalog(source)?;
+            self.warn(warnings);
+            return Ok(catalog);
+        };
+        let mut catalog = Catalog::default();
+        for span in tables {
+            let (source, all_warnings) = (source.clone(), self.warnings.clone());
+            catalog.insert_with(&span.name().to_owned(), move || {
+                let (table, warnings) = span
+                    .read(source.text(), with_samples)
+                    .map_err(|error| unreadable_table(&source, error))?;
+                let warnings = warnings.iter().map(|warning| Diagnostic::about(source.name(), warning));
+                locked(&all_warnings).extend(warnings);
+                Ok(table)
+            });
+        }
+        Ok(catalog)
     }
 
     fn once(

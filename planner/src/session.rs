@@ -33,7 +33,7 @@ pub struct Session {
     /// Whether a catalog is read whole even where the settings do not call for it.
     pub(crate) reads_samples: AtomicBool,
     pub(crate) catalogs: CatalogCache,
-    warnings: Mutex<Vec<Diagnostic>>,
+    pub(crate) warnings: Arc<Mutex<Vec<Diagnostic>>>,
 }
 
 impl Session {

@@ -77,8 +77,9 @@ fn with_column_statistic(
     let (position, mut table) = (table.column_position(column)?, table.clone());
     let column = &mut table.columns[position];
     match statistic {
-        "ndv" => column.ndv = new.read(count)?,
-        "nulls" => column.nulls = new.read(count)?,
+        // Its sampled values would overrule the new count.
+        "ndv" => (column.ndv, column.packed) = (new.read(count)?, Vec::new()),
+        "nulls" => (column.nulls, column.packed) = (new.read(count)?, Vec::new()),
         "max_size" => column.max_size = new.read(count)?,
         _ => column.avg_size = new.read(length)?,
     }

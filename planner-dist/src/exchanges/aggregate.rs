@@ -5,7 +5,7 @@ use std::mem::take;
 use planner_core::EstimatorKind;
 use planner_core::distribution::Distribution;
 use planner_core::plan::{Aggregate, Exchange, Node, NodeId, Operator, Part, Stage};
-use planner_stats::internal::PreAggregation;
+use planner_stats::PreAggregation;
 
 use super::Distributed;
 

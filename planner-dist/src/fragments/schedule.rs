@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use planner_core::plan::{DistributedPlan, HostShare, NodeId, Parallelism};
-use planner_stats::internal::scan_ranges;
+use planner_stats::scan_ranges;
 
 use crate::sized::SizedPlan;
 

@@ -71,7 +71,7 @@ impl Lowering<'_, '_> {
                 .iter()
                 .filter(|own| own.equality.as_ref().is_none_or(|equality| equality.class.is_none()));
             let others = others.map(|condition| condition.expr.clone()).collect_vec();
-            estimates.region(nodes, &region.classes.iter().map(columns).collect_vec(), &others)
+            estimates.joins(nodes, &region.classes.iter().map(columns).collect_vec(), &others)
         });
         let observed = |set: &[LeafId]| {
             let inputs = estimates.has_custom().then(|| set.iter().map(|&leaf| nodes[leaf]).collect_vec())?;

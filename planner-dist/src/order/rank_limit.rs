@@ -2,7 +2,7 @@
 
 use planner_core::expr::{Predicate, SortKey};
 use planner_core::plan::{NodeId, Operator, PartitionLimit, Sort};
-use planner_stats::internal::RankBound;
+use planner_stats::RankBound;
 
 use super::Lowering;
 

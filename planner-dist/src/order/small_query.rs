@@ -3,7 +3,7 @@
 use planner_core::QueryOptions;
 use planner_core::internal::logical::{Logical, QueryTree};
 use planner_core::plan::{NodeId, Operator};
-use planner_stats::internal::RowCount;
+use planner_stats::RowCount;
 
 use crate::sized::SizedPlan;
 

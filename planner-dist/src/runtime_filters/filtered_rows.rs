@@ -6,7 +6,7 @@ use itertools::Itertools;
 use planner_core::FileFormat;
 use planner_core::expr::Expr;
 use planner_core::plan::{FilterTarget, Filtered, JoinKind, NodeId, Operator};
-use planner_stats::internal::scan_ranges;
+use planner_stats::scan_ranges;
 
 use super::{Context, SizedFilter};
 

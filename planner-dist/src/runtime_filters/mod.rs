@@ -20,7 +20,7 @@ mod tree;
 use planner_core::engine::RuntimeFilterRules;
 use planner_core::plan::{DistributedPlan, NodeId, RuntimeFilter};
 use planner_core::{QueryOptions, RuntimeFilterMode};
-use planner_stats::internal::ColumnStats;
+use planner_stats::ColumnStats;
 
 use self::tree::Tree;
 

@@ -5,7 +5,7 @@ use planner_core::expr::Expr;
 use planner_core::internal::format_bytes;
 use planner_core::plan::{DistributedPlan, NodeId, Operator, Scan, Warning, WarningCode};
 use planner_core::{Column, Origin, Table};
-use planner_stats::internal::RowCount;
+use planner_stats::RowCount;
 use rustc_hash::FxHashSet;
 
 /// One warning for each such table.

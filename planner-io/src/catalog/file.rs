@@ -66,6 +66,9 @@ pub(crate) struct TableEntry<'a> {
     /// Its partitions.
     #[serde(borrow, skip_serializing_if = "Option::is_none")]
     pub partitions: Option<Vec<PartitionEntry<'a>>>,
+    /// Weighted samples of its rows, for joins. Each column has its values in `packed`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub row_samples: Option<Vec<RowSampleEntry>>,
 }
 
 /// A column.
@@ -108,6 +111,42 @@ pub(crate) struct ColumnEntry<'a> {
     /// share the same rows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hot_rows: Option<Listed>,
+    /// Its values in each of the table's `row_samples`, packed into a string.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub packed: Option<Vec<String>>,
+}
+
+/// A sample of a table's rows, in groups that share a value of its key.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(
+    rename = "RowSample",
+    deny_unknown_fields,
+    expecting = "a row sample: an object with `rows` and `groups`"
+)]
+pub(crate) struct RowSampleEntry {
+    /// The table's rows when the sample was drawn.
+    pub rows: u64,
+    /// The column by which it was drawn. Without one, it is uniform.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<SampleKeyEntry>,
+    /// Three packed lists: each group's sampled rows, its rows in the table, and 100 ÷ its probability.
+    pub groups: Vec<String>,
+}
+
+/// The column by which a sample was drawn.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(
+    rename = "SampleKey",
+    deny_unknown_fields,
+    expecting = "an object with `column`, `domain` and `rate`"
+)]
+pub(crate) struct SampleKeyEntry {
+    /// Its name.
+    pub column: String,
+    /// Names the columns that share its values, and whose samples are coordinated.
+    pub domain: String,
+    /// A sample has all the values of one in its domain with a lower rate.
+    pub rate: f32,
 }
 
 /// How a table's rows are hashed into a fixed number of buckets.

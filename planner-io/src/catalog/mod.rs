@@ -2,20 +2,20 @@
 
 mod check;
 mod file;
+mod index;
 mod literal;
 #[cfg(feature = "parquet")]
 pub(crate) mod parquet;
 mod pasted;
 mod read;
 mod sampled;
-mod skim;
 mod type_name;
 mod write;
 
 pub use check::check_statistic;
 pub(crate) use file::CatalogFile;
 pub use file::catalog_schema;
+pub use index::{TableSpan, index_catalog, skim_catalog};
 pub use pasted::PastedTables;
 pub use read::read_catalog;
-pub use skim::skim_catalog;
 pub use write::write_catalog;

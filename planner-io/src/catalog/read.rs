@@ -4,12 +4,18 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt::Display;
 
+use itertools::Itertools;
 use planner_core::internal::nearest;
 use planner_core::plan::Warning;
-use planner_core::{Bucketing, Catalog, DataType, FileFormat, Partition, Table, TableColumn, Value};
+use planner_core::{
+    Bucketing, Catalog, DataType, FileFormat, Packed, Partition, RowSample, SampleKey, Table, TableColumn,
+    Value,
+};
 
 use super::check::{check_table, corrupt, forget_unknown_bounds};
-use super::file::{CatalogFile, ColumnEntry, FORMATS, PartitionEntry, TableEntry, file_format};
+use super::file::{
+    CatalogFile, ColumnEntry, FORMATS, PartitionEntry, RowSampleEntry, TableEntry, file_format,
+};
 use super::literal::Literal;
 use super::sampled::{Listed, Sampled};
 use crate::ReadError;
@@ -53,6 +59,10 @@ fn read_plain(text: &str) -> Result<(Catalog, Vec<Warning>), ReadError> {
     Ok((catalog, warnings))
 }
 
+fn packed(text: impl AsRef<str>) -> Packed {
+    Packed(text.as_ref().into())
+}
+
 struct TableReader<'a> {
     text: &'a str,
     position: usize,
@@ -83,7 +93,25 @@ impl TableReader<'_> {
         let names = entry.partition_columns.as_deref().unwrap_or_default();
         table.partition_columns = self.positions(&table, names, "partition_columns")?;
         table.partitions = self.partitions(&table)?;
+        table.row_samples = self.row_samples(&table);
         Ok(table)
+    }
+
+    /// A sample whose key has been renamed or removed is left empty, so that the others keep their positions.
+    fn row_samples(&self, table: &Table) -> Vec<RowSample> {
+        let sample = |entry: &RowSampleEntry| {
+            let mut sample = RowSample::default();
+            sample.rows = entry.rows;
+            [sample.sizes, sample.frequencies, sample.weights] =
+                entry.groups.iter().map(packed).collect_array()?;
+            if let Some(entry) = &entry.key {
+                let key = sample.key.insert(SampleKey::default());
+                key.column = table.column_position(&entry.column).ok()?;
+                (key.domain, key.rate) = (entry.domain.clone(), entry.rate);
+            }
+            Some(sample)
+        };
+        self.entry.row_samples.iter().flatten().map(|entry| sample(entry).unwrap_or_default()).collect()
     }
 
     fn bucketing(&self, table: &Table) -> Result<Option<Bucketing>, ReadError> {
@@ -162,6 +190,7 @@ impl TableReader<'_> {
         column.histogram = list(entry.histogram, "histogram")?;
         column.sample = list(entry.sample, "sample")?;
         column.hot_rows = list(entry.hot_rows, "hot_rows")?;
+        column.packed = entry.packed.iter().flatten().map(packed).collect();
         for (i, (literal, rows)) in entry.most_common.iter().flatten().enumerate() {
             let value = self.value(literal, data_type, || format!("columns/{position}/most_common/{i}/0"))?;
             column.most_common.extend(self.count(Some(*rows), name, "most_common").map(|rows| (value, rows)));

@@ -2,11 +2,14 @@
 
 use std::io::{self, Write};
 
-use planner_core::{Catalog, FileFormat, Partition, Table, TableColumn, Value};
+use planner_core::{Catalog, FileFormat, Packed, Partition, RowSample, Table, TableColumn, Value};
 use serde::Serialize;
 use serde_json::ser::Formatter;
 
-use super::file::{BucketingEntry, CatalogFile, ColumnEntry, FORMATS, PartitionEntry, TableEntry};
+use super::file::{
+    BucketingEntry, CatalogFile, ColumnEntry, FORMATS, PartitionEntry, RowSampleEntry, SampleKeyEntry,
+    TableEntry,
+};
 use super::literal::Literal;
 use super::sampled::{Listed, Sampled};
 use crate::json::{Real, Size, Whole};
@@ -44,7 +47,22 @@ fn table_entry(table: &Table) -> TableEntry<'static> {
         columns: table.columns.iter().map(column_entry).collect(),
         partition_columns: Some(names(&table.partition_columns)).filter(|names| !names.is_empty()),
         partitions: list(&table.partitions, partition_entry),
+        row_samples: list(&table.row_samples, |sample| row_sample_entry(sample, table)),
     }
+}
+
+fn row_sample_entry(sample: &RowSample, table: &Table) -> RowSampleEntry {
+    let key = sample.key.as_ref().map(|key| SampleKeyEntry {
+        column: table.columns.get(key.column).map(|column| column.name.clone()).unwrap_or_default(),
+        domain: key.domain.clone(),
+        rate: key.rate,
+    });
+    let groups = [&sample.sizes, &sample.frequencies, &sample.weights].map(text).into();
+    RowSampleEntry { rows: sample.rows, key, groups }
+}
+
+fn text(packed: &Packed) -> String {
+    String::from(&*packed.0)
 }
 
 fn column_entry(column: &TableColumn) -> ColumnEntry<'static> {
@@ -63,6 +81,7 @@ fn column_entry(column: &TableColumn) -> ColumnEntry<'static> {
         }),
         sample: list(&column.sample, Sampled::new).map(Listed),
         hot_rows: list(&column.hot_rows, Sampled::new).map(Listed),
+        packed: list(&column.packed, text),
     }
 }
 

@@ -305,6 +305,9 @@ pub(crate) struct Estimate {
     /// The rows before the node's predicates and limit.
     #[serde(serialize_with = "figure")]
     pub unfiltered_rows: Option<f64>,
+    /// The fewest and the most `rows` that are plausible. Only the refined estimator gives them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub range: Option<[u64; 2]>,
 }
 
 /// The nodes between exchanges, which run together on each of a set of instances.

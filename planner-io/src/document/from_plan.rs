@@ -70,6 +70,7 @@ fn node(planned: &DistributedPlan, id: NodeId) -> Node {
             basis: basis.to_owned(),
             rule: estimate.rule.to_owned(),
             unfiltered_rows: estimate.unfiltered_rows,
+            range: estimate.range.map(|range| [range.low as u64, range.high as u64]),
         }),
     }
 }

@@ -66,6 +66,10 @@ pub(super) fn estimate_lines(node: &Node) -> Vec<(String, String)> {
         }
         _ => {}
     }
+    if let Some([low, high]) = estimate.range.filter(|[low, high]| low < high) {
+        let [low, high] = [low, high].map(|bound| rows(Some(bound as f64)));
+        lines.push(("plausible".to_owned(), format!("{low} to {high}")));
+    }
     lines.extend(runtime_filters::estimate_line(node));
     lines
 }

@@ -7,7 +7,7 @@ use planner_core::{Column, Columns, DataType, Origin, Table, Value};
 use recursive::recursive;
 use rustc_hash::FxHashSet;
 
-use super::{MOST_ROWS, RowCount};
+use super::{MAX_ROWS, RowCount};
 
 #[derive(Clone, Copy, Default)]
 struct Slot {
@@ -63,9 +63,9 @@ impl<'a> ColumnStats<'a> {
                 // All are seen from now on, even if one has no count.
                 counts.collect_vec().into_iter().sum::<Option<f64>>()
             });
-            sum += self.slot(source).ndv?.min(unseen.filter(|_| operand > 0).unwrap_or(MOST_ROWS));
+            sum += self.slot(source).ndv?.min(unseen.filter(|_| operand > 0).unwrap_or(MAX_ROWS));
         }
-        Some(MOST_ROWS.min(sum))
+        Some(MAX_ROWS.min(sum))
     }
 
     /// The tables' columns whose values a column has; `None` if it has any others.
@@ -90,7 +90,7 @@ impl<'a> ColumnStats<'a> {
         // A column of only NULLs has no distinct values, but forms one group.
         let ndv = stored_ndv(&source.table, *position)
             .map(|ndv| if stored.nulls == Some(0) { ndv } else { ndv.max(1.0) });
-        let rows = source.table.rows.filter(|&rows| rows > 0).map_or(MOST_ROWS, |rows| rows as f64);
+        let rows = source.table.rows.filter(|&rows| rows > 0).map_or(MAX_ROWS, |rows| rows as f64);
         Slot { ndv: ndv.map(|ndv| ndv.min(rows)), length: stored.avg_size.map(|length| length as f32) }
     }
 
@@ -128,7 +128,7 @@ impl<'a> ColumnStats<'a> {
 
     /// The distinct values of a list: the product of its members'.
     pub fn combined_ndv<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> Option<f64> {
-        exprs.into_iter().try_fold(1.0, |product, expr| Some(MOST_ROWS.min(product * self.ndv(expr)?)))
+        exprs.into_iter().try_fold(1.0, |product, expr| Some(MAX_ROWS.min(product * self.ndv(expr)?)))
     }
 
     /// A stored column's rows, if it has some, and its NULLs. For a partition column Impala counts NULL partitions.

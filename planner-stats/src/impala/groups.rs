@@ -9,7 +9,7 @@ use planner_core::plan::{Node, NodeId};
 use planner_core::{Column, DataType, FileFormat, Origin, QueryOptions};
 
 use super::lineage::{creator, passed_on};
-use super::{ColumnStats, MOST_ROWS, least};
+use super::{ColumnStats, MAX_ROWS, least};
 use crate::Question;
 
 /// A grouping key.
@@ -69,7 +69,7 @@ pub(super) fn by_source(
             None => others.extend(members.iter().map(|member| member.0)),
         }
     }
-    least(Some(MOST_ROWS.min(by_product(others, input, stats)? * product)), input)
+    least(Some(MAX_ROWS.min(by_product(others, input, stats)? * product)), input)
 }
 
 /// The values of a column that a scan's predicates let through: 1 for `= 5`, and 2 for `IN (5, 6)`. Impala looks only

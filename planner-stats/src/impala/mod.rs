@@ -25,7 +25,7 @@ pub use scan::{RowCount, scan_ranges};
 
 use crate::Question;
 
-pub(crate) const MOST_ROWS: f64 = i64::MAX as f64;
+pub(crate) const MAX_ROWS: f64 = i64::MAX as f64;
 
 /// The rows of an operator before its node's filter and limit, and the rule that gave them.
 pub(crate) struct Rows {
@@ -36,7 +36,7 @@ pub(crate) struct Rows {
 
 impl Rows {
     fn by(rule: &'static str, count: Option<f64>) -> Self {
-        Self { count: count.map(|count| count.min(MOST_ROWS)), basis: Basis::Formula, rule }
+        Self { count: count.map(|count| count.min(MAX_ROWS)), basis: Basis::Formula, rule }
     }
 
     fn with_basis(self, basis: Basis) -> Self {
@@ -45,7 +45,7 @@ impl Rows {
 }
 
 pub(crate) fn round(value: f64) -> f64 {
-    (value + 0.5).floor().min(MOST_ROWS)
+    (value + 0.5).floor().min(MAX_ROWS)
 }
 
 /// The smaller of two counts, or whichever is known.
@@ -69,7 +69,7 @@ pub(crate) fn estimate(question: &Question<'_>, stats: &ColumnStats<'_>, options
     }
     let filtered = rows.count.map(|count| selectivity::apply(count, &estimate.selectivities));
     let limit = node.limit.filter(|_| !aggregate::counts_each_instance(node, stats, options));
-    estimate.rows = least(filtered, limit.map(|limit| (limit as f64).min(MOST_ROWS)));
+    estimate.rows = least(filtered, limit.map(|limit| (limit as f64).min(MAX_ROWS)));
     match &node.op {
         // Impala takes the offset from the limited count, which is too few.
         Operator::Exchange(_) => {

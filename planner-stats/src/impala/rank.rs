@@ -8,6 +8,7 @@ use crate::Question;
 
 /// A predicate such as `rank() <= 10`.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct RankBound {
     /// The function's result.
     pub column: Column,

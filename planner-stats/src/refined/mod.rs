@@ -1,18 +1,21 @@
-//! The refined estimator: distributions of values, carried through the plan.
+//! The refined estimator: histograms that are carried through the plan, corrected by samples.
 //!
-//! Each node gets a [`Relation`](rows::relation::Relation): its rows, the parts that they are made of, and on demand
-//! the [`Values`](shares::values::Values) of any column. A run of inner joins is estimated as a whole, by a [`Region`].
+//! Each node gets a [`Relation`](relation::Relation): its rows, the tuples that they are made of, and on demand the
+//! [`Histogram`](histogram::Histogram) of any column. Adjacent inner joins are estimated together, by a
+//! [`JoinEstimator`]. The formulas assume independence, uniformity and containment; wherever a sample differs from
+//! them by more than its own error, the sample wins.
 
-mod condition;
 mod connected;
 mod group;
+mod histogram;
 mod join;
+mod math;
 mod memo;
-mod profile;
-mod rows;
+mod node_stats;
+mod operators;
+mod predicate;
+mod relation;
 mod scan;
-mod shares;
-mod step;
 mod table;
 mod uncertainty;
 
@@ -21,21 +24,22 @@ use planner_core::plan::{Estimate, NodeId};
 use planner_core::{Column, Columns, QueryOptions};
 use slotmap::SecondaryMap;
 
-use self::group::aggregate::Groupings;
-use self::join::inner::InnerJoins;
-pub use self::join::region::Region;
-use self::profile::Profile;
-use self::step::Step;
-pub use self::table::stored::TableCache;
-use self::uncertainty::Uncertainty;
+use self::group::grouping::Groupings;
+use self::join::correlation::SampleJoinCache;
+pub use self::join::estimator::JoinEstimator;
+use self::join::multi_join::MultiJoin;
+use self::node_stats::NodeStats;
+use self::operators::NodeEstimator;
+pub use self::table::stats::TableCache;
 use crate::Question;
-use crate::impala::MOST_ROWS;
+use crate::impala::MAX_ROWS;
 
 /// What every rule may look up.
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {
     columns: &'a Columns,
     tables: &'a TableCache,
+    sample_joins: &'a SampleJoinCache,
 }
 
 /// The refined estimator's knowledge of one plan.
@@ -44,23 +48,25 @@ pub(crate) struct Refined<'a> {
     options: &'a QueryOptions,
     tables: &'a TableCache,
     groupings: Groupings,
-    profiles: SecondaryMap<NodeId, Profile>,
+    sample_joins: SampleJoinCache,
+    stats: SecondaryMap<NodeId, NodeStats>,
 }
 
 impl<'a> Refined<'a> {
     pub(crate) fn new(columns: &'a Columns, options: &'a QueryOptions, tables: &'a TableCache) -> Self {
-        Self { columns, options, tables, groupings: Groupings::default(), profiles: SecondaryMap::new() }
+        let (groupings, sample_joins, stats) = Default::default();
+        Self { columns, options, tables, groupings, sample_joins, stats }
     }
 
     fn context(&self) -> Context<'_> {
-        Context { columns: self.columns, tables: self.tables }
+        Context { columns: self.columns, tables: self.tables, sample_joins: &self.sample_joins }
     }
 
     /// Everything of a node's estimate but the size of its rows. With an `id`, it is kept for the node's parent.
     pub(crate) fn estimate(&mut self, question: &Question<'_>, id: Option<NodeId>) -> Estimate {
         let inputs =
-            question.node.inputs.iter().map(|&input| self.profile(question.estimates, input)).collect();
-        let step = Step {
+            question.node.inputs.iter().map(|&input| self.stats(question.estimates, input)).collect();
+        let step = NodeEstimator {
             context: self.context(),
             options: self.options,
             groupings: &self.groupings,
@@ -68,50 +74,50 @@ impl<'a> Refined<'a> {
             inputs,
             is_candidate: id.is_none(),
         };
-        let (estimate, profile) = step.run();
-        match (id, profile) {
-            (Some(id), Some(profile)) => drop(self.profiles.insert(id, profile)),
-            (Some(id), None) => drop(self.profiles.remove(id)),
+        let (estimate, stats) = step.run();
+        match (id, stats) {
+            (Some(id), Some(stats)) => drop(self.stats.insert(id, stats)),
+            (Some(id), None) => drop(self.stats.remove(id)),
             (None, _) => {}
         }
         estimate
     }
 
-    /// A node's profile, brought into line with its estimate if a user's estimator gave that.
-    fn profile(&self, estimates: &SecondaryMap<NodeId, Estimate>, id: NodeId) -> Option<Profile> {
+    /// A node's statistics, brought into line with its estimate if a user's estimator gave that.
+    fn stats(&self, estimates: &SecondaryMap<NodeId, Estimate>, id: NodeId) -> Option<NodeStats> {
         let rows = estimates.get(id)?.rows?;
-        Some(match self.profiles.get(id) {
-            Some(profile) if profile.rows == rows => profile.clone(),
-            Some(profile) => profile.corrected(self.context(), rows),
-            None => Profile::opaque(rows),
+        Some(match self.stats.get(id) {
+            Some(stats) if stats.rows == rows => stats.clone(),
+            Some(stats) => stats.corrected(self.context(), rows),
+            None => NodeStats::opaque(rows),
         })
     }
 
-    /// Prepares for questions about the sets of `inputs`, which are joined on classes of equal columns and on
-    /// other `predicates`.
-    pub(crate) fn region(
+    /// The estimator for the subsets of `inputs`, which are joined on equivalence `classes` and on other
+    /// `predicates`.
+    pub(crate) fn joins(
         &self,
         estimates: &SecondaryMap<NodeId, Estimate>,
         inputs: &[NodeId],
         classes: &[Vec<Column>],
         predicates: &[Expr],
-    ) -> Region {
+    ) -> JoinEstimator {
         let context = self.context();
-        let mut joins = InnerJoins { classes: classes.to_vec(), ..InnerJoins::default() };
+        let mut joins = MultiJoin { classes: classes.to_vec(), ..MultiJoin::default() };
         predicates.iter().for_each(|predicate| joins.add_condition(predicate.clone()));
         let mut add = |&input: &NodeId| {
             let first = joins.leaves.len();
-            self.profile(estimates, input)?.add_to(context, &mut joins);
-            Some((first..joins.leaves.len(), Uncertainty::of(&estimates[input])))
+            let uncertainty = self.stats(estimates, input)?.add_to(context, &estimates[input], &mut joins);
+            Some((first..joins.leaves.len(), uncertainty))
         };
         let leaves = inputs.iter().map(&mut add).collect();
-        let mut region = Region::new(context, &joins);
-        region.inputs = leaves;
-        region
+        let mut estimator = JoinEstimator::new(context, &joins);
+        estimator.inputs = leaves;
+        estimator
     }
 }
 
-/// A count as it is reported: whole, finite, and 0 only if there can be no rows.
-fn whole_rows(rows: f64) -> f64 {
-    if rows > 1.0 { rows.round().min(MOST_ROWS) } else { f64::from(rows != 0.0) }
+/// A count as it is reported: an integer, finite, and 0 only if there can be no rows.
+fn round_rows(rows: f64) -> f64 {
+    if rows > 1.0 { rows.round().min(MAX_ROWS) } else { f64::from(rows != 0.0) }
 }

@@ -3,7 +3,7 @@
 use planner_core::plan::{Estimate, Node, NodeId, Operator, Plan};
 use planner_core::{Column, DataType, Table};
 use planner_dist::Planner;
-use planner_stats::internal::Estimates;
+use planner_stats::Estimates;
 
 /// The refined estimates of one statement's plan, to which joins can be added.
 pub(super) struct Sizer<'a> {

@@ -39,6 +39,27 @@ fn a_value_outside_the_range_leaves_one_row() {
 }
 
 #[test]
+fn without_a_sample_each_further_column_counts_less() {
+    assert_share("x <= 10 AND y = 1", 0.01 * 0.1f64.powf(1.0 / 2f64.sqrt()));
+}
+
+#[test]
+fn without_frequencies_names_are_taken_to_be_skewed_and_amounts_to_be_small() {
+    let tables =
+        [table("t", 1e6, "city STRING/10000, email STRING/1e6, delay INT/500").range("delay", 0, 1600)];
+    assert_rows(&tables, "SELECT * FROM t WHERE city = 'Oslo'", 1e6 / 1e4f64.powf(0.75));
+    assert_rows(&tables, "SELECT * FROM t WHERE email = 'a@b.c'", 1.0);
+    assert_within(1.01, &tables, "SELECT * FROM t WHERE delay > 100", 1e6 / 2.0);
+}
+
+#[test]
+fn an_unknown_function_keeps_a_default_fraction() {
+    for condition in ["my_udf(x)", "my_udf(x) = 3", "length(day) = 10"] {
+        assert_share(condition, 0.1);
+    }
+}
+
+#[test]
 fn conditions_on_one_column_count_together() {
     assert_share("x BETWEEN 101 AND 200", 0.1);
     assert_share("x > 100 AND x > 500 AND x <= 600 AND x <> 550", 0.099);

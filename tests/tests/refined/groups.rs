@@ -25,6 +25,14 @@ fn independent_keys_multiply_and_null_is_a_group() {
 }
 
 #[test]
+fn a_remainder_has_as_many_values_as_its_divisor_allows() {
+    let tables = [table("t", 9e8, "id BIGINT/9e8, signed INT/1e6").range("signed", -1_000_000, 1_000_000)];
+    assert_rows(&tables, "SELECT count(*) FROM t GROUP BY mod(id, 10)", 10.0);
+    assert_rows(&tables, "SELECT count(*) FROM t GROUP BY signed % 10", 19.0);
+    assert_rows(&tables, "SELECT count(*) FROM t GROUP BY pmod(signed, 10)", 10.0);
+}
+
+#[test]
 fn filters_shrink_the_distinct_values() {
     assert_rows(&tables(), "SELECT DISTINCT day FROM sales WHERE day <= 10", 10.0);
     // Each customer has ten sales, each with one chance in 20.
@@ -74,10 +82,11 @@ fn each_instance_sends_the_groups_that_it_sees() {
 
 #[test]
 fn having_compares_with_the_groups_totals() {
-    // Ten sales of 5 on average make 50, with a deviation of about 17.
+    // Ten sales of 5 on average make 50, with a deviation of about 17. Nothing rules out skew, so one
+    // customer in 100 is taken to have far more sales.
     let having = |condition| format!("SELECT customer FROM sales GROUP BY customer HAVING {condition}");
     assert_within(1.05, &tables(), &having("sum(quantity) > 50"), 1e5 * 0.5);
-    assert_within(1.3, &tables(), &having("sum(quantity) > 84"), 1e5 * 0.023);
+    assert_within(1.3, &tables(), &having("sum(quantity) > 84"), 1e5 * (0.023 + 0.01));
 }
 
 #[test]

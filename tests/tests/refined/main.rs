@@ -1,8 +1,10 @@
 //! The refined estimator, through SQL. Each expected value is worked out beside it from the statistics.
 
+mod correlation;
 mod filters;
 mod groups;
 mod joins;
+mod ranges;
 mod robustness;
 mod samples;
 

@@ -56,20 +56,31 @@ fn a_filter_that_favours_some_keys_meets_their_share_of_the_other_side() {
     assert_within(3.5, &tables, "SELECT * FROM visits, users WHERE visitor = id AND young = 1", 1e5);
 }
 
-#[test]
-fn a_range_of_a_column_that_rises_with_the_key_is_a_range_of_keys() {
-    let join = |condition| format!("SELECT * FROM sales, days WHERE day = id AND {condition}");
-    assert_within(1.01, &calendar(), &join("year = 52"), 360.0 * 1000.0);
-    assert_within(1.01, &calendar(), &join("week = 3100"), 6.0 * 1000.0);
-    assert_within(1.05, &calendar(), &join("year >= 53"), 720.0 * 1000.0);
-    assert_rows(&calendar(), &join("year = 10"), 1.0);
-    assert_within(1.01, &calendar(), "SELECT DISTINCT week FROM sales, days WHERE day = id", 300.0);
+/// The calendar as older catalogs have it, with the days of the sales as hot rows.
+fn hot_calendar() -> [Table; 2] {
+    let ([days, sales], ids) = (calendar(), || 18_000..19_800);
+    let days = days.hot_rows("id", ids()).hot_rows("year", ids().map(|id| id / 360));
+    [days.hot_rows("week", ids().map(|id| id / 6)), sales]
 }
 
 #[test]
-fn two_joins_on_one_calendar_keep_the_same_stretch_of_it() {
+fn a_range_of_one_column_is_a_range_of_those_that_ascend_with_it() {
+    let join = |condition| format!("SELECT * FROM sales, days WHERE day = id AND {condition}");
+    assert_within(1.01, &hot_calendar(), &join("year = 52"), 360.0 * 1000.0);
+    assert_within(1.01, &hot_calendar(), &join("week = 3100"), 6.0 * 1000.0);
+    assert_within(1.05, &hot_calendar(), &join("year >= 53"), 720.0 * 1000.0);
+    assert_rows(&hot_calendar(), &join("year = 10"), 1.0);
+    assert_within(1.01, &hot_calendar(), "SELECT DISTINCT week FROM sales, days WHERE day = id", 300.0);
+    // The uniform sample alone has ten days of the year, 36 apart.
+    assert_within(1.15, &calendar(), &join("year = 52"), 360.0 * 1000.0);
+}
+
+#[test]
+fn two_joins_on_one_calendar_keep_the_same_days() {
+    let [days, sales] = hot_calendar();
+    let tables = [days, sales.sample("day", (0..1000).map(|i| 18_000 + i * 9 / 5))];
     let sql = "SELECT * FROM sales, days a, days b WHERE day = a.id AND a.week = b.week AND b.year = 52";
-    assert_within(1.05, &calendar(), sql, 360.0 * 1000.0 * 6.0);
+    assert_within(1.05, &tables, sql, 360.0 * 1000.0 * 6.0);
 }
 
 #[test]

@@ -1,10 +1,52 @@
-//! Counts distinct values in a fixed space: HyperLogLog, with the estimator of Ertl, "New cardinality
-//! estimation algorithms for HyperLogLog sketches" (2017), which has no bias at any count.
+//! Sketches of a column's distinct values, each in a fixed space.
 
+use std::collections::BTreeSet;
+
+const MIN_HASHES: usize = 512;
 const INDEX_BITS: u32 = 16;
 /// The standard error is 1.04 / sqrt(REGISTERS) = 0.41%, so 2% is five of them.
 const REGISTERS: usize = 1 << INDEX_BITS;
 
+/// The least hashes of the distinct values: a sample of them that is the same in every column.
+#[derive(Clone)]
+pub(super) struct MinHash {
+    hashes: BTreeSet<u64>,
+    /// Every hash up to this one is listed.
+    threshold: u64,
+}
+
+impl MinHash {
+    #[inline]
+    pub(super) fn add(&mut self, hash: u64) {
+        if hash <= self.threshold && self.hashes.insert(hash) && self.hashes.len() > MIN_HASHES {
+            self.threshold = self.hashes.pop_last().map_or(0, |last| last - 1);
+        }
+    }
+
+    pub(super) fn merge(&mut self, other: &Self) {
+        other.hashes.iter().for_each(|&hash| self.add(hash));
+        self.threshold = self.threshold.min(other.threshold);
+    }
+
+    /// The fraction of its values that the other has too; `None` if none of them can be looked up there.
+    pub(super) fn containment(&self, other: &Self) -> Option<f64> {
+        let comparable = self.hashes.range(..=other.threshold);
+        let (all, found) =
+            (comparable.clone().count(), comparable.filter(|it| other.hashes.contains(it)).count());
+        (all > 0).then(|| found as f64 / all as f64)
+    }
+}
+
+impl FromIterator<u64> for MinHash {
+    fn from_iter<I: IntoIterator<Item = u64>>(hashes: I) -> Self {
+        let mut sketch = Self { hashes: BTreeSet::new(), threshold: u64::MAX };
+        hashes.into_iter().for_each(|hash| sketch.add(hash));
+        sketch
+    }
+}
+
+/// Counts distinct values, with the estimator of Ertl, "New cardinality estimation algorithms for HyperLogLog
+/// sketches" (2017), which has no bias at any count.
 pub(super) struct HyperLogLog(Box<[u8; REGISTERS]>);
 
 impl HyperLogLog {

@@ -3,7 +3,7 @@
 //! [`discover`] finds the tables. Each one's [`layout`] comes from its log ([`lake`]) or from its paths and
 //! footers ([`plain`]), and [`footers`] makes what statistics it can of that. Or else [`scan`] streams every column
 //! chunk through a [`sketch`], which [`summary`] turns into statistics. [`keys`] then reads the few columns
-//! that may be unique again, and [`hot`] the rows that other tables refer to most.
+//! that may be unique again, and [`row_samples`] the join keys and the rows that it samples by them.
 //!
 //! Sketches merge in any order to the same result, and the rows to sample are drawn before the scan, so the
 //! output does not depend on the threads.
@@ -12,8 +12,9 @@ mod cell;
 mod chunk;
 mod discover;
 mod distinct;
+mod domains;
 mod footers;
-mod hot;
+mod key_sample;
 mod keys;
 mod lake;
 mod layout;
@@ -21,6 +22,7 @@ mod names;
 mod open;
 mod partitions;
 mod plain;
+mod row_samples;
 mod sample;
 mod scan;
 mod sketch;
@@ -28,6 +30,7 @@ mod summary;
 mod transactional;
 mod types;
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -37,6 +40,7 @@ pub use discover::{is_parquet, is_stored_table};
 use planner_core::plan::Warning;
 use planner_core::{Catalog, Table};
 
+use self::distinct::MinHash;
 use self::keys::KeyFinder;
 use self::layout::Layout;
 use self::sample::SampleRows;
@@ -110,11 +114,14 @@ pub fn read_parquet(
     let values = |layout: &Layout| layout.rows.saturating_mul(layout.columns.len() as u64);
     let (done, total) = (AtomicU64::new(0), layouts.iter().map(values).fold(0, u64::saturating_add));
     let advance = |read: u64| progress(done.fetch_add(read, Ordering::Relaxed) + read, total);
-    let tables = layouts.iter().map(|layout| table(layout, options, &advance));
-    let mut tables: Vec<Table> = tables.collect::<Result<_, _>>()?;
+    let (mut tables, mut hashes) = (Vec::new(), BTreeMap::new());
     for (position, layout) in layouts.iter().enumerate() {
-        hot::add(&mut tables, position, &Scanner { layout, threads: options.threads })?;
+        let keep = |column, sketched| drop(hashes.insert((position, column), sketched));
+        tables.push(table(layout, options, &advance, keep)?);
     }
+    let scanners: Vec<_> =
+        layouts.iter().map(|layout| Scanner { layout, threads: options.threads }).collect();
+    row_samples::add(&mut tables, &scanners, &hashes)?;
     Ok((tables.into_iter().collect(), warnings))
 }
 
@@ -122,6 +129,7 @@ fn table(
     layout: &Layout,
     options: &ParquetOptions,
     advance: &(dyn Fn(u64) + Sync),
+    mut keep_hashes: impl FnMut(usize, MinHash),
 ) -> Result<Table, DataError> {
     let scanner = Scanner { layout, threads: options.threads };
     if options.metadata_only {
@@ -134,6 +142,9 @@ fn table(
         for (column, sketch) in columns.iter().zip(scanner.sketch(columns, &sample, advance)?) {
             let column = summary::summarize(column, &sketch, &sample, options.values);
             keys.consider(table.columns.len(), &column, &sketch);
+            if domains::is_candidate(&column) {
+                keep_hashes(table.columns.len(), sketch.distinct.min_hash());
+            }
             table.columns.push(column);
         }
     }

@@ -21,7 +21,7 @@ pub(super) struct SampleRows {
 impl SampleRows {
     /// The name seeds the draw, so that the samples of two tables are independent.
     pub(super) fn draw(table: &str, rows: u64) -> Self {
-        let seed = Cell::Bytes(table.to_lowercase().as_bytes()).hash();
+        let seed = seed(table);
         let drawn = Vec::from_iter(choose(DRAWN_ROWS, rows, seed));
         let size = if rows <= WHOLE_TABLE_ROWS { rows } else { WRITTEN_ROWS };
         let written =
@@ -37,6 +37,15 @@ impl SampleRows {
     pub(super) fn is_written(&self, row: u64) -> bool {
         self.written.contains(&row)
     }
+}
+
+/// So many of a table's rows, ascending.
+pub(super) fn uniform_rows(table: &str, size: u64, rows: u64) -> Vec<u64> {
+    Vec::from_iter(choose(size, rows, mix(seed(table))))
+}
+
+pub(super) fn seed(name: &str) -> u64 {
+    Cell::Bytes(name.to_lowercase().as_bytes()).hash()
 }
 
 /// Floyd's algorithm: `size` numbers below `end`, each such set as likely as any other.

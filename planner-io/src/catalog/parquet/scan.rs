@@ -7,12 +7,14 @@ use itertools::Itertools;
 use parquet::errors::ParquetError;
 
 use super::DataError;
+use super::cell::{Cell, Kept};
 use super::layout::{Column, Layout};
 pub(super) use super::open::RowGroup;
 use super::open::row_groups;
 use super::sample::SampleRows;
 use super::sketch::Sketch;
 
+#[derive(Clone, Copy)]
 pub(super) struct Scanner<'a> {
     pub layout: &'a Layout,
     pub threads: NonZeroUsize,
@@ -57,6 +59,29 @@ impl<'a> Scanner<'a> {
         })?;
         let sketches = sketches.iter().map(|sketch| std::mem::take(&mut *lock(sketch)));
         Ok(sketches.update(|sketch| sketch.sample.sort_unstable_by_key(|&(row, _)| row)).collect())
+    }
+
+    /// The values of the columns at these positions in these ascending rows.
+    pub(super) fn copy(&self, positions: &[usize], rows: &[u64]) -> Result<Vec<Vec<Kept>>, DataError> {
+        let copies: Vec<_> = positions.iter().map(|_| Mutex::new(vec![Cell::Null; rows.len()])).collect();
+        let chunks = self.row_groups().map_ok(|group| (0..positions.len()).map(move |i| (group.clone(), i)));
+        self.in_parallel(chunks.flatten_ok(), |(group, i)| {
+            let [start, end] =
+                [0, group.rows].map(|n| rows.partition_point(|&row| row < group.first_row + n));
+            let Some(last) = rows[start..end].last() else { return Ok(()) };
+            let (mut cells, mut row) = (Vec::new(), group.first_row);
+            group.decoding(|| {
+                group.chunk(&self.layout.columns[positions[i]])?.read(last + 1 - row, |cell| {
+                    if rows.get(start + cells.len()) == Some(&row) {
+                        cells.push(cell.keep());
+                    }
+                    row += 1;
+                })
+            })?;
+            lock(&copies[i])[start..].iter_mut().zip(cells).for_each(|(copy, cell)| *copy = cell);
+            Ok(())
+        })?;
+        Ok(copies.iter().map(|copy| std::mem::take(&mut *lock(copy))).collect())
     }
 
     /// Footers are read again as their turn comes: those of a large table do not fit in memory together.

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use rustc_hash::FxHashMap;
 
 use super::cell::{Cell, Kept, NOT_A_NUMBER};
-use super::distinct::HyperLogLog;
+use super::distinct::{HyperLogLog, MinHash};
 
 /// Up to so many distinct values, each is counted exactly.
 const EXACT_VALUES: usize = 10_000;
@@ -26,7 +26,7 @@ pub(super) struct Sketch {
 pub(super) enum Distinct {
     /// Each value with its rows, by its hash.
     Counted(FxHashMap<u64, (Kept, u64)>),
-    Estimated(HyperLogLog),
+    Estimated(HyperLogLog, MinHash),
 }
 
 impl Default for Distinct {
@@ -49,7 +49,10 @@ impl Sketch {
         self.values += 1;
         let hash = cell.hash();
         match &mut self.distinct {
-            Distinct::Estimated(sketch) => sketch.add(hash),
+            Distinct::Estimated(sketch, least) => {
+                sketch.add(hash);
+                least.add(hash);
+            }
             Distinct::Counted(counts) => match counts.get_mut(&hash) {
                 Some((_, rows)) => return *rows += 1,
                 None => self.distinct.count(hash, cell.keep(), 1),
@@ -72,7 +75,10 @@ impl Sketch {
 impl Distinct {
     fn count(&mut self, hash: u64, value: Kept, rows: u64) {
         let counts = match self {
-            Self::Estimated(sketch) => return sketch.add(hash),
+            Self::Estimated(sketch, least) => {
+                sketch.add(hash);
+                return least.add(hash);
+            }
             Self::Counted(counts) => counts,
         };
         match counts.entry(hash) {
@@ -80,7 +86,7 @@ impl Distinct {
             Entry::Vacant(entry) => drop(entry.insert((value, rows))),
         }
         if counts.len() > EXACT_VALUES {
-            *self = Self::Estimated(counts.keys().copied().collect());
+            *self = Self::Estimated(counts.keys().copied().collect(), counts.keys().copied().collect());
         }
     }
 
@@ -89,7 +95,10 @@ impl Distinct {
             (_, Self::Counted(counts)) => {
                 counts.into_iter().for_each(|(hash, (value, rows))| self.count(hash, value, rows));
             }
-            (Self::Estimated(own), Self::Estimated(other)) => own.merge(&other),
+            (Self::Estimated(own, own_least), Self::Estimated(other, other_least)) => {
+                own.merge(&other);
+                own_least.merge(&other_least);
+            }
             (Self::Counted(_), estimated) => {
                 let counted = std::mem::replace(self, estimated);
                 self.merge(counted);
@@ -97,11 +106,18 @@ impl Distinct {
         }
     }
 
+    pub(super) fn min_hash(&self) -> MinHash {
+        match self {
+            Self::Counted(counts) => counts.keys().copied().collect(),
+            Self::Estimated(_, least) => least.clone(),
+        }
+    }
+
     /// The number of distinct values among `values`.
     pub(super) fn len(&self, values: u64) -> u64 {
         match self {
             Self::Counted(counts) => counts.len() as u64,
-            Self::Estimated(sketch) => {
+            Self::Estimated(sketch, _) => {
                 (sketch.estimate().round() as u64).max(EXACT_VALUES as u64 + 1).min(values)
             }
         }

@@ -12,10 +12,10 @@ use super::sketch::{Distinct, Sketch};
 
 /// A column with up to so many values lists them all.
 pub(super) const ALL_VALUES: u64 = 256;
-const MOST_COMMON_VALUES: usize = 100;
+const MAX_COMMON_VALUES: usize = 100;
 const BUCKETS: u64 = 100;
 /// The most text in one column's sample, and in its histogram.
-pub(super) const SAMPLE_BYTES: usize = 64_000;
+const SAMPLE_BYTES: usize = 64_000;
 const HISTOGRAM_BYTES: usize = 4_000;
 
 pub(super) fn summarize(
@@ -59,7 +59,7 @@ pub(super) fn summarize(
 fn frequencies(sketch: &Sketch) -> Vec<(&Kept, u64)> {
     match &sketch.distinct {
         Distinct::Counted(counts) => counts.values().map(|(cell, rows)| (cell, *rows)).sorted().collect(),
-        Distinct::Estimated(_) => {
+        Distinct::Estimated(..) => {
             let cells = sketch.sample.iter().map(|(_, cell)| cell).filter(|cell| **cell != Cell::Null);
             cells.sorted().dedup_with_count().map(|(rows, cell)| (cell, rows as u64)).collect()
         }
@@ -77,7 +77,7 @@ fn most_common(
     let mean = seen as f64 / ndv as f64;
     let (fewest_rows, most_values) = match ndv {
         ..=ALL_VALUES => (0.0, usize::MAX),
-        _ => ((1.25 * mean + 4.0 * mean.sqrt()).max(10.0), MOST_COMMON_VALUES),
+        _ => ((1.25 * mean + 4.0 * mean.sqrt()).max(10.0), MAX_COMMON_VALUES),
     };
     let in_table = |rows: u64| (u128::from(rows) * u128::from(sketch.values) / u128::from(seen)) as u64;
     frequencies

@@ -1,5 +1,6 @@
-//! The groups of aggregates, and their totals.
+//! The groups of aggregates, and the results of their functions.
 
-pub(super) mod aggregate;
+pub(super) mod grouping;
 pub(super) mod groups;
-pub(super) mod totals;
+pub(super) mod results;
+pub(super) mod sampled;

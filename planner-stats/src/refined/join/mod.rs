@@ -1,6 +1,8 @@
-//! The rows of joins.
+//! The cardinality of joins.
 
 pub(super) mod composite;
-pub(super) mod inner;
+pub(super) mod correlation;
+pub(super) mod estimator;
+pub(super) mod multi_join;
 pub(super) mod outer;
-pub(super) mod region;
+mod sample_join;

@@ -1,4 +1,4 @@
-//! Semi, anti and outer joins, which all turn on the share of one side's rows that finds a match.
+//! Semi, anti and outer joins, which all turn on the fraction of one side's rows that finds a match.
 
 use std::rc::Rc;
 
@@ -6,25 +6,30 @@ use itertools::Itertools;
 use planner_core::expr::{Expr, Function};
 use planner_core::plan::{Join, JoinKind};
 
-use super::composite::redundancy;
-use super::inner::{InnerJoins, restrict};
+use super::composite::correlation_factor;
+use super::multi_join::{MultiJoin, restrict};
 use crate::refined::Context;
-use crate::refined::condition::conditions::Conditions;
 use crate::refined::group::groups::groups;
-use crate::refined::rows::relation::Relation;
-use crate::refined::rows::scope::Scope;
-use crate::refined::shares::chance::{chance_to_stay, ratio};
-use crate::refined::shares::overlap::chance_to_match;
-use crate::refined::shares::values::Values;
+use crate::refined::histogram::overlap::join_selectivity;
+use crate::refined::histogram::values::ColumnValues;
+use crate::refined::math::{ratio, survival_probability};
+use crate::refined::predicate::conjuncts::Conjuncts;
+use crate::refined::predicate::filter::filtered;
+use crate::refined::relation::Relation;
+use crate::refined::relation::scope::Scope;
 
-/// Statistics cannot show that every row has a match, and nobody asks for the others unless there are some.
-const LEAST_UNMATCHED: f64 = 0.05;
+/// The least selectivity of an anti join. Statistics cannot show that every row has a match, and nobody asks for the
+/// others unless there are some.
+const MIN_UNMATCHED: f64 = 0.05;
+
+/// The most rows of a semi join's other side that are taken as a list of values.
+const MAX_IN_LIST: f64 = 10_000.0;
 
 /// How the rows of one side fare against the other's.
 struct Matching<'a> {
-    share: f64,
+    fraction: f64,
     /// Each key of this side, with its values and the other side's distinct ones.
-    keys: Vec<(&'a Expr, Values, Values)>,
+    keys: Vec<(&'a Expr, ColumnValues, ColumnValues)>,
     is_guess: bool,
 }
 
@@ -39,34 +44,36 @@ fn matching<'a>(context: Context<'_>, join: &'a Join, sides: [&Relation; 2], own
         .clone()
         .map(|(own, other)| (own, scope.values(own), scope.values(other).deduplicated()))
         .collect_vec();
-    let chances = keys.iter().zip(&join.keys).map(|((_, own, other), key)| {
-        let (own, other) = (&own.distribution, &other.distribution);
+    let selectivities = keys.iter().zip(&join.keys).map(|((_, own, other), key)| {
+        let (own, other) = (&own.histogram, &other.histogram);
         let both_null = if key.null_safe { own.nulls * other.nulls } else { 0.0 };
-        chance_to_match(own, other) * (1.0 - own.nulls) * (1.0 - other.nulls) + both_null
+        join_selectivity(own, other) * (1.0 - own.nulls) * (1.0 - other.nulls) + both_null
     });
-    let chances = chances.collect_vec();
+    let selectivities = selectivities.collect_vec();
     let combinations = groups(context, other, &pairs.clone().map(|(_, other)| other.clone()).collect_vec());
     let columns = pairs
-        .zip(&chances)
-        .filter_map(|((own, other), &chance)| Some((own.as_column()?, other.as_column()?, chance)));
+        .zip(&selectivities)
+        .filter_map(|((own, other), &selectivity)| Some((own.as_column()?, other.as_column()?, selectivity)));
     let columns = columns.collect_vec();
-    let redundancy = if columns.len() > 1 { redundancy(context, &columns) } else { 1.0 };
-    let by_all_keys = chances.iter().product::<f64>() * redundancy * combinations;
-    let by_each_key = keys.iter().zip(&chances).zip(&join.keys).map(|(((_, own, other), chance), key)| {
-        (chance * other.rows).min(if key.null_safe { 1.0 } else { 1.0 - own.distribution.nulls })
-    });
-    let mut share = by_each_key.fold(by_all_keys.min(1.0), f64::min);
+    let correlation_factor = if columns.len() > 1 { correlation_factor(context, &columns) } else { 1.0 };
+    let by_all_keys = selectivities.iter().product::<f64>() * correlation_factor * combinations;
+    let by_each_key =
+        keys.iter().zip(&selectivities).zip(&join.keys).map(|(((_, own, other), selectivity), key)| {
+            (selectivity * other.rows).min(if key.null_safe { 1.0 } else { 1.0 - own.histogram.nulls })
+        });
+    let mut fraction = by_each_key.fold(by_all_keys.min(1.0), f64::min);
 
     let mut is_guess =
-        keys.iter().any(|(_, own, other)| own.distribution.guessed || other.distribution.guessed);
+        keys.iter().any(|(_, own, other)| own.histogram.is_ndv_guess || other.histogram.is_ndv_guess);
     if !join.residual.is_empty() {
-        let residual =
-            Conditions::new(&scope, &join.residual, sides.iter().flat_map(|side| &side.conditions));
-        share *=
-            chance_to_stay(ratio(other.rows, combinations), residual.selectivity(0..join.residual.len()));
+        let residual = Conjuncts::new(&scope, &join.residual, sides.iter().flat_map(|side| &side.conditions));
+        fraction *= survival_probability(
+            ratio(other.rows, combinations),
+            residual.selectivity(0..join.residual.len()),
+        );
         is_guess |= (0..join.residual.len()).any(|position| residual.is_guess(position));
     }
-    Matching { share, keys, is_guess }
+    Matching { fraction, keys, is_guess }
 }
 
 /// The result of a join that is neither inner nor cross, and whether a default went into it.
@@ -81,21 +88,24 @@ pub(crate) fn joined(
         return outer(context, join, filter, &sides);
     }
     let own = usize::from(join.kind.outputs_right());
-    let Matching { share, keys, is_guess } = matching(context, join, both, own);
+    if let Some(relation) = as_in_list(context, join, both, own) {
+        return (relation, false);
+    }
+    let Matching { fraction, keys, is_guess } = matching(context, join, both, own);
     let mut relation = both[own].clone();
     if !join.kind.needs_match() {
         let nulls = keys
             .first()
             .filter(|_| join.kind == JoinKind::NullAwareLeftAnti)
-            .map(|key| key.1.distribution.nulls);
-        let unmatched = 1.0 - share - nulls.unwrap_or(0.0);
-        relation.keep(unmatched.max(LEAST_UNMATCHED), |_| 1.0);
-        return (relation, is_guess || unmatched < LEAST_UNMATCHED);
+            .map(|key| key.1.histogram.nulls);
+        let unmatched = 1.0 - fraction - nulls.unwrap_or(0.0);
+        relation.keep(unmatched.max(MIN_UNMATCHED), |_| 1.0);
+        return (relation, is_guess || unmatched < MIN_UNMATCHED);
     }
-    let parts =
-        keys.iter().map(|(key, ..)| relation.part_of(key.as_column()?)).dedup().exactly_one().ok().flatten();
-    let share = share.max(ratio(both[1 - own].rows.min(1.0), relation.rows));
-    relation.keep(share, |part| if parts == Some(part) { share } else { 1.0 });
+    let tuples =
+        keys.iter().map(|(key, ..)| relation.tuple_of(key.as_column()?)).dedup().exactly_one().ok().flatten();
+    let fraction = fraction.max(ratio(both[1 - own].rows.min(1.0), relation.rows));
+    relation.keep(fraction, |tuple| if tuples == Some(tuple) { fraction } else { 1.0 });
     for ((key, own, other), _) in keys.iter().zip(&join.keys).filter(|(_, key)| !key.null_safe) {
         restrict(
             &mut relation,
@@ -107,8 +117,41 @@ pub(crate) fn joined(
     (relation, is_guess)
 }
 
+/// If the catalog has all rows of the other side, a semi join is the filter `key IN (…)`. A sample can evaluate
+/// that, and so shows what else is true of the rows that pass.
+fn as_in_list(context: Context<'_>, join: &Join, sides: [&Relation; 2], own: usize) -> Option<Relation> {
+    let is_plain = join.residual.is_empty() && join.kind != JoinKind::NullAwareLeftAnti;
+    let key = join.keys.iter().exactly_one().ok().filter(|key| is_plain && !key.null_safe)?;
+    let [column, other] = [own, 1 - own].map(|side| [&key.probe, &key.build][side].as_column());
+    let (column, tuple) =
+        (column?, sides[1 - own].only_sampled_tuple().filter(|_| sides[1 - own].rows <= MAX_IN_LIST)?);
+    sides[own]
+        .tuples
+        .iter()
+        .exactly_one()
+        .ok()?
+        .source
+        .sample_scan(|stats| stats.weighted().first())?
+        .column(column)?;
+    let sample_scan =
+        tuple.source.sample_scan(|stats| stats.weighted().first().filter(|it| it.is_complete()))?;
+    let (values, rows) = (
+        sample_scan.column(other?)?,
+        sample_scan.rows(tuple.selection.weighted.as_ref().map(|it| &*it.sampled)),
+    );
+    let list = rows.into_iter().map(|row| &values[row]).filter(|value| !value.is_null()).unique().cloned();
+    let args = [column.into()].into_iter().chain(list.map(Expr::literal)).collect_vec();
+    let is_anti = !join.kind.needs_match();
+    let mut test = (args.len() > 1).then(|| Expr::call(Function::In { negated: is_anti }, args).ok())??;
+    if is_anti {
+        test = Expr::any([test, Expr::call(Function::IsNull { negated: false }, vec![column.into()]).ok()?]);
+    }
+    let kept = filtered(context, sides[own], &[test]).relation;
+    (!is_anti || kept.rows >= sides[own].rows * MIN_UNMATCHED).then_some(kept)
+}
+
 fn outer(context: Context<'_>, join: &Join, filter: &[Expr], sides: &[Rc<Relation>; 2]) -> (Relation, bool) {
-    let mut inner = InnerJoins { leaves: sides.to_vec(), ..InnerJoins::default() };
+    let mut inner = MultiJoin { leaves: sides.to_vec(), ..MultiJoin::default() };
     join.keys
         .iter()
         .map(|key| key.condition())
@@ -124,26 +167,28 @@ fn outer(context: Context<'_>, join: &Join, filter: &[Expr], sides: &[Rc<Relatio
         }
         let matching = matching(context, join, [&sides[0], &sides[1]], own);
         is_guess |= matching.is_guess;
-        let unmatched = sides[own].rows - (sides[own].rows * matching.share).min(pairs.rows);
-        unmatched.max(if asks_for_unmatched { sides[own].rows * LEAST_UNMATCHED } else { 0.0 })
+        let unmatched = sides[own].rows - (sides[own].rows * matching.fraction).min(pairs.rows);
+        unmatched.max(if asks_for_unmatched { sides[own].rows * MIN_UNMATCHED } else { 0.0 })
     });
     let rows = pairs.rows + unmatched[0] + unmatched[1];
     let result = [0, 1].map(|own| {
         let mut side = Relation::clone(&sides[own]);
         if !is_kept[own] {
-            side.parts = pairs
-                .parts
+            side.tuples = pairs
+                .tuples
                 .iter()
-                .filter(|part| side.parts.iter().any(|own| Rc::ptr_eq(&own.source, &part.source)))
+                .filter(|tuple| side.tuples.iter().any(|own| Rc::ptr_eq(&own.source, &tuple.source)))
                 .cloned()
                 .collect();
         }
         if is_kept[1 - own] {
-            let padded = ratio(unmatched[1 - own], rows);
-            side.parts.iter_mut().for_each(|part| part.padded += (1.0 - part.padded) * padded);
+            let null_extended = ratio(unmatched[1 - own], rows);
+            side.tuples
+                .iter_mut()
+                .for_each(|tuple| tuple.null_extended += (1.0 - tuple.null_extended) * null_extended);
             side.conditions.clear();
         }
         side
     });
-    (Relation::side_by_side(result, rows), is_guess)
+    (Relation::concatenated(result, rows), is_guess)
 }

@@ -1,7 +1,9 @@
-//! A table's statistics and sample, and what a filter has kept of them.
+//! A table's statistics and samples, and what a filter has kept of them.
 
-pub(super) mod listing;
-pub(super) mod sample;
+pub(super) mod sample_estimate;
+pub(super) mod sample_scan;
 pub(super) mod selection;
-pub(super) mod stored;
+pub(super) mod stats;
 pub(super) mod summary;
+pub(super) mod uniform;
+pub(super) mod weighted;

@@ -1,0 +1,73 @@
+//! Evaluates a scan's predicates and expressions on a sample of its table.
+
+use itertools::Itertools;
+use planner_core::expr::Expr;
+use planner_core::{Column, Table, Value};
+use recursive::recursive;
+
+use super::weighted::WeightedSample;
+use crate::refined::predicate::formula::{Formula, Variables};
+
+#[derive(Clone, Copy)]
+pub(crate) struct SampleScan<'a> {
+    pub table: &'a Table,
+    /// The index of the scan's first column.
+    pub first: usize,
+    pub sample: &'a WeightedSample,
+}
+
+impl<'a> SampleScan<'a> {
+    pub fn column(self, column: Column) -> Option<&'a [Value]> {
+        self.sample.column(self.table, column.index().checked_sub(self.first)?)
+    }
+
+    pub fn evaluate(self, expr: &Expr, row: usize) -> Option<Value> {
+        expr.evaluate(&|column| self.column(column)?.get(row).cloned())
+    }
+
+    /// The rows that earlier predicates have kept, or else all.
+    pub fn rows(self, kept: Option<&[usize]>) -> Vec<usize> {
+        kept.map_or_else(|| (0..self.sample.len).collect(), <[usize]>::to_vec)
+    }
+
+    /// Those of these ascending rows that make a formula true; `None` if it cannot be evaluated.
+    #[recursive]
+    pub fn passing(
+        self,
+        formula: &Formula,
+        variables: &Variables,
+        mut rows: Vec<usize>,
+    ) -> Option<Vec<usize>> {
+        match formula {
+            Formula::Test(variable, set) => {
+                let expr = &variables.exprs[*variable];
+                if let Some(column) = expr.as_column() {
+                    set.keep_rows(self.column(column)?, &mut rows);
+                    return Some(rows);
+                }
+                let values: Vec<Value> =
+                    rows.iter().map(|&row| self.evaluate(expr, row)).collect::<Option<_>>()?;
+                Some(
+                    rows.into_iter()
+                        .zip(values)
+                        .filter(|(_, value)| set.contains_value(value))
+                        .map(|(row, _)| row)
+                        .collect(),
+                )
+            }
+            Formula::And(terms) => {
+                terms.iter().rev().try_fold(rows, |rows, term| self.passing(term, variables, rows))
+            }
+            Formula::Or(terms) => {
+                let fails = |rows: Vec<usize>, term| {
+                    Some(without(&rows, &self.passing(term, variables, rows.clone())?))
+                };
+                Some(without(&rows, &terms.iter().rev().try_fold(rows.clone(), fails)?))
+            }
+        }
+    }
+}
+
+fn without(rows: &[usize], others: &[usize]) -> Vec<usize> {
+    rows.iter().merge_join_by(others, Ord::cmp).filter_map(|row| row.just_left().copied()).collect()
+}

@@ -13,7 +13,7 @@ use parquet::file::metadata::{ParquetMetaDataReader, ParquetMetaDataWriter};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 use parquet::schema::types::Type;
-use planner_core::{Catalog, Packed, Table, TableColumn, Value};
+use planner_core::{Catalog, DataType, Packed, Table, TableColumn, Value};
 use planner_io::{DataError, ParquetOptions, read_catalog, read_parquet, write_catalog};
 use tempfile::tempdir;
 

@@ -155,17 +155,3 @@ fn set_options(settings: &mut Settings, options: &[(String, String)], source: &S
             .map_err(|error| Error::new(ErrorKind::Setting, &error).at(source, None).with_help(error.help()))
     })
 }
-
-impl Session {
-    pub(crate) fn read_to_hint(
-        &self,
-        text: &str,
-        catalog: &Catalog,
-        _: &Settings,
-    ) -> Vec<std::result::Result<planner_sql::Statement, SqlError>> {
-        match planner_sql::parse(text, catalog) {
-            Ok(v) => v.into_iter().map(Ok).collect(),
-            Err(e) => vec![Err(e)],
-        }
-    }
-}

@@ -14,7 +14,7 @@ use planner_core::plan::DistributedPlan;
 use serde::Serialize;
 
 pub use self::file::plan_schema;
-pub(crate) use self::file::{Decision, Fragment, Join, Node, Op, PlanFile, VERSION, figure};
+pub(crate) use self::file::{Decision, Fragment, Hindsight, Join, Node, Op, PlanFile, VERSION, figure};
 pub(crate) use self::runtime_filters::RuntimeFilter;
 use crate::sweep::Change;
 use crate::{ReadError, render};

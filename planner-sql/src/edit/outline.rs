@@ -10,7 +10,8 @@ use super::Obstacle;
 use super::from::{self, FromItem};
 use super::hints::Syntax;
 use super::tokens::Tokens;
-use crate::parse::tokenize;
+use crate::dialect::Rules;
+use crate::parse::tokenize_leniently;
 
 /// A script, cut into the pieces that an edit may change.
 #[derive(Debug)]
@@ -61,7 +62,8 @@ impl<'a> Outline<'a> {
     pub fn new(text: &'a str, dialect: Dialect) -> Self {
         let syntax = Syntax::of(dialect).unwrap_or(&Syntax::NONE);
         let mut outline = Self { text, syntax, blocks: Vec::new(), settings: Vec::new() };
-        for statement in tokenize(text).unwrap_or_default().split(|token| token.token == Token::SemiColon) {
+        let tokens = tokenize_leniently(text, Rules::of(Some(dialect))).unwrap_or_default();
+        for statement in tokens.split(|token| token.token == Token::SemiColon) {
             outline.add_statement(&Tokens::new(text, statement));
         }
         outline

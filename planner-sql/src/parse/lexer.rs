@@ -21,7 +21,7 @@ const RARE_OPERATORS: [&str; 21] = [
 ];
 
 /// The tokens of some bytes of a text. A hint is a [`Whitespace::MultiLineComment`] that holds what follows its `+`.
-pub(crate) fn tokenize(text: &str, range: Range<usize>, rules: &'static Rules) -> Result<Vec<TokenWithSpan>> {
+pub(super) fn tokenize(text: &str, range: Range<usize>, rules: &'static Rules) -> Result<Vec<TokenWithSpan>> {
     Limit::QUERY_BYTES.check(text.len()).at(&(0..0))?;
     let mut lexer = Lexer::new(&text[..range.end], rules, Variables::default());
     lexer.end = range.start;

@@ -22,7 +22,7 @@ pub(crate) use definitions::{CreateTable, CreateView};
 pub(crate) use grammar::{DIV, IREGEXP, NOT_IREGEXP, is_unit};
 pub(crate) use hints::no_effect;
 pub(crate) use lexer::end_of_call;
-pub(crate) use lexer::{tokenize, tokenize_leniently};
+pub(crate) use lexer::tokenize_leniently;
 pub(crate) use locate::Locate;
 pub(crate) use marks::{Mark, Marks};
 pub(crate) use respell::LAYOUT_CLAUSES;

@@ -84,7 +84,7 @@ struct Planned {
 impl Analyst<'_> {
     pub fn analyse(&self, outline: &Outline, text: &str) -> Analysis {
         let (mut queries, mut planned) = (Vec::new(), Vec::new());
-        for statement in self.session.read_to_hint(text, self.catalog, self.settings) {
+        for statement in self.session.read_sql(text, self.catalog, self.settings) {
             let statement = match statement {
                 Ok(statement) => statement,
                 Err(error) => {

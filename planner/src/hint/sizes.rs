@@ -3,7 +3,7 @@
 use planner_core::plan::{Estimate, Node, NodeId, Operator, Plan};
 use planner_core::{Column, DataType, Table};
 use planner_dist::Planner;
-use planner_stats::Estimates;
+use planner_stats::{Estimates, PreAggregation};
 
 /// The refined estimates of one statement's plan, to which joins can be added.
 pub(super) struct Sizer<'a> {
@@ -15,14 +15,14 @@ impl<'a> Sizer<'a> {
     pub fn new(plan: &'a Plan, planner: &'a Planner) -> Self {
         let mut estimates = planner.estimates(&plan.columns);
         for id in plan.post_order(plan.root) {
-            estimates.record(plan, id, 1);
+            estimates.record(plan, id, 1, PreAggregation::default());
         }
         Self { plan: plan.clone(), estimates }
     }
 
     pub fn add(&mut self, node: Node) -> NodeId {
         let id = self.plan.add(node);
-        self.estimates.record(&self.plan, id, 1);
+        self.estimates.record(&self.plan, id, 1, PreAggregation::default());
         id
     }
 

@@ -115,7 +115,7 @@ fn every_command_has_an_example_and_is_completed() {
 
 #[test]
 fn a_suggestion_fits_what_was_meant() {
-    on_shop("plan", "delete from sales").fails(1, &["give a SELECT"]);
+    on_shop("plan", "refresh sales").fails(1, &["add a SELECT"]);
     on_shop("plan", "[{\"id\": \"s\"}]").fails(1, &["found a list", "\"nodes\""]);
     on_shop("plan --set sales.customer=5", JOIN).fails(1, &["TABLE.COLUMN.ndv"]);
     planner(["plan", SHOP], "").fails(1, &["this is a catalog", "--catalog"]);

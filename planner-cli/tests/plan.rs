@@ -72,6 +72,7 @@ fn text_draws_the_build_side_to_the_right() {
     let branch = "
 02:HASH JOIN [INNER JOIN, BROADCAST]
 |  hash predicates: s.customer = c.id
+|  runtime filters: RF000[bloom] <- c.id
 |  row-size=16B cardinality=1.00M build-per-host=8.50MB
 |
 |--04:EXCHANGE [BROADCAST]

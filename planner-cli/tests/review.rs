@@ -153,7 +153,7 @@ fn a_log_that_breaks_off_is_named_with_the_cause() {
 #[test]
 fn a_log_can_be_varied() {
     let flips = |vary| {
-        planner(["whatif", LOG, "--vary", vary, "--format", "json"], "").documents()[0]["flips"].clone()
+        planner(["whatif", LOG, "--vary", vary, "--format", "json"], "").documents()[0]["changes"].clone()
     };
     // The smaller side has 560,000 bytes, and the larger 96 million: 2 × 87 × 560,000 > 96M + 2 × 560,000.
     assert_eq!(flips("spark.sql.autoBroadcastJoinThreshold=0..1gb")[0]["at"], 560_000);

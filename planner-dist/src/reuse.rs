@@ -101,7 +101,11 @@ fn expressions(node: &Node) -> Vec<Expr> {
 fn do_the_same(a: &Node, b: &Node) -> bool {
     let is_whole = |node: &Node| node.limit.is_none() && node.offset == 0;
     let is_same_operator = match (&a.op, &b.op) {
-        (Operator::Scan(a), Operator::Scan(b)) => a.source.table.name == b.source.table.name,
+        (Operator::Scan(a), Operator::Scan(b)) => {
+            // One table of the catalog may stand for several, such as `prod.orders` and `staging.orders`.
+            let written = [a, b].map(|scan| scan.source.written.as_ref().map(|it| it.text.to_lowercase()));
+            a.source.table.name == b.source.table.name && written[0] == written[1]
+        }
         (Operator::Join(a), Operator::Join(b)) => {
             let null_safe = [a, b].map(|join| join.keys.iter().map(|key| key.null_safe).collect_vec());
             (a.kind, a.mode, a.residual.len()) == (b.kind, b.mode, b.residual.len())
@@ -115,7 +119,7 @@ fn do_the_same(a: &Node, b: &Node) -> bool {
         (Operator::Aggregate(a), Operator::Aggregate(b)) => {
             let [ours, theirs] = [a, b].map(|own| {
                 let calls = own.aggregation.calls.iter().map(|call| &call.value);
-                let calls = calls.map(|call| (&call.name, call.distinct, call.args.len())).collect_vec();
+                let calls = calls.map(|call| (&call.name, call.distinct, call.args.len(), &call.spelling)).collect_vec();
                 (own.stage, own.part, calls, &own.aggregation.grouping_sets)
             });
             ours == theirs

@@ -60,7 +60,7 @@ pub fn read_plans(text: &str) -> Result<Vec<RecordedPlan>, ReadError> {
     if spark::log::is_log(text) {
         return spark::log::read_plans(text);
     }
-    let of_spark = if text.contains("+- ") || text.contains("Plan ==") {
+    let of_spark = if text.contains("+-") || text.contains("==") {
         spark::explain::read_plans(text)
     } else {
         Vec::new()

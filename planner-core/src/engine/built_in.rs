@@ -105,6 +105,7 @@ impl Engine {
                 keeps_partitioning_through_sorts: true,
                 simplifies_outer_joins: true,
                 broadcasts_unknown_sizes: false,
+                gathers_joins_without_keys: true,
                 ..Abilities::default()
             },
             rows: RowFormat { layout: RowLayout::LiveColumns },
@@ -138,6 +139,7 @@ impl Default for Abilities {
             simplifies_outer_joins: false,
             hints_fix_sides: false,
             broadcasts_unknown_sizes: true,
+            gathers_joins_without_keys: false,
             reads_buckets: Vec::new(),
             sends_to_buckets: Vec::new(),
             reuses_exchanges: false,

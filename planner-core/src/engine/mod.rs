@@ -85,6 +85,8 @@ description! {
         pub hints_fix_sides: bool,
         /// Whether a join whose sizes are unknown may be broadcast. If not, it is partitioned and gets no hint.
         pub broadcasts_unknown_sizes: bool,
+        /// Whether a join that needs a key to be distributed, such as a `FULL JOIN`, runs on one host if it has none.
+        pub gathers_joins_without_keys: bool,
         /// The bucketing schemes, such as `spark`, whose tables it joins and groups bucket by bucket.
         pub reads_buckets: Vec<String>,
         /// Those of them that its exchanges can hash by, so that one side is sent to the other's buckets.

@@ -246,7 +246,11 @@ impl Pushdown<'_> {
             return self.placed.replace(id, Logical::Empty(self.query.columns_of(id)));
         }
         all.extend(moving);
-        let (on, classes) = self.share_out(id, all, vec![Vec::new(); run.links.len()]);
+        let (mut on, classes) = self.share_out(id, all, vec![Vec::new(); run.links.len()]);
+        // A condition on one input that waits for its guard belongs to none of the joins, so it follows them all.
+        let (layout, inputs) = (self.layout, &self.query[id].inputs);
+        let guarded = on.extract_if(.., |condition| layout.sole_input(inputs, condition).is_some());
+        self.placed.above(id).extend(guarded.map(Predicate::from));
         let classes = classes.members(&self.query.columns);
         self.placed
             .replace(id, Logical::InnerJoin(InnerJoin { links: run.links.clone(), on, classes, ..*run }));

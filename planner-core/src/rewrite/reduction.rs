@@ -12,8 +12,8 @@ use itertools::Itertools;
 use recursive::recursive;
 
 use super::{Rewritten, prune};
-use crate::columns::{Column, Origin};
-use crate::expr::{Expr, Predicate};
+use crate::columns::{Column, Origin, TableRef};
+use crate::expr::{Effect, Expr, Predicate};
 use crate::logical::{Join, Layout, Logical, QueryTree, Rel, RelId};
 use crate::plan::JoinKind;
 
@@ -48,7 +48,12 @@ impl Rewritten {
             return None;
         };
         let Logical::Scan { source, .. } = &self.query[inputs[0]].op else { return None };
-        let (source, columns) = query.columns.add_table(&source.table, &format!("{}_keys", source.alias));
+        let mut second = TableRef::clone(source);
+        second.alias = format!("{}_keys", source.alias).into();
+        if let Some(written) = &mut second.written {
+            (written.alias, written.first_column) = (format!("{}_keys", written.alias), query.columns.len());
+        }
+        let (source, columns) = query.columns.add_source(second);
         let copy = |column: Column| match self.query.columns.origin(column) {
             Origin::Stored(_, position) => columns.get(*position).map(|&copy| Expr::from(copy)),
             _ => None,
@@ -138,7 +143,7 @@ impl Finder<'_> {
         let mut supersets = vec![column];
         match op {
             Logical::Filter(predicates) if matches!(self.query[inputs[0]].op, Logical::Scan { .. }) => {
-                let is_repeatable = predicates.iter().all(|predicate| predicate.expr.is_deterministic());
+                let is_repeatable = predicates.iter().all(|predicate| predicate.expr.effect() < Effect::Unknown);
                 return Vec::from_iter(is_repeatable.then_some((id, column)));
             }
             Logical::Project(items) => {

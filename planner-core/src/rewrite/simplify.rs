@@ -279,12 +279,10 @@ fn has_one_type(choice: &Expr) -> bool {
         }
         _ => args.iter().skip((!function.is_coalesce()).into()).collect(),
     };
-    // An engine takes `1` for an INT, where Impala takes it for a TINYINT.
+    // Engines differ in the width of an integer, which changes no value.
     let type_of = |branch: &Expr| match branch.as_written() {
+        any if any.data_type().is_integer() => Some(DataType::BigInt),
         Expr::Call(_) => Some(branch.data_type()).filter(|it| it.is_text() || *it == DataType::Boolean),
-        leaf if matches!(leaf.as_value(), Some(Value::Integer(_))) => {
-            Some(leaf.data_type().max(DataType::Int))
-        }
         leaf => Some(leaf.data_type()),
     };
     let types = branches.into_iter().map(type_of).filter(|found| *found != Some(DataType::Null));

@@ -15,14 +15,16 @@ impl Distributed<'_> {
     ) -> Result<Decision, PlanError> {
         let (engine, has_keys) = (self.sized.engine(), !join.keys.is_empty());
         let allows = |mode| join.kind.allows(mode, has_keys);
-        if !allows(JoinMode::Broadcast) && !allows(JoinMode::Partitioned) {
+        let runs_on_one_host = !allows(JoinMode::Broadcast) && !allows(JoinMode::Partitioned);
+        if runs_on_one_host && !engine.abilities.gathers_joins_without_keys {
             let aliases = self.sized.plan.aliases(id).into_iter().map(str::to_owned).collect();
             return Err(PlanError::NoJoinKey { kind: join.kind, aliases });
         }
         let size = self.join_size(id, join);
         let mut decision = price_join(&size, self.sized.options());
         let by_user = || Some((cost_model?.choose(&size)?, Reason::CostModel));
-        let chosen = forced_mode(join.kind, has_keys, join.hint)
+        let chosen = (runs_on_one_host.then_some((JoinMode::Broadcast, Reason::JoinKind)))
+            .or(forced_mode(join.kind, has_keys, join.hint))
             .or_else(by_user)
             .or(join.mode.map(|mode| (mode, Reason::Search)));
         (decision.mode, decision.reason) = chosen.unwrap_or((decision.mode, decision.reason));

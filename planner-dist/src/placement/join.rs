@@ -19,6 +19,10 @@ fn compared_as(key: &JoinKey) -> Option<DataType> {
 impl Placements {
     pub(super) fn route_join(&self, sized: &SizedPlan<'_>, id: NodeId, join: &Join) -> Routed {
         let inputs = [0, 1].map(|side| &self[sized.plan[id].inputs[side]]);
+        if join.keys.is_empty() && !join.kind.allows(JoinMode::Broadcast, false) {
+            let exchanges = vec![(!inputs[0].is_single()).then(gather), Some(gather())];
+            return (Route::Inputs(exchanges), Distribution::Single);
+        }
         if join.mode != Some(JoinMode::Partitioned) {
             let exchange = if inputs[0].is_single() { gather() } else { Exchange::Broadcast };
             return (Route::Inputs(vec![None, Some(exchange)]), inputs[0].clone());

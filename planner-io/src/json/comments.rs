@@ -11,7 +11,8 @@ pub fn is_json(mut text: &str) -> bool {
         let Some(length) = comment_length(text.as_bytes()) else { break };
         text = &text[length..];
     }
-    text.starts_with('{')
+    // A template's tags start with a brace too.
+    text.strip_prefix('{').is_some_and(|rest| !rest.starts_with(['{', '%', '#']))
         || text.strip_prefix('[').is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
 }
 

@@ -143,7 +143,7 @@ impl Lexer<'_> {
         expanded += &self.rest()[..letters(self.rest())];
         self.end += letters(self.rest());
         let has_values = self.mentions[first..].iter().all(|mention| mention.unset.is_none());
-        let tokens = tokenize(&expanded, 0..expanded.len(), self.rules).ok().filter(|_| has_values);
+        let tokens = has_values.then(|| tokenize(&expanded, 0..expanded.len(), self.rules).ok()).flatten();
         let mut tokens: Vec<Token> = match tokens {
             Some(tokens) => {
                 tokens.into_iter().map(|it| it.token).filter(|it| *it != Token::SemiColon).collect()

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use planner_core::Column;
 use planner_core::expr::{AggregateCall, Expr, SortKey, WindowCall};
-use planner_core::plan::{JoinKind, JoinMode};
+use planner_core::plan::JoinKind;
 use rustc_hash::FxHashMap;
 
 /// The clauses of one `SELECT`, but for its select list, which its reader decides.
@@ -90,9 +90,17 @@ pub(super) struct Lateral {
     pub after: &'static str,
 }
 
+/// How the engine is told to run a join.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Hint {
+    Broadcast,
+    ShuffleHash,
+    Merge,
+}
+
 pub(super) struct Joined {
     pub kind: JoinKind,
-    pub hint: Option<JoinMode>,
+    pub hint: Option<Hint>,
     pub source: Source,
     pub on: Vec<Expr>,
 }

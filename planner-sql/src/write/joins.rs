@@ -3,7 +3,7 @@
 use planner_core::expr::{Comparison, Expr, Function};
 use planner_core::plan::{Join, JoinKey, JoinKind, JoinMode, NodeId, Operator};
 
-use super::block::{Block, Joined, Meaning, NotIn, Source};
+use super::block::{Block, Hint, Joined, Meaning, NotIn, Source};
 use super::error::{Result, invalid};
 use super::factor::factored;
 use super::steering;
@@ -43,8 +43,8 @@ impl Writer<'_> {
         Ok(Block { label: self.label("join", id), order_by: Vec::new(), ..block })
     }
 
-    fn hint(&self, join: &Join) -> Option<JoinMode> {
-        match self.rules.hints {
+    fn hint(&self, join: &Join) -> Option<Hint> {
+        let mode = match self.rules.hints {
             HintStyle::AfterJoin => join.mode.filter(|_| !join.keys.is_empty()),
             // Spark has no single-node plans, and only a hint fixes its build side.
             HintStyle::AfterSelect if join.kind.keeps_right() && !join.keys.is_empty() => {
@@ -52,7 +52,12 @@ impl Writer<'_> {
             }
             HintStyle::AfterSelect => join.mode.or(Some(JoinMode::Broadcast)),
             HintStyle::None => None,
-        }
+        };
+        Some(match mode? {
+            JoinMode::Broadcast => Hint::Broadcast,
+            _ if join.merges => Hint::Merge,
+            _ => Hint::ShuffleHash,
+        })
     }
 
     /// Adds `right` to the `FROM` clause of `left`. Either becomes a view first if it must.
@@ -60,7 +65,7 @@ impl Writer<'_> {
         &mut self,
         mut left: Block,
         kind: JoinKind,
-        hint: Option<JoinMode>,
+        hint: Option<Hint>,
         mut right: Block,
         mut on: Vec<Expr>,
     ) -> Result<Block> {

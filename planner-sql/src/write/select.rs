@@ -4,9 +4,9 @@ use std::iter::{once, repeat};
 
 use itertools::Itertools;
 use planner_core::expr::{Comparison, Effect, Expr, Function, SortKey};
-use planner_core::plan::{JoinKind, JoinMode};
+use planner_core::plan::JoinKind;
 
-use super::block::{Block, GroupBy, Joined, Lateral, Meaning, Meanings, NotIn};
+use super::block::{Block, GroupBy, Hint, Joined, Lateral, Meaning, Meanings, NotIn};
 use super::error::Result;
 use super::expr::{COMPARED, LOOSEST, Printer, direction};
 use super::factor::operands;
@@ -82,7 +82,11 @@ impl Layout<'_> {
     fn select_list(&mut self, block: &Block, items: &[Item]) -> Result<()> {
         let printer = &self.printer;
         let hint = |joined: &Joined| {
-            let method = if joined.hint? == JoinMode::Broadcast { "BROADCAST" } else { "SHUFFLE_HASH" };
+            let method = match joined.hint? {
+                Hint::Broadcast => "BROADCAST",
+                Hint::ShuffleHash => "SHUFFLE_HASH",
+                Hint::Merge => "MERGE",
+            };
             Some(format!("{method}({})", printer.alias(joined.source.id)))
         };
         let hints = block.joins.iter().filter_map(hint).chain(block.hints.iter().cloned()).join(", ");
@@ -124,7 +128,7 @@ impl Layout<'_> {
             kind => kind.to_string(),
         };
         let hint = match (joined.hint, rules.hints) {
-            (Some(JoinMode::Broadcast), HintStyle::AfterJoin) => " /* +BROADCAST */",
+            (Some(Hint::Broadcast), HintStyle::AfterJoin) => " /* +BROADCAST */",
             (Some(_), HintStyle::AfterJoin) => " /* +SHUFFLE */",
             _ => "",
         };

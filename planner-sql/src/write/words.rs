@@ -19,8 +19,12 @@ const MORE_KEYWORDS: &str = "aggregate analyse anti api_version avro block_size 
     json_object json_objectagg json_query json_table_primitive json_value listagg match_number paimon ptf rely running \
     seek subset system_version user_defined_fn variant";
 
+/// Common names that `sqlparser` has as keywords, and that none of the engines reserves.
+const FREE_WORDS: [&str; 9] = ["account", "event", "id", "level", "name", "region", "source", "status", "totals"];
+
 fn is_keyword(word: &str) -> bool {
-    ALL_KEYWORDS.binary_search(&&*word.to_ascii_uppercase()).is_ok()
+    let is_free = FREE_WORDS.iter().any(|free| free.eq_ignore_ascii_case(word));
+    !is_free && ALL_KEYWORDS.binary_search(&&*word.to_ascii_uppercase()).is_ok()
         || MORE_KEYWORDS.split(' ').any(|keyword| keyword.eq_ignore_ascii_case(word))
 }
 

@@ -85,7 +85,7 @@ fn a_selective_join_is_copied_below_an_aggregate_on_its_key() {
         ("parts JOIN totals", "brand = 1", 3),
         ("parts LEFT JOIN totals", "brand = 1", 3),
         ("parts JOIN totals", "brand != 1", 2),
-        ("parts JOIN totals", "brand = 1 AND rand() < 0.5", 2),
+        ("parts JOIN totals", "brand + rand() < 2", 2),
         ("(SELECT * FROM parts WHERE brand = 1) p RIGHT JOIN totals", "true", 2),
     ] {
         let sql = format!(

@@ -30,7 +30,7 @@ fn values_that_the_statistics_have_not_seen_may_be_all_the_new_rows() {
         [("day >= '2025-01-01'", 1.0 / 366.0), ("id > 1000000000", 0.001), ("status <> 'ok'", 0.001)]
     {
         let [low, rows, high] = fractions(condition);
-        assert!(low == 0.0 && (rows / expected - 1.0).abs() < 0.01, "{condition}: {low} {rows}");
+        assert!(low <= 1e-9 && (rows / expected - 1.0).abs() < 0.01, "{condition}: {low} {rows}");
         assert!((0.24..0.3).contains(&high), "{condition}: {high}");
     }
 }

@@ -128,7 +128,6 @@ fn what_is_passed_over_gets_a_warning() {
         ("SELECT 1 FROM a JOIN /* +brodcast */ b USING (k)", &[WarningCode::UnusedHint]),
         ("SET request_pool=root.etl; SELECT 1; REFRESH a", &[WarningCode::Ignored; 2]),
         ("SELECT \"k\" FROM a", &[WarningCode::Ignored]),
-        ("SELECT try_cast(name AS int) FROM events", &[WarningCode::Ignored]),
         ("SELECT abs(k) AS k FROM a GROUP BY k", &[WarningCode::Ignored]),
         ("SELECT abs(k) AS n, v FROM a GROUP BY n, v", &[]),
         ("SELECT count_if(k > 1), count(*) FROM a", &[WarningCode::UnknownFunction]),

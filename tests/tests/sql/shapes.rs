@@ -43,7 +43,7 @@ fn subqueries_in_where() {
         ("1 NOT IN (SELECT k FROM b)", "left_anti(a, limit1(filter(b)))"),
         ("NOT EXISTS (SELECT * FROM b WHERE b.k = a.k LIMIT 5)", "left_anti(a, b)"),
         ("EXISTS (SELECT * FROM b)", "left_semi(a, limit1(b))"),
-        ("EXISTS (SELECT max(v) FROM b)", "filter(a)"),
+        ("EXISTS (SELECT max(v) FROM b)", "a"),
         ("v = (SELECT max(v) FROM b)", "left_semi(a, group0(b))"),
         ("v = (SELECT v FROM b LIMIT 1)", "left_semi(a, limit1(b))"),
         ("v = (SELECT DISTINCT v FROM b)", "left_semi(a, check(limit2(group1(b))))"),

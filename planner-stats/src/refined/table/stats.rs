@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
-use planner_core::{Table, TableColumn};
+use planner_core::{DataType, Table, TableColumn};
 
 use super::summary::{from_statistics, is_discrete};
 use super::uniform::UniformSample;
@@ -49,7 +49,15 @@ impl TableStats {
         let is_unique = |column: &TableColumn| {
             column.ndv.zip(rows).is_some_and(|(ndv, rows)| ndv as f64 >= rows * (1.0 - SKETCH_ERROR))
         };
-        let unique = table.columns.iter().positions(is_unique).map(|position| vec![position]);
+        // An NDV is too rough to show a few duplicates, but a sample by the column counts them.
+        let repeats = |position: usize| {
+            let mut samples = table.row_samples.iter();
+            let sample = samples.find(|it| it.key.as_ref().is_some_and(|key| key.column == position));
+            let frequencies = sample.and_then(|it| it.frequencies.values(DataType::BigInt));
+            frequencies.into_iter().flatten().any(|frequency| frequency.as_f64() > Some(1.0))
+        };
+        let unique = table.columns.iter().positions(is_unique).filter(|&position| !repeats(position));
+        let unique = unique.map(|position| vec![position]);
         let declared = table.keys.iter().filter(|key| !key.is_empty()).cloned();
         let keys: Vec<Vec<usize>> = declared.chain(unique).collect();
         Self {

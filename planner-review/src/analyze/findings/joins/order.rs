@@ -16,6 +16,8 @@ use crate::model::{Finding, FindingCode, RecordedOp};
 const SELECTIVE: f64 = 0.1;
 /// A join multiplies its input if it returns this many times its rows.
 const GROWING: f64 = 2.0;
+/// The operators above a join that are looked at, which keeps a deep plan linear.
+const MAX_DISTANCE: usize = 64;
 
 pub(super) fn find(case: &Case) -> Option<Weighed> {
     let nodes = &case.plan.nodes;
@@ -25,7 +27,7 @@ pub(super) fn find(case: &Case) -> Option<Weighed> {
         }
         op => matches!(op, RecordedOp::Exchange(_) | RecordedOp::Filter),
     };
-    let mut later = upward(case.review, case.at).take_while(is_movable).skip(1);
+    let mut later = upward(case.review, case.at).take_while(is_movable).skip(1).take(MAX_DISTANCE);
     later.find_map(|selective| spared(case, selective))
 }
 
@@ -33,7 +35,8 @@ pub(super) fn find(case: &Case) -> Option<Weighed> {
 fn spared(case: &Case, selective: usize) -> Option<Weighed> {
     let (plan, rows) = (case.plan, |at: usize| case.plan.nodes[at].actual.rows);
     let (join, [probe, build]) = (plan.nodes[selective].as_join()?, sides(plan, selective));
-    let is_below_probe = plan.subtree(probe?).contains(&case.at);
+    // Nodes come after their inputs, the probe side first or last.
+    let is_below_probe = (case.at <= probe?.min(build?)) == (probe? < build?);
     let (stream, other) = if is_below_probe { (probe?, build?) } else { (build?, probe?) };
     let kept = rows(selective)? / rows(stream)?.max(1.0);
     if kept > SELECTIVE

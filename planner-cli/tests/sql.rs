@@ -11,7 +11,7 @@ fn each_dialect_has_its_own_hints() {
     assert_contains(&written("SPARK"), &["SELECT /*+ BROADCAST(c) */"]);
     assert_eq!(
         written("duckdb"),
-        "SELECT count(*)\nFROM sales AS s\nJOIN customers AS c ON s.customer = c.\"id\";\n"
+        "SELECT count(*)\nFROM sales AS s\nJOIN customers AS c ON s.customer = c.id;\n"
     );
 }
 

@@ -7,7 +7,7 @@ use planner_core::Settings;
 use planner_core::expr::Expr;
 use planner_core::plan::{Node, NodeId, Operator, Plan};
 use planner_dist::search::{Cardinality, ColumnId, LeafColumn};
-use planner_stats::{Estimates, TableCache};
+use planner_stats::{Estimates, PreAggregation, TableCache};
 use recursive::recursive;
 
 /// It estimates a node only when a question needs it.
@@ -62,7 +62,7 @@ impl<'a> PlanEstimates<'a> {
         conditions: &[Expr],
     ) -> impl Fn(&[usize]) -> Option<Cardinality> + use<> {
         inputs.iter().for_each(|&input| self.record(input));
-        let joins = self.estimates.region(inputs, &[], conditions);
+        let joins = self.estimates.joins(inputs, &[], conditions);
         move |set| joins.rows(set).map(|rows| Cardinality::new(rows).up_to(joins.range(set, rows).high))
     }
 
@@ -70,7 +70,7 @@ impl<'a> PlanEstimates<'a> {
     fn record(&mut self, node: NodeId) {
         if self.recorded.insert(node) {
             self.plan[node].inputs.iter().for_each(|&input| self.record(input));
-            self.estimates.record(self.plan, node, self.partitions);
+            self.estimates.record(self.plan, node, self.partitions, PreAggregation::default());
         }
     }
 }

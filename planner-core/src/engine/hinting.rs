@@ -13,8 +13,6 @@ description! {
         pub broadcast_threshold: u64,
         /// The largest hash table that a new hint may broadcast, if its rows are as many as is plausible.
         pub max_broadcast_bytes: u64,
-        /// Whether only the keys of a broadcast prune partitions at run time.
-        pub prunes_only_from_broadcasts: bool,
         /// The least bytes of files that a scan must read to get a runtime filter on its rows.
         pub min_filtered_scan_bytes: u64,
     }
@@ -22,15 +20,14 @@ description! {
 
 description! {
     /// How an engine joins without row counts: in the written order but for needless cross joins, with each
-    /// subquery as low as it can go, and with a broadcast only where an input's files are within the threshold.
+    /// subquery as low as it can go, and with a broadcast only where an input's files are within the threshold. Its
+    /// other joins sort and merge, if it can.
     #[derive(Default)]
     pub struct JoinRules {
         /// The option by which a script sets the threshold.
         pub threshold_option: Option<String>,
         /// Whether it also broadcasts an input that turns out to be that small once it is shuffled.
         pub is_adaptive: bool,
-        /// The cost of sorting a row, if its partitioned joins sort both sides and merge them.
-        pub sorted_row: Option<f64>,
     }
 }
 
@@ -40,7 +37,6 @@ impl Default for Hinting {
             rules: None,
             broadcast_threshold: 10 << 20,
             max_broadcast_bytes: 2 << 30,
-            prunes_only_from_broadcasts: false,
             min_filtered_scan_bytes: 0,
         }
     }
@@ -50,10 +46,9 @@ impl Hinting {
     pub(super) fn spark() -> Self {
         let threshold_option = Some("spark.sql.autoBroadcastJoinThreshold".to_owned());
         Self {
-            rules: Some(JoinRules { threshold_option, is_adaptive: true, sorted_row: Some(64.0) }),
+            rules: Some(JoinRules { threshold_option, is_adaptive: true }),
             // The driver collects the rows and builds the table, often in a heap of a few gigabytes.
             max_broadcast_bytes: 512 << 20,
-            prunes_only_from_broadcasts: true,
             min_filtered_scan_bytes: 10 << 30,
             ..Self::default()
         }

@@ -48,12 +48,14 @@ impl Lowering<'_, '_> {
         if let Ok(tree) = self.search(&written, region) {
             return self.add_tree(&tree, &written);
         }
-        // Only a join that is searched by itself can have no plan. Placing its exchanges will say why.
+        // Only a join that is searched by itself can have no plan. It runs on one host, or placing its exchanges says why not.
         let mut join = dependents.pop().map_or(Join::new(JoinKind::Cross, Vec::new()), |(.., join)| join);
         if region.dependents.iter().any(|dependent| dependent.is_written_left) {
             join.swap_sides();
         }
-        self.sized.add(Node::new(Operator::Join(join), nodes))
+        let mut node = Node::new(Operator::Join(join), nodes);
+        node.filter = region.dependents.iter().flat_map(|dependent| dependent.filter.clone()).collect();
+        self.sized.add(node)
     }
 
     /// Searches with a user's row counts first, then the refined estimator's. Impala's formulas have no one figure for

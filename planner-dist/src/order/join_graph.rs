@@ -243,7 +243,7 @@ impl<'a> GraphWriter<'a> {
         let (Some(scan), Some(own)) = (node.op.as_scan(), expr.as_column()) else { return };
         let Origin::Stored(_, position) = plan.columns.origin(own) else { return };
         let mut frequency = Frequencies::at_scan(node, own, &plan.columns);
-        if self.region.classes.iter().flatten().any(|member| member.1 == own) {
+        if frequency.nulls > 0.0 && self.region.classes.iter().flatten().any(|member| member.1 == own) {
             frequency.drop_nulls();
         }
         column.hot_share = frequency.heaviest().1;

@@ -38,6 +38,11 @@ pub(super) struct Cost {
 }
 
 impl Cost {
+    pub(super) fn order(&self, other: &Self) -> std::cmp::Ordering {
+        let faults = |cost: &Self| (cost.failures, cost.lost_hints, cost.risks);
+        faults(self).cmp(&faults(other)).then(self.work.total_cmp(&other.work))
+    }
+
     pub(super) fn faults(self) -> u32 {
         self.failures + self.lost_hints + self.risks
     }

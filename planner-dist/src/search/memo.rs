@@ -9,6 +9,10 @@ use super::cost::{Cost, Costing, Pairing, joined_distribution};
 use super::problem::{Dependent, Key, Keys, Placement, Problem, ValueFilter};
 use super::sizes::{Size, Sizes};
 
+/// The placements that a set keeps. Each broadcast hands on all those of its probe side, so a long chain would have
+/// one for each of its joins.
+const MAX_PLANS: usize = 12;
+
 /// A position in [`Memo::sets`]. The inputs come first, so an input's position is its set's.
 pub(super) type SetId = usize;
 
@@ -160,6 +164,10 @@ impl<'a> Memo<'a> {
         self.add_plans([a, b], target, &mut plans);
         if !self.problem.graph.keeps_order {
             self.add_plans([b, a], target, &mut plans);
+        }
+        if plans.plans.len() > MAX_PLANS {
+            plans.plans.sort_by(|a, b| a.cost.order(&b.cost));
+            plans.plans.truncate(MAX_PLANS);
         }
         self.sets[target].plans = plans.plans;
     }

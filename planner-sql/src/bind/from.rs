@@ -231,6 +231,13 @@ impl Binder<'_> {
         };
         let (mut terms, mut merged) = (Vec::new(), Vec::new());
         for name in &names {
+            if from.scope.has_several(&name.value, left_width, self.builder.columns()) {
+                let construct = "a USING whose column the left side has twice";
+                self.differs(construct, |rules| rules.is_modelled);
+                if !self.rules().is_modelled {
+                    self.approximate(construct);
+                }
+            }
             let [(left_at, left), (right_at, right)] =
                 from.scope.pair(name, left_width, self.builder.columns())?;
             let context = Context::new(self, &from.scope, from.env, from.first_input);
@@ -243,7 +250,7 @@ impl Binder<'_> {
                 _ => left,
             };
             let stays_right = !kind.outputs_left()
-                || kind == JoinKind::RightOuter && self.rules().using_columns == UsingColumns::Both;
+                || kind == JoinKind::RightOuter && self.rules().using_columns != UsingColumns::InPlace;
             let (kept, gone) =
                 if stays_right && kind.keeps_right() { (right_at, left_at) } else { (left_at, right_at) };
             from.scope.merge(kept, gone, value);

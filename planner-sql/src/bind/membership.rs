@@ -151,6 +151,13 @@ impl Context<'_, '_> {
             let error = SqlError::unsupported("this test of a subquery, inside another expression,", place);
             return Err(error.help("make it a term of its own in WHERE, or compare with min() or max()"));
         }
+        if !operands.is_empty() && logic == Logic::ThreeValued {
+            let construct = "`IN (SELECT …)` as a value";
+            self.binder.differs(construct, |rules| rules.in_subquery_gives_null);
+            if !self.binder.rules().in_subquery_gives_null {
+                self.binder.approximate(construct);
+            }
+        }
         let has_match = self.has_match(&operands, block, place)?;
         if !needs_nulls {
             return not_if(test.negated, has_match).at(place);

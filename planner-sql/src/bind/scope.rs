@@ -139,6 +139,18 @@ impl Scope {
         kept.filter_map(|field| Some((field.column, field.unqualified.as_ref()?)))
     }
 
+    /// Whether the name of one of these columns, unqualified, means something else after a `USING`.
+    pub(super) fn is_any_merged(&self, columns: &[Column]) -> bool {
+        let is_merged = |field: &&Field| field.unqualified != Some(field.column.into());
+        self.fields.iter().filter(is_merged).any(|field| columns.contains(&field.column))
+    }
+
+    /// Whether several of the first `width` columns have this name.
+    pub(super) fn has_several(&self, name: &str, width: usize, columns: &Columns) -> bool {
+        let is_named = |&at: &usize| !self.fields[at].is_dropped && self.fields[at].unqualified.is_some();
+        self.fields_called(name, columns).filter(|&at| at < width).filter(is_named).count() > 1
+    }
+
     pub(super) fn has_merged_columns(&self) -> bool {
         self.fields.iter().any(|field| field.unqualified.is_none())
     }
@@ -201,13 +213,11 @@ impl Scope {
     pub(super) fn find(&self, path: &[Ident], columns: &Columns) -> Result<Option<Expr>> {
         let Some((name, qualifier)) = path.split_last() else { return Ok(None) };
         let tables = if qualifier.is_empty() { Vec::new() } else { self.tables_called(qualifier).collect() };
-        let mut matches = self.fields_called(&name.value, columns).filter_map(|position| {
-            let field = &self.fields[position];
-            let value = match qualifier {
-                [] => field.unqualified.clone(),
-                _ => tables.iter().any(|table| table.fields.contains(&position)).then(|| field.column.into()),
-            };
-            value.filter(|_| !field.is_dropped).map(|value| (position, value))
+        let mut matches = self.field_names.candidates(&name.value).filter_map(|position| {
+            let is_in_reach = qualifier.is_empty() || tables.iter().any(|it| it.fields.contains(&position));
+            let field = is_in_reach.then(|| &self.fields[position])?;
+            let value = if qualifier.is_empty() { field.unqualified.clone()? } else { field.column.into() };
+            (!field.is_dropped && same_name(columns.name(field.column), &name.value)).then_some((position, value))
         });
         match (matches.next(), matches.next()) {
             (Some((second, _)), Some((first, _))) => Err(self.ambiguous(path, [first, second])),

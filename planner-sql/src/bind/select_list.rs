@@ -68,12 +68,13 @@ impl Context<'_, '_> {
         self.note_fragment(expr);
         if let ast::Expr::Function(function) = expr
             && self.kind_of(&function.name.to_string().to_lowercase()) == Some(FunctionKind::Generator)
-            && let Some(names) = generated_names(&self.function(function)?, self.binder.builder.columns())
         {
-            return Ok(names
-                .iter()
-                .map(|name| Item::called(&Ident::new(name), Expr::literal(true), rules))
-                .collect());
+            let called = |name: &String| Item::called(&Ident::new(name), Expr::literal(true), rules);
+            match generated_names(&self.function(function)?, self.binder.builder.columns()) {
+                Some(names) => return Ok(names.iter().map(called).collect()),
+                // It may give any number of columns, as `unnest` of a struct does.
+                None => self.binder.approximate("a generator without an alias"),
+            }
         }
         let path = match expr {
             ast::Expr::Identifier(name) => std::slice::from_ref(name),
@@ -112,7 +113,11 @@ impl Context<'_, '_> {
         let qualifier = table.0.iter().filter_map(|part| part.as_ident().cloned()).collect_vec();
         let unknown = match self.scope.columns_of(&qualifier) {
             Ok(columns) => {
-                return Ok(columns.into_iter().map(|column| named((column, &column.into()))).collect());
+                let items = columns.iter().map(|&column| named((column, &column.into()))).collect();
+                if self.binder.rules().using_columns == UsingColumns::First && self.scope.is_any_merged(&columns) {
+                    self.binder.approximate("the `*` of a table whose column USING hides");
+                }
+                return Ok(items);
             }
             Err(unknown) => unknown,
         };

@@ -5,7 +5,7 @@ use planner_core::expr::{Comparison, Expr};
 use planner_core::internal::same_name;
 use planner_core::plan::JoinKind;
 use planner_core::query::JoinSpec;
-use planner_core::{DataType, Value};
+use planner_core::{Columns, DataType, Origin, Value};
 use recursive::recursive;
 use sqlparser::ast::{self, SetExpr, SetOperator, SetQuantifier};
 
@@ -129,9 +129,13 @@ impl Binder<'_> {
         }
         let operands: Vec<Block> = run.iter().map(|step| self.body(step.operand, env)).try_collect()?;
         operands.iter().zip(run).try_for_each(|(block, step)| check_widths(&first, block, step.operand))?;
-        // The result has the common type of the operands, where a join's has that of the first.
+        // The result has the common type of the operands, where a join's has that of the first. Our types of what an
+        // engine computes are guesses, but for text.
         let has_type_of = |(a, b): (&Item, &Item)| {
+            let is_certain = |it: &Expr| it.data_type().is_text() || is_stored(it, self.builder.columns());
             a.value.data_type().common(b.value.data_type()) == Some(a.value.data_type())
+                && is_certain(&a.value)
+                && is_certain(&b.value)
         };
         if !self.rules().is_modelled
             && !operands.iter().all(|block| first.items.iter().zip(&block.items).all(has_type_of))
@@ -212,6 +216,16 @@ fn align_by_name(union: &mut Union, added: &mut Union) {
             block.items.get(names.iter().position(|name| same_name(name, &item.name))?).cloned()
         };
         block.items = all.iter().map(|item| own(item).unwrap_or_else(|| null(item))).collect();
+    }
+}
+
+/// Whether a value is a table's column, under whatever names.
+fn is_stored<'a>(mut value: &'a Expr, columns: &'a Columns) -> bool {
+    loop {
+        match value.as_column().map(|column| columns.origin(column)) {
+            Some(Origin::View(source) | Origin::Key(source)) => value = source,
+            origin => return matches!(origin, Some(Origin::Stored(..))),
+        }
     }
 }
 

@@ -54,6 +54,8 @@ pub(crate) struct Rules {
     pub orders_by_alias_first: bool,
     /// Whether a select item can name an earlier one.
     pub lateral_aliases: bool,
+    /// Whether `SELECT k IN (SELECT …)` is always NULL where the standard says so.
+    pub in_subquery_gives_null: bool,
     /// Whether `SELECT ID` names its result `ID` although the table says `id`.
     pub names_as_typed: bool,
     /// The name of the first column of `VALUES`, in two parts; the others count on.
@@ -114,6 +116,7 @@ static IMPALA: Rules = Rules {
     groups_by_alias_first: true,
     orders_by_alias_first: false,
     lateral_aliases: false,
+    in_subquery_gives_null: true,
     names_as_typed: true,
     values_columns: None,
     range_column: "id",
@@ -137,6 +140,7 @@ static SPARK: Rules = Rules {
     groups_by_alias_first: false,
     orders_by_alias_first: true,
     lateral_aliases: true,
+    in_subquery_gives_null: false,
     values_columns: Some(("col", 1)),
     is_modelled: false,
     writing: writing::SPARK,
@@ -173,6 +177,7 @@ static DUCKDB: Rules = Rules {
     join_binds_first: true,
     using_columns: UsingColumns::InPlace,
     orders_by_alias_first: false,
+    in_subquery_gives_null: true,
     names_as_typed: false,
     values_columns: Some(("col", 0)),
     range_column: "range",

@@ -305,10 +305,6 @@ impl Dialect for Grammar {
         !is_reserved(*word)
     }
 
-    fn supports_projection_trailing_commas(&self) -> bool {
-        self.0.trailing_commas
-    }
-
     supports! {
         allow_extract_custom allow_extract_single_quotes support_map_literal_syntax supports_aliased_function_args
         supports_array_typedef_with_brackets supports_comma_separated_trim supports_cte_materialization

@@ -61,6 +61,13 @@ impl Respeller<'_> {
             .all(|(at, words)| self.input.get(at).is_some_and(|next| is_among(next, words)))
     }
 
+    fn ends_list(&self) -> bool {
+        self.input.front().is_none_or(|next| {
+            matches!(next.token, Token::RParen | Token::RBracket | Token::RBrace)
+                || is_among(next, "FROM WHERE HAVING UNION EXCEPT INTERSECT ORDER LIMIT")
+        })
+    }
+
     fn opens(&self, at: usize) -> bool {
         self.input.get(at).is_some_and(|token| token.token == Token::LParen)
     }
@@ -80,7 +87,8 @@ impl Respeller<'_> {
     }
 
     fn add(&mut self, mut token: TokenWithSpan) {
-        if self.extends_string(&token) || self.rules.prefix_aliases && self.moves_alias(&token) {
+        let is_trailing = token.token == Token::Comma && self.rules.trailing_commas && self.ends_list();
+        if is_trailing || self.extends_string(&token) || self.rules.prefix_aliases && self.moves_alias(&token) {
             return;
         }
         let (before, after) = (self.output.last().map(|t| &t.token), self.input.front().map(|t| &t.token));

@@ -6,11 +6,9 @@ use super::cost::{Cost, Pricer, Scenario};
 use super::follow::Arrangement;
 use super::search::Search;
 
-/// The factor by which an edit must cut both the work of a block's joins and the bytes that they move. Estimates do
-/// not tell closer plans apart.
-const CLEAR_GAIN: f64 = 1.25;
-/// The factor by which it must cut the work if it moves about as many bytes. That gain is the less certain one.
-const CLEAR_GAIN_IN_WORK_ALONE: f64 = 2.0;
+/// The pairs of factors by one of which an edit must cut the bytes that a block's joins move, and their work. Estimates
+/// do not tell closer plans apart.
+const CLEAR_GAINS: [(f64, f64); 3] = [(2.0, 1.05), (1.25, 1.25), (0.0, 2.0)];
 /// It must also save the busiest host as much work as receiving these bytes from a shuffle.
 const MIN_GAIN_BYTES: f64 = 1e6;
 /// The factor by which it may raise the bytes that move, or the work if all estimates are too low.
@@ -59,9 +57,10 @@ impl Costs {
 
     fn saves_clearly(&self, on: &Self) -> bool {
         let (new, old) = (self.expected, on.expected);
-        let moves_less = new.network_bytes * CLEAR_GAIN <= old.network_bytes;
-        let factor = if moves_less { CLEAR_GAIN } else { CLEAR_GAIN_IN_WORK_ALONE };
-        new.work * factor <= old.work && new.work + self.min_gain <= old.work
+        let is_cut = |&(bytes, work): &(f64, f64)| {
+            new.network_bytes * bytes <= old.network_bytes && new.work * work <= old.work
+        };
+        CLEAR_GAINS.iter().any(is_cut) && new.work + self.min_gain <= old.work
     }
 
     /// Whether these costs are reason to edit a block that has the costs `own`.

@@ -27,7 +27,7 @@ impl RuntimeFilter {
     /// Whether it reaches its target; `None` if this is not the join at which the two meet.
     pub fn reaches(&self, step: Step, engine: &Engine) -> Option<bool> {
         let lie_in = |probe, build| is_subset(self.target, probe) && is_subset(self.source, build);
-        let is_sent = step.mode == JoinMode::Broadcast || !engine.hinting.prunes_only_from_broadcasts;
+        let is_sent = step.mode == JoinMode::Broadcast || !engine.runtime_filters.prunes_only_from_broadcasts;
         (lie_in(step.probe, step.build) || lie_in(step.build, step.probe))
             .then(|| lie_in(step.probe, step.build) && is_sent)
     }

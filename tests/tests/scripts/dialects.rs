@@ -25,7 +25,7 @@ fn each_dialect_has_its_own_grammar() {
     assert_written(
         &spark,
         &[
-            ("select * from orders join (select v, id from b) t using (id)", "orders.id, t.v"),
+            ("select * from orders join (select v, id from b) t using (id)", "orders.id, b.v"),
             ("select k + 1 as k, count(*) from a group by k", "GROUP BY a.k;"),
             ("select k, count(*) from a group by all", "GROUP BY k"),
             ("select * except (xs, mp) from n", "SELECT id, st,"),

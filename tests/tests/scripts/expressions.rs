@@ -1,6 +1,6 @@
 //! Written text holds the user's own expressions and names, and moves nothing that it does not understand.
 
-use planner::Dialect;
+use planner::{Dialect, Search};
 
 use crate::{assert_kept, assert_written, session, writing, written};
 
@@ -12,7 +12,7 @@ fn names_stay_as_written() {
             &[
                 ("select a.id from prod.orders a join staging.orders b using (id)", "prod.orders AS a"),
                 ("select a.id from prod.orders a join staging.orders b using (id)", "staging.orders AS b"),
-                ("select id from main.sales.items", "FROM main.sales.items"),
+                ("select id from shop.sales.lots", "FROM shop.sales.lots"),
                 ("select sum(m) TotalSales from a", "AS TotalSales"),
                 ("select Big.id from a Big join b on Big.k = b.k", "a AS Big"),
                 ("select ` amount` from n", "SELECT ` amount`"),
@@ -75,7 +75,8 @@ fn a_condition_that_can_fail_stays_behind_its_guard() {
 fn an_unknown_function_is_neither_dropped_nor_copied() {
     for session in [session("spark"), writing(Dialect::Spark)] {
         for call in ["explode(split(s, '_'))", "randn()", "mystery(v)"] {
-            for filter in ["", "where x <> x"] {
+            // A value that nothing reads may go, if the function is known to give one for each row.
+            for filter in ["where x <> x", ""].into_iter().take(if call == "randn()" { 1 } else { 2 }) {
                 let (text, _) =
                     written(&session, &format!("select count(*) from (select {call} x from a) t {filter}"));
                 assert_eq!(text.matches(call).count(), 1, "{text}");
@@ -115,4 +116,19 @@ fn views_that_double_a_long_text_do_not_double_the_plan() {
         let (text, _) = written(&session, &format!("select 1 from ({views}) t where s > 'a'"));
         assert!(text.len() < 400_000, "{} bytes", text.len());
     }
+}
+
+#[test]
+fn a_full_join_without_a_key_keeps_the_conditions_above_it() {
+    let sql = "select 1 from a full join b on a.k < b.k where coalesce(a.v, b.v) = 7";
+    for search in [Search::Greedy, Search::Global] {
+        assert_written(&session("spark").with_search(search), &[(sql, "WHERE coalesce(a.v, b.v) = 7")]);
+    }
+}
+
+#[test]
+fn a_set_operation_whose_types_are_guesses_stays_as_it_is() {
+    let sql = "select k from a intersect select d - date '2020-01-31' from b";
+    assert_eq!(written(&session("duckdb"), sql).0, format!("{sql};"));
+    assert_written(&session("duckdb"), &[("select k from a intersect select v from b", "JOIN")]);
 }

@@ -27,7 +27,7 @@ fn catalog() -> Catalog {
     nested.columns.extend(types.map(|(name, written)| TableColumn::of_type(name, written).unwrap()));
     let odd = [
         table("orders", 1e3, "id INT"),
-        table("main.sales.items", 1e3, "id INT"),
+        table("shop.sales.lots", 1e3, "id INT"),
         table("codes", 1e3, "code CHAR(5), running INT, json_value INT, variant INT"),
     ];
     [usual("a", 1e8), usual("b", 1e5), usual("c", 1e3), nested].into_iter().chain(odd).collect()

@@ -8,7 +8,7 @@
 //! 3. the selectivity of `a.x < c.y`, in the subsets that have both `a` and `c`;
 //! 4. the corrections of [`composite`](super::composite) and [`correlation`](super::correlation).
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -58,6 +58,9 @@ struct Leaf {
     has_guessed_key: bool,
     /// The equivalence classes that it has a column in, and that column's position in each.
     memberships: Vec<(usize, usize)>,
+    /// The classes of two columns in which its own is the second: the other leaf, the class, and the logarithm of its
+    /// selectivity. Most classes are such, and are not among `memberships` once all are known.
+    edges: Vec<(usize, usize, OnceCell<f64>)>,
     /// The groups that have a predicate on it. `a.x < b.y` is listed under both `a` and `b`.
     predicate_groups: Vec<usize>,
 }
@@ -99,6 +102,12 @@ impl JoinEstimator {
             estimator.add_class(&scope, joins, columns.sorted_unstable().dedup());
         }
         estimator.find_composite_keys(context);
+        for Leaf { memberships, edges, .. } in &mut estimator.leaves {
+            let classes = &estimator.classes;
+            let pairs = memberships.extract_if(.., |&mut (class, _)| classes[class].len() == 2);
+            let seconds = pairs.filter(|&(_, place)| place == 1);
+            edges.extend(seconds.map(|(class, _)| (classes[class][0].leaf, class, OnceCell::new())));
+        }
         estimator.correlations = Correlations::new(&joins.leaves, &estimator.classes, context.sample_joins);
         estimator.add_conditions(&scope, joins);
         estimator
@@ -250,6 +259,10 @@ impl JoinEstimator {
         for position in leaves.clone() {
             let leaf = &self.leaves[position];
             log += leaf.log_rows;
+            for (_, class, known) in leaf.edges.iter().filter(|edge| self.has(edge.0)) {
+                let class = &self.classes[*class];
+                log += known.get_or_init(|| self.log_equality(class, 0) + self.log_equality(class, 1));
+            }
             for &(class, place) in &leaf.memberships {
                 log += self.log_equality(&self.classes[class], place);
             }

@@ -118,6 +118,6 @@ def _filters(rng: random.Random, table: str, names_voter: bool) -> list[str]:
     for operator, start, direction in [(">=", 0, 1), ("<=", 1500, -1)]:
         if rng.random() < 0.3:
             days = start + direction * 600 * rng.random() ** 2
-            moment = datetime(2020, 1, 1) + timedelta(days)  # noqa: DTZ001
+            moment = datetime(2020, 1, 1) + timedelta(days)
             filters.append(f"{table}.created {operator} '{moment:%Y-%m-%d %H:%M:%S}'")
     return filters

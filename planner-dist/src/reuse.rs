@@ -119,7 +119,9 @@ fn do_the_same(a: &Node, b: &Node) -> bool {
         (Operator::Aggregate(a), Operator::Aggregate(b)) => {
             let [ours, theirs] = [a, b].map(|own| {
                 let calls = own.aggregation.calls.iter().map(|call| &call.value);
-                let calls = calls.map(|call| (&call.name, call.distinct, call.args.len(), &call.spelling)).collect_vec();
+                let calls = calls
+                    .map(|call| (&call.name, call.distinct, call.args.len(), &call.spelling))
+                    .collect_vec();
                 (own.stage, own.part, calls, &own.aggregation.grouping_sets)
             });
             ours == theirs

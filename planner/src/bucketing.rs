@@ -1,6 +1,7 @@
 //! The tables of a workload that are worth bucketing.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use planner_core::plan::{DistributedPlan, Exchange, HashKey, JoinMode, NodeId, Operator};
@@ -54,14 +55,13 @@ fn for_exchange(planned: &DistributedPlan, id: NodeId) -> Option<BucketingAdvice
 
 /// The best columns for each table, by descending saving.
 pub(crate) fn best<'a>(advice: impl Iterator<Item = &'a BucketingAdvice>) -> Vec<BucketingAdvice> {
-    let by_key = advice.cloned().sorted_by_cached_key(|own| (own.table.clone(), own.columns.clone()));
-    let sums = by_key.coalesce(|a, b| match (&a.table, &a.columns) == (&b.table, &b.columns) {
-        true => Ok(BucketingAdvice {
-            exchanges: a.exchanges + b.exchanges,
-            saved_bytes: a.saved_bytes.saturating_add(b.saved_bytes),
-            ..a
-        }),
-        false => Err((a, b)),
-    });
-    sums.sorted_by_key(|sum| Reverse(sum.saved_bytes)).unique_by(|sum| sum.table.clone()).collect()
+    let mut sums = BTreeMap::new();
+    for own in advice {
+        let empty = || BucketingAdvice { exchanges: 0, saved_bytes: 0, ..own.clone() };
+        let sum = sums.entry((&own.table, &own.columns)).or_insert_with(empty);
+        sum.exchanges += own.exchanges;
+        sum.saved_bytes = sum.saved_bytes.saturating_add(own.saved_bytes);
+    }
+    let ranked = sums.into_values().sorted_by_key(|sum| Reverse(sum.saved_bytes));
+    ranked.unique_by(|sum| sum.table.clone()).collect()
 }

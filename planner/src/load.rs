@@ -71,7 +71,8 @@ impl Session {
         let mut catalog = Catalog::default();
         for span in tables {
             let (source, all_warnings) = (source.clone(), self.warnings.clone());
-            catalog.insert_with(&span.name().to_owned(), move || {
+            let name = span.name().to_owned();
+            catalog.insert_with(&name, move || {
                 let (table, warnings) = span
                     .read(source.text(), with_samples)
                     .map_err(|error| unreadable_table(&source, error))?;

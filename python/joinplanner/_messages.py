@@ -6,7 +6,6 @@ import inspect
 import warnings
 from collections.abc import Iterable
 
-
 _INNER = ("joinplanner.", "contextlib")
 
 

@@ -55,7 +55,8 @@ class _Drawn(_Document):
         return (
             f'<iframe title="{html.escape(self.name)}" srcdoc="{html.escape(self.to_html())}" '
             'sandbox="allow-scripts" allow="clipboard-write" '
-            'style="width: 100%; height: 640px; border: 1px solid #8884; resize: vertical"></iframe>'
+            'style="width: 100%; height: 640px; border: 1px solid #8884; resize: vertical">'
+            "</iframe>"
         )
 
 

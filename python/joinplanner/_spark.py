@@ -24,7 +24,10 @@ def describe(spark: Any, table: str) -> str:
     lines = []
     for column in ["", *(f" {_quoted(name)}" for name, _ in _flat_columns(spark, table))]:
         command = f"DESCRIBE EXTENDED {table}{column}"
-        lines += [f"{command};", *(json.dumps(row.asDict()) for row in spark.sql(command).collect())]
+        lines += [
+            f"{command};",
+            *(json.dumps(row.asDict()) for row in spark.sql(command).collect()),
+        ]
     return "\n".join(lines)
 
 
@@ -68,7 +71,9 @@ def _explain(dataframe: Any, mode: str) -> str:
 
 
 def _flat_columns(spark: Any, table: str) -> list[tuple[str, str]]:
-    return [(name, kind) for name, kind in spark.table(table).dtypes if not kind.startswith(_NESTED)]
+    return [
+        (name, kind) for name, kind in spark.table(table).dtypes if not kind.startswith(_NESTED)
+    ]
 
 
 def _quoted(name: str) -> str:

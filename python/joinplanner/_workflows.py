@@ -78,7 +78,9 @@ def sql(queries: Inputs, catalog: Tables = None, **options: Unpack[Options]) -> 
     return "\n".join(planned.sql() for planned in plan_all(queries, catalog, **options))
 
 
-def hint(script: Input, catalog: Tables = None, *, diff: bool = False, **options: Unpack[Options]) -> str:
+def hint(
+    script: Input, catalog: Tables = None, *, diff: bool = False, **options: Unpack[Options]
+) -> str:
     """Your own script with its joins tuned, and every other character as it was.
 
     With `diff`, the result is a unified diff. The notes on what changed, and on why a statement

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use planner::{
-    BoundQuery, Dialect, Engine, Error, ErrorKind, EstimatorKind, Search, Source, Summary, Target, Variation,
-    Workload,
+    BoundQuery, Dialect, Engine, Error, ErrorKind, EstimatorKind, Script, Search, Source, Summary, Target,
+    Variation, Workload,
 };
 use pyo3::prelude::*;
 
@@ -24,6 +24,7 @@ struct Options {
     target: Option<String>,
     dialect: Option<String>,
     set: Vec<(String, String)>,
+    variables: Vec<(String, String)>,
 }
 
 /// A text with its name, or files and folders.
@@ -93,6 +94,19 @@ impl Session {
         })?;
         let reviews = reviews.into_iter().map(|review| Outcome(Value::Review(Box::new(review))));
         Ok((reviews.collect(), errors.into_iter().map(raise).collect()))
+    }
+
+    /// The script or its diff, and the notes.
+    fn hint(&self, py: Python<'_>, input: Input, diff: bool) -> PyResult<(String, Vec<String>)> {
+        self.run(py, move |session, _| {
+            let script = match input {
+                Input::Text(name, text) => Script::new(&name, &text),
+                Input::Path(path) => Script::read(path)?,
+            };
+            let hinted = session.hint(&script)?;
+            let notes = hinted.notes.iter().map(ToString::to_string).collect();
+            Ok((if diff { hinted.diff() } else { hinted.text }, notes))
+        })
     }
 
     fn what_if(
@@ -185,6 +199,8 @@ impl Options {
             .with_estimator_kind(choose("estimator", self.estimator, &estimators)?)
             .with_target(choose("target", self.target, &targets)?)
             .with_dialect(choose("dialect", self.dialect, DIALECTS)?);
+        let session =
+            self.variables.iter().fold(session, |session, (name, value)| session.with_variable(name, value));
         Ok(self.set.iter().fold(session, |session, (name, value)| session.with_setting(name, value)))
     }
 }

@@ -131,7 +131,10 @@ def test_a_warning_points_at_the_caller(tpch: jp.Catalog) -> None:
 def test_each_result_draws_itself_in_a_frame_of_its_own(tpch: jp.Catalog) -> None:
     plans = jp.plan_all(f"{JOIN}; {JOIN} WHERE c_name = '\"></iframe>'", tpch)
     assert re.findall(r"</?\w+", plans._repr_html_()) == ["<iframe", "</iframe"] * 2
-    for result in [jp.review("examples/failed-profile.txt"), jp.whatif(Q3, tpch, vary="hosts=1..9")]:
+    for result in [
+        jp.review("examples/failed-profile.txt"),
+        jp.whatif(Q3, tpch, vary="hosts=1..9"),
+    ]:
         assert "&lt;svg" in result._repr_html_()
 
 
@@ -142,3 +145,14 @@ def test_the_docs_run() -> None:
         warnings.simplefilter("ignore", jp.PlannerWarning)
         exec("".join(block for block in blocks if "spark." not in block), names)
     assert isinstance(names["plan"], jp.Plan)
+
+
+def test_hint_returns_the_script_with_its_variable() -> None:
+    script = (
+        "SELECT sum(amount) -- one customer\r\n"
+        "FROM sales s JOIN orders o USING (order_id) WHERE o.customer_id = ${who}"
+    )
+    options = {"engine": "spark", "hosts": 10, "variables": {"who": 7}}
+    hinted = jp.hint(script, "examples/retail.json", **options)
+    assert hinted == script.replace("SELECT", "SELECT /*+ BROADCAST(o) */")
+    assert "\n+SELECT /*+" in jp.hint(script, "examples/retail.json", diff=True, **options)

@@ -83,7 +83,9 @@ def of_spark(session: Any) -> dict[str, str]:
     jvm, catalog = session._jvm, session._jsparkSession.sessionState().catalog()
     found = {}
     for (name,) in session.sql("SHOW FUNCTIONS").collect():
-        info = catalog.lookupFunctionInfo(jvm.org.apache.spark.sql.catalyst.FunctionIdentifier(name))
+        info = catalog.lookupFunctionInfo(
+            jvm.org.apache.spark.sql.catalyst.FunctionIdentifier(name)
+        )
         kind = {"agg_funcs": "aggregate", "generator_funcs": "generator"}.get(info.getGroup())
         kind = SPARK_KINDS.get(name, kind)
         types = []

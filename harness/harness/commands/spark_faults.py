@@ -65,7 +65,9 @@ def run(args: argparse.Namespace) -> int:
         for table, query in TABLES.items():
             session.sql(f"CREATE TABLE {table} USING parquet AS {query}")
         # The first fault should not pay for warming up the executors.
-        session.sql("SELECT /*+ MERGE(stores) */ * FROM offers JOIN stores ON o_store = s_id").count()
+        session.sql(
+            "SELECT /*+ MERGE(stores) */ * FROM offers JOIN stores ON o_store = s_id"
+        ).count()
         print_row(HEADINGS)
         chosen = [fault for fault in FAULTS if fault.name in args.names or not args.names]
         failures = 0
@@ -168,7 +170,9 @@ def mismatches(review: Any, plan: ExecutedPlan) -> list[str]:
     ]
     found = []
     for op, field, classes, metric in figures if review["nodes"] else []:
-        ours = sorted(it[field] for it in review["nodes"] if it["op"].endswith(op) and it.get(field))
+        ours = sorted(
+            it[field] for it in review["nodes"] if it["op"].endswith(op) and it.get(field)
+        )
         theirs = sorted(filter(None, plan.metric(classes, metric)))
         if ours != theirs:
             found.append(f"{field} is {ours}, but Spark's {metric} is {theirs}")

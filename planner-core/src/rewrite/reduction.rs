@@ -143,7 +143,8 @@ impl Finder<'_> {
         let mut supersets = vec![column];
         match op {
             Logical::Filter(predicates) if matches!(self.query[inputs[0]].op, Logical::Scan { .. }) => {
-                let is_repeatable = predicates.iter().all(|predicate| predicate.expr.effect() < Effect::Unknown);
+                let is_repeatable =
+                    predicates.iter().all(|predicate| predicate.expr.effect() < Effect::Unknown);
                 return Vec::from_iter(is_repeatable.then_some((id, column)));
             }
             Logical::Project(items) => {

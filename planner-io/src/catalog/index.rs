@@ -109,7 +109,7 @@ fn table_spans(text: &str) -> Option<Vec<TableSpan>> {
 fn closing_bracket(bytes: &[u8], mut at: usize) -> Option<usize> {
     loop {
         let found = at + memchr2(b']', b'\\', &bytes[at..])?;
-        if memchr_iter(b'"', &bytes[at..found]).count() % 2 == 0 {
+        if memchr_iter(b'"', &bytes[at..found]).count().is_multiple_of(2) {
             return Some(found);
         }
         at = string_end(bytes, found - 1);

@@ -217,7 +217,8 @@ impl Scope {
             let is_in_reach = qualifier.is_empty() || tables.iter().any(|it| it.fields.contains(&position));
             let field = is_in_reach.then(|| &self.fields[position])?;
             let value = if qualifier.is_empty() { field.unqualified.clone()? } else { field.column.into() };
-            (!field.is_dropped && same_name(columns.name(field.column), &name.value)).then_some((position, value))
+            (!field.is_dropped && same_name(columns.name(field.column), &name.value))
+                .then_some((position, value))
         });
         match (matches.next(), matches.next()) {
             (Some((second, _)), Some((first, _))) => Err(self.ambiguous(path, [first, second])),

@@ -114,7 +114,9 @@ impl Context<'_, '_> {
         let unknown = match self.scope.columns_of(&qualifier) {
             Ok(columns) => {
                 let items = columns.iter().map(|&column| named((column, &column.into()))).collect();
-                if self.binder.rules().using_columns == UsingColumns::First && self.scope.is_any_merged(&columns) {
+                if self.binder.rules().using_columns == UsingColumns::First
+                    && self.scope.is_any_merged(&columns)
+                {
                     self.binder.approximate("the `*` of a table whose column USING hides");
                 }
                 return Ok(items);

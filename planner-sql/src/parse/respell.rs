@@ -88,7 +88,8 @@ impl Respeller<'_> {
 
     fn add(&mut self, mut token: TokenWithSpan) {
         let is_trailing = token.token == Token::Comma && self.rules.trailing_commas && self.ends_list();
-        if is_trailing || self.extends_string(&token) || self.rules.prefix_aliases && self.moves_alias(&token) {
+        if is_trailing || self.extends_string(&token) || self.rules.prefix_aliases && self.moves_alias(&token)
+        {
             return;
         }
         let (before, after) = (self.output.last().map(|t| &t.token), self.input.front().map(|t| &t.token));

@@ -84,8 +84,11 @@ impl Writer<'_> {
         if !block.is_limited() {
             block.order_by.clear();
         }
+        // After `HAVING`, Spark can order only by an aggregate that is selected.
+        let keys =
+            block.order_by.iter().filter(|_| !block.having.is_empty()).flat_map(|key| key.expr.columns());
         let columns: Vec<Column> =
-            self.needed(&block).into_iter().chain(extra.iter().copied()).unique().collect();
+            self.needed(&block).into_iter().chain(extra.iter().copied()).chain(keys).unique().collect();
         let items = self.exports(&columns);
         let lines = select(self, &block, &items)?;
         let source = self.views.add(&block.label, &lines);

@@ -20,7 +20,8 @@ const MORE_KEYWORDS: &str = "aggregate analyse anti api_version avro block_size 
     seek subset system_version user_defined_fn variant";
 
 /// Common names that `sqlparser` has as keywords, and that none of the engines reserves.
-const FREE_WORDS: [&str; 9] = ["account", "event", "id", "level", "name", "region", "source", "status", "totals"];
+const FREE_WORDS: [&str; 9] =
+    ["account", "event", "id", "level", "name", "region", "source", "status", "totals"];
 
 fn is_keyword(word: &str) -> bool {
     let is_free = FREE_WORDS.iter().any(|free| free.eq_ignore_ascii_case(word));

@@ -96,12 +96,11 @@ impl Pricer<'_, '_> {
         hints: &[Option<JoinMode>],
         scenario: Scenario,
     ) -> Option<Subplan> {
-        for subquery in self.binding.item_columns.len()..self.graph.inputs.len() {
+        for (subquery, &hint) in hints.iter().enumerate().skip(self.binding.item_columns.len()) {
             let requires: TableSet =
                 Some(self.graph.requires(subquery)).filter(|&set| set != 0).unwrap_or(self.items());
             if joined.set & 1 << subquery == 0 && is_subset(requires, joined.set) {
-                joined =
-                    self.engines_join(&joined, self.leaf(subquery), [None, hints[subquery]], scenario)?;
+                joined = self.engines_join(&joined, self.leaf(subquery), [None, hint], scenario)?;
             }
         }
         Some(joined)

@@ -133,8 +133,9 @@ fn rows_that_a_runtime_filter_drops_are_no_saving() {
     // Spark filters a scan of 10 GB by the one store's key, so few sales reach the shuffle.
     let sql = "SELECT * FROM sales s JOIN customers c ON c.customer_id = s.customer_id \
         JOIN stores t ON t.store_id = s.store_id WHERE t.store_id % 800 = 1 AND t.region = 'north' AND c.segment = 'trade'";
-    let selective = spark().with_setting("stores.region.ndv", 800).with_setting("customers.segment.ndv", 20);
-    let with_files = |bytes: f64| selective.clone().with_setting("sales.bytes", bytes);
+    let selective =
+        || spark().with_setting("stores.region.ndv", 800).with_setting("customers.segment.ndv", 20);
+    let with_files = |bytes: f64| selective().with_setting("sales.bytes", bytes);
     assert_becomes(&with_files(9e9), sql, &with_hint(sql, "BROADCAST(c)"));
     assert_left_alone(&with_files(11e9), sql, "no edit clearly beats");
 }

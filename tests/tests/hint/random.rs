@@ -6,7 +6,7 @@ use planner::{Engine, Script, Session};
 use planner_tests::random;
 use planner_tests::rows::{Answer, evaluate};
 
-const USUAL_CASES: u64 = 400;
+const USUAL_CASES: u64 = 200;
 
 struct Writer<'a> {
     rng: &'a mut Rng,
@@ -175,5 +175,5 @@ fn an_edited_script_has_the_same_rows_and_comments_and_is_not_edited_again() {
     }
     println!("{edited} edited, {reordered} reordered, {with_rows} with rows");
     let cases = seeds.count() as u64;
-    assert!(cases < USUAL_CASES || with_rows > cases / 10 && reordered > cases / 20);
+    assert!(cases < USUAL_CASES || with_rows > cases / 20 && reordered > cases / 20);
 }

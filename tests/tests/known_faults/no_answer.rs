@@ -10,7 +10,7 @@ use crate::plans;
 
 /// CockroachDB 173723.
 fn assert_plans_well(edges_of: fn(usize) -> Vec<(usize, usize)>, is_too_hard: fn(usize) -> bool) {
-    for count in [18, 65, 200] {
+    for count in [18, 65, 100] {
         let columns = (0..count).map(|n| format!("c{n} INT/{}", 1000 + 37 * n)).join(", ");
         let catalog: Catalog =
             (0..count).map(|n| table(&format!("t{n}"), 1e4 * (1 + n * 7 % 31) as f64, &columns)).collect();

@@ -2,7 +2,6 @@
 
 use std::cmp::Ordering;
 
-use planner_core::engine::CostWeights;
 use planner_core::internal::HASH_TABLE_OVERHEAD;
 use planner_core::plan::{Decision, JoinCosts, JoinInput, JoinKind, JoinMode, JoinSize, Reason};
 use planner_core::{Engine, QueryOptions, Settings};
@@ -78,17 +77,6 @@ pub(crate) fn merges(settings: &Settings, rows: f64, row_bytes: f64) -> bool {
     let memory =
         Some(settings.options.mem_limit as f64 * f64::from(settings.hosts)).filter(|&bytes| bytes > 0.0);
     settings.engine().merges(rows, rows * row_bytes, memory)
-}
-
-/// The work of putting so many rows and bytes in a hash table.
-pub(crate) fn building(weights: &CostWeights, rows: f64, bytes: f64) -> f64 {
-    weights.build_row * rows + weights.build_byte * bytes
-}
-
-/// The work of looking rows up and returning the matches. A nested loop tests each against `looped_rows`.
-pub(crate) fn probing(weights: &CostWeights, rows: f64, looped_rows: Option<f64>, output_rows: f64) -> f64 {
-    rows * looped_rows.map_or(weights.probe_row, |looped| weights.nested_loop_pair * looped)
-        + weights.output_row * output_rows
 }
 
 /// What a hash table takes besides its rows: the buckets, and the chains of rows with equal keys.

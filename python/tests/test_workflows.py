@@ -27,12 +27,14 @@ def test_a_plan_in_every_form(tpch: jp.Catalog, command: Command) -> None:
     assert plan.to_html() == command(f"plan {flags} --format html").stdout
     assert jp.why(Q3, tpch, **options) == command(f"plan {flags} --why").stdout
     assert jp.sql(Q3, tpch, **options) == command(f"sql {flags}").stdout
-    assert plan.sql("duckdb") == command(f"sql {flags} --dialect duckdb").stdout
+    for_duckdb = command(f"sql {Q3} {ON_TPCH} --target impala --dialect duckdb").stdout
+    assert jp.plan(Q3, tpch).sql("duckdb") == for_duckdb
 
 
 def test_texts_dicts_and_paths_are_alike(tpch: jp.Catalog) -> None:
     graph = json.loads(Path("examples/star-join.json").read_text())
-    assert str(jp.plan(graph)) == str(jp.plan(Path("examples/star-join.json")))
+    from_file = jp.plan(Path("examples/star-join.json"))
+    assert str(jp.plan(graph, "examples/retail.json")) == str(from_file)
     expected = str(jp.plan(Q3, tpch))
     pasted = "\ufeff" + Path(Q3).read_text().replace("\n", "\r\n")
     tpch.save("saved.json")

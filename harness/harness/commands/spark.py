@@ -1,88 +1,117 @@
-"""Run the TPC-H queries on Spark: as written, with Spark's optimizer, and as `planner sql` says.
+"""Time queries on Spark: as written, with Spark's optimizer, and as `planner sql` says.
 
-Fails unless the written SQL returns the original's rows, and Spark executes it with the plan's join
-tree, build sides and modes. Spark's own two runs of each query are kept until --fresh.
+The contenders take turns, with equal settings, after a round that warms up. Our plan runs twice in
+each round, which shows the noise. Fails unless the written SQL returns the original's rows, and on
+TPC-H unless Spark executes it with the plan's join tree, build sides and modes.
 """
 
 import argparse
+import itertools
 import json
-import pickle
 import statistics
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness import join_tree, rows
 from harness.datasets import Dataset, Query
-from harness.paths import DATA
 from harness.planner import catalog, planner
+from harness.sources import SOURCES
 from harness.spark import cluster
 from harness.spark.cluster import Cluster, Run
 
-HEADINGS = ["query", "default MB", "CBO MB", "ours MB", "default s", "CBO s", "ours s"]
+THEIRS = ["default", "CBO"]
+SHOWN = [*THEIRS, "ours"]
+# A query is a loss if we take this many times the seconds or the bytes.
+LOSS = 1.2
+# Flags that give other plans of a query, from the same estimates and at the same prices.
+OTHER_PLANS = [
+    ["--search", "greedy", "--estimator", "refined"],
+    *(["--search", "global", "--set", f"broadcast_bytes_limit={n}"] for n in ("1", "1mb", "30mb")),
+]
+
+
+@dataclass(frozen=True)
+class Planned:
+    statements: list[str]
+    tree: join_tree.Tree
+    work: float
 
 
 @dataclass(frozen=True)
 class Comparison:
-    default: Run
-    cost_based: Run
-    ours: Run
+    query: Query
+    plans: dict[str, Planned]
+    runs: dict[str, Run]
+
+    def seconds(self, *contenders: str) -> float:
+        """The time of the fastest of them."""
+        return min(self.runs[name].seconds for name in contenders)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("queries", nargs="*", type=int, metavar="N", help="default: all 22")
-    parser.add_argument("--scale", type=float, default=1, help="the scale factor (default: 1)")
+    parser.add_argument("queries", nargs="*", type=int, metavar="N", help="default: all")
+    parser.add_argument("--benchmark", choices=SOURCES, default="tpch")
+    parser.add_argument("--scale", type=float, default=3, help="the scale factor (default: 3)")
+    parser.add_argument("--engine", default="spark", help="a description, as from `calibrate`")
     parser.add_argument("--search", choices=["greedy", "global"], default="global")
-    parser.add_argument("--fresh", action="store_true", help="run Spark's own plans again")
+    parser.add_argument("--runs", type=int, default=2, help="timed rounds; the least time counts")
+    parser.add_argument("--other-plans", action="store_true", help="check how cost ranks plans")
     parser.add_argument("--transfers", action="store_true", help="list each shuffle and broadcast")
 
 
 def run(args: argparse.Namespace) -> int:
-    dataset = Dataset("tpch", args.scale)
-    flags = ["--catalog", str(catalog(dataset)), "--search", args.search]
-    flags += ["--hosts", str(cluster.EXECUTORS), "--target", "spark"]
+    dataset = Dataset(args.benchmark, args.scale)
+    flags = ["--catalog", str(catalog(dataset)), "--engine", args.engine]
+    flags += ["--hosts", str(cluster.EXECUTORS)]
     comparisons, failures = [], 0
     with cluster.start(dataset) as spark:
-        print_row(HEADINGS)
+        print_row("query", [f"{name} {unit}" for unit in ("s", "MB") for name in SHOWN])
         for query in dataset.queries(args.queries):
-            script = planner("sql", query.path, "--dialect", "spark", *flags)
-            plan = json.loads(planner("plan", query.path, "--format", "json", *flags))
-            comparison = Comparison(
-                baseline(spark, dataset, query, cost_based=False, fresh=args.fresh),
-                baseline(spark, dataset, query, cost_based=True, fresh=args.fresh),
-                spark.run(script.removesuffix(";\n").split(";\n")),
-            )
-            comparisons.append(comparison)
-            report(query, comparison, args.transfers)
-            for fault in faults(comparison, join_tree.planned(plan)):
+            plans = {"ours": plan(query, [*flags, "--search", args.search])}
+            for other in OTHER_PLANS if args.other_plans else []:
+                planned = plan(query, flags + other)
+                if all(planned.tree != known.tree for known in plans.values()):
+                    plans[" ".join(other)] = planned
+            comparisons.append(Comparison(query, plans, race(spark, query, plans, args.runs)))
+            report(comparisons[-1], args.transfers)
+            for fault in faults(comparisons[-1], checks_tree=args.benchmark == "tpch"):
                 print(f"  FAILED: {fault}")
                 failures += 1
     summarize(comparisons)
+    if args.other_plans:
+        summarize_ranking(comparisons)
     return 1 if failures else 0
 
 
-def baseline(spark: Cluster, dataset: Dataset, query: Query, cost_based: bool, fresh: bool) -> Run:
-    variant = "cost-based" if cost_based else "default"
-    path = DATA / "spark" / dataset.name / f"{query.path.stem}-{variant}.pickle"
-    if fresh or not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(pickle.dumps(spark.run([query.text], cost_based)))
-    kept: Run = pickle.loads(path.read_bytes())
-    return kept
+def plan(query: Query, flags: list[str]) -> Planned:
+    statements = planner("sql", query.path, *flags).removesuffix(";\n").split(";\n")
+    document = json.loads(planner("plan", query.path, "--format", "json", *flags))
+    return Planned(statements, join_tree.planned(document), document["totals"]["work"])
 
 
-def faults(comparison: Comparison, planned: join_tree.Tree) -> list[str]:
-    found = []
-    if difference := rows.difference(comparison.default.rows, comparison.ours.rows):
-        found.append(difference)
-    if comparison.ours.tree != planned:
-        found.append(f"Spark ran {comparison.ours.tree}\n  in place of {planned}")
-    return found
+def race(spark: Cluster, query: Query, plans: dict[str, Planned], rounds: int) -> dict[str, Run]:
+    texts = {name: [query.text] for name in THEIRS} | {n: it.statements for n, it in plans.items()}
+    runs = {name: spark.run(text, name == "CBO") for name, text in texts.items()}
+    texts["again"], runs["again"] = texts["ours"], runs["ours"]
+    times: dict[str, list[float]] = {name: [] for name in texts}
+    for _, name in itertools.product(range(rounds), texts):
+        times[name].append(spark.seconds(texts[name], name == "CBO"))
+    return {n: replace(it, seconds=min(times[n], default=it.seconds)) for n, it in runs.items()}
 
 
-def report(query: Query, comparison: Comparison, transfers: bool) -> None:
-    runs = {"default": comparison.default, "CBO": comparison.cost_based, "ours": comparison.ours}
-    megabytes = [f"{run.bytes_moved / 1e6:.2f}" for run in runs.values()]
-    print_row([query.name, *megabytes, *(f"{run.seconds:.1f}" for run in runs.values())])
+def faults(comparison: Comparison, checks_tree: bool) -> list[str]:
+    runs, planned = comparison.runs, comparison.plans["ours"].tree
+    found = [rows.difference(runs["default"].rows, runs[name].rows) for name in comparison.plans]
+    if checks_tree and runs["ours"].tree != planned:
+        found.append(f"Spark ran {runs['ours'].tree}\n  in place of {planned}")
+    return [fault for fault in found if fault]
+
+
+def report(comparison: Comparison, transfers: bool) -> None:
+    runs = {name: comparison.runs[name] for name in SHOWN}
+    cells = [run.seconds for run in runs.values()] + [r.bytes_moved / 1e6 for r in runs.values()]
+    print_row(comparison.query.name, [f"{cell:.2f}" for cell in cells])
+    for name, planned in comparison.plans.items() if len(comparison.plans) > 1 else []:
+        print(f"  {comparison.seconds(name):6.2f} s for work of {planned.work:.3g}: {name}")
     for name, run in runs.items() if transfers else []:
         print(f"  {name}: {run.tree}")
         for moved in run.transfers:
@@ -90,17 +119,34 @@ def report(query: Query, comparison: Comparison, transfers: bool) -> None:
 
 
 def summarize(comparisons: list[Comparison]) -> None:
-    columns = list(zip(*((c.default, c.cost_based, c.ours) for c in comparisons), strict=True))
-    megabytes = [f"{sum(run.bytes_moved for run in runs) / 1e6:.2f}" for runs in columns]
-    seconds = [f"{sum(run.seconds for run in runs):.1f}" for runs in columns]
-    print_row(["total", *megabytes, *seconds])
-    *theirs, ours = columns
-    for name, runs in zip(["Spark's default", "Spark's CBO"], theirs, strict=True):
-        ratio = statistics.geometric_mean(
-            a.bytes_moved / b.bytes_moved for a, b in zip(runs, ours, strict=True)
-        )
-        print(f"{name} moves {ratio:.2f} times our bytes (geometric mean)")
+    mean = statistics.geometric_mean
+    for name in THEIRS:
+        pairs = [(it.runs[name], it.runs["ours"]) for it in comparisons]
+        seconds = mean(theirs.seconds / ours.seconds for theirs, ours in pairs)
+        moved = mean(theirs.bytes_moved / ours.bytes_moved for theirs, ours in pairs)
+        print(f"{name} takes {seconds:.2f}x our seconds and {moved:.2f}x our bytes (geometric mean)")
+    twins = [[it.seconds("ours"), it.seconds("again")] for it in comparisons]
+    noise = [max(times) / min(times) for times in twins]
+    print(f"noise: {statistics.median(noise):.2f}x at the median, {max(noise):.2f}x at worst")
+    for it in comparisons:
+        if (slower := it.seconds("ours", "again") / it.seconds(*THEIRS)) > LOSS:
+            print(f"loss: {it.query.name} takes {slower:.2f}x the seconds of Spark's better plan")
+        if (more := it.runs["ours"].bytes_moved / it.runs["default"].bytes_moved) > LOSS:
+            print(f"loss: {it.query.name} moves {more:.2f}x the bytes of Spark's default")
 
 
-def print_row(cells: Sequence[str]) -> None:
-    print(f"{cells[0]:9}", *(f"{cell:>10}" for cell in cells[1:]), flush=True)
+def summarize_ranking(comparisons: list[Comparison]) -> None:
+    for name in THEIRS:
+        ratios = (it.seconds(name) / it.seconds(*THEIRS, *it.plans) for it in comparisons)
+        print(f"{name} takes {statistics.geometric_mean(ratios):.2f}x the seconds of the best plan")
+    agreed = [
+        it.plans[faster].work < it.plans[slower].work
+        for it in comparisons
+        for faster, slower in itertools.permutations(it.plans, 2)
+        if it.seconds(slower) > LOSS * it.seconds(faster)
+    ]
+    print(f"of {len(agreed)} pairs of plans that are {LOSS}x apart, cost orders {sum(agreed)} right")
+
+
+def print_row(name: str, cells: list[str]) -> None:
+    print(f"{name:15}", *(f"{cell:>10}" for cell in cells), flush=True)

@@ -23,6 +23,8 @@ EXECUTORS = 2
 EXECUTOR_MB = 1500
 START_SECONDS = 300
 
+# Spark's 200 partitions suit a large cluster, and on two cores would only slow the plans that shuffle.
+TIMED = {"spark.sql.shuffle.partitions": str(4 * EXECUTORS)}
 COST_BASED = ["SET spark.sql.cbo.enabled=true", "SET spark.sql.cbo.joinReorder.enabled=true"]
 
 
@@ -49,14 +51,20 @@ class Cluster:
 
     def run(self, statements: Sequence[str], cost_based: bool = False) -> Run:
         """Runs `SET` statements and then a query, in a session of their own."""
+        frame, rows, seconds = self._collect(statements, cost_based)
+        plan = ExecutedPlan(frame)
+        return Run([tuple(row) for row in rows], seconds, plan.transfers(EXECUTORS), plan.tree())
+
+    def seconds(self, statements: Sequence[str], cost_based: bool) -> float:
+        """The time of `run`, without reading the executed plan."""
+        return self._collect(statements, cost_based)[-1]
+
+    def _collect(self, statements: Sequence[str], cost_based: bool) -> tuple[Any, list[Any], float]:
         *settings, query = [*(COST_BASED if cost_based else []), *statements]
         session = self.session(settings, analyzed=cost_based)
         start = time.monotonic()
         frame = session.sql(query)
-        rows = [tuple(row) for row in frame.collect()]
-        seconds = time.monotonic() - start
-        plan = ExecutedPlan(frame)
-        return Run(rows, seconds, plan.transfers(EXECUTORS), plan.tree())
+        return frame, frame.collect(), time.monotonic() - start
 
     def session(self, settings: Sequence[str], analyzed: bool = False) -> Any:
         """A new session on the tables, after these `SET` statements."""
@@ -82,7 +90,7 @@ class Cluster:
 
 @contextlib.contextmanager
 def start(dataset: Dataset) -> Iterator[Cluster]:
-    with session({}) as started:
+    with session(TIMED) as started:
         yield Cluster(started, dataset)
 
 

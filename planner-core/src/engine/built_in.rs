@@ -59,7 +59,22 @@ impl Engine {
         spark.abilities.reuses_exchanges = true;
         spark.abilities.reduces_aggregates = true;
         spark.runtime_filters = RuntimeFilterRules::spark();
-        spark.costs.sort_row = Some(64.0);
+        // In nanoseconds, from `harness/run --link 500mbit calibrate spark`. A broadcast passes through the driver.
+        spark.costs = CostWeights {
+            shuffled_byte: 11.0,
+            shuffled_row: 310.0,
+            shuffle_setup: 140e6,
+            broadcast_byte: 59.0,
+            broadcast_setup: 230e6,
+            build_byte: 0.0,
+            build_row: 200.0,
+            probe_row: 32.0,
+            cache_miss: 210.0,
+            output_row: 14.0,
+            nested_loop_pair: 3.8,
+            sort_row: Some(250.0),
+            ..CostWeights::default()
+        };
         spark.limits = Limits {
             broadcast_bytes: Some(8 << 30),
             broadcast_rows: Some(512_000_000),
@@ -69,8 +84,6 @@ impl Engine {
             // A row's null bits and length, its link to the next row, and its slot.
             hash_entry_bytes: 32,
         };
-        // It writes a shuffle to disk and reads it back, and collects a broadcast on its driver first.
-        (spark.costs.shuffled_byte, spark.costs.broadcast_byte) = (3.0, 3.0);
         spark.language.gather_statistics =
             Some("ANALYZE TABLE {table} COMPUTE STATISTICS FOR ALL COLUMNS".to_owned());
         spark.language.partitioned_join = Some("a SHUFFLE_HASH or MERGE hint".to_owned());
@@ -88,7 +101,7 @@ impl Engine {
     /// Apache DataFusion, and the distributed engines that are built on it.
     pub fn datafusion() -> Self {
         let mut datafusion = Self::columnar("datafusion", Dialect::DataFusion);
-        // In nanoseconds, from synthetic joins, with 500 Mbit/s of network for each core.
+        // In nanoseconds, from `harness/run calibrate datafusion`.
         let costs = &mut datafusion.costs;
         (costs.shuffled_byte, costs.broadcast_byte, costs.build_byte) = (17.0, 16.0, 0.2);
         (costs.build_row, costs.probe_row, costs.output_row, costs.nested_loop_pair) =
@@ -164,24 +177,6 @@ impl Default for Limits {
 impl Default for RowFormat {
     fn default() -> Self {
         Self { layout: RowLayout::WholeTuples }
-    }
-}
-
-/// In units of one byte sent.
-impl Default for CostWeights {
-    fn default() -> Self {
-        Self {
-            shuffled_byte: 1.0,
-            broadcast_byte: 1.0,
-            build_byte: 1.0,
-            build_row: 16.0,
-            probe_row: 16.0,
-            // A joined row must be put together, and every estimate above it rests on their number.
-            output_row: 64.0,
-            nested_loop_pair: 2.0,
-            sort_row: None,
-            hot_key_share: 1.0,
-        }
     }
 }
 

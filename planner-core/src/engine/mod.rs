@@ -12,6 +12,7 @@
 //! ```
 
 mod built_in;
+mod costs;
 mod hinting;
 mod language;
 mod legality;
@@ -20,6 +21,7 @@ mod runtime_filters;
 
 use serde::{Deserialize, Serialize};
 
+pub use costs::CostWeights;
 pub use hinting::{Hinting, JoinRules};
 pub use language::{Dialect, Language};
 pub use legality::BroadcastLimit;
@@ -144,28 +146,4 @@ pub enum Scheduling {
     ScanRanges,
     /// Scans and hash exchanges use every host.
     WholeCluster,
-}
-
-description! {
-    /// What the parts of a join cost the host that does them, in any one unit.
-    pub struct CostWeights {
-        /// A byte that it receives from a hash exchange.
-        pub shuffled_byte: f64,
-        /// A byte that it receives from a broadcast.
-        pub broadcast_byte: f64,
-        /// A byte that it puts in a hash table.
-        pub build_byte: f64,
-        /// A row that it puts in a hash table.
-        pub build_row: f64,
-        /// A row that it looks up in a hash table.
-        pub probe_row: f64,
-        /// A row that a join returns.
-        pub output_row: f64,
-        /// A pair of rows that a nested loop tests.
-        pub nested_loop_pair: f64,
-        /// A row that it sorts for a merge join; `null` if the engine has no such join.
-        pub sort_row: Option<f64>,
-        /// The share of a hot key's rows that one host is left with: 1, or less if the engine splits such partitions.
-        pub hot_key_share: f64,
-    }
 }

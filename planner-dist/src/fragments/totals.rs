@@ -3,8 +3,6 @@
 use planner_core::Engine;
 use planner_core::plan::{DistributedPlan, Exchange, JoinMode, NodeId, Operator};
 
-use crate::cost::{building, probing};
-
 pub(crate) fn add_up(order: &[NodeId], engine: &Engine, result: &mut DistributedPlan) {
     let (mut network, mut build) = (Some(0.0), Some(0.0));
     for &id in order {
@@ -39,20 +37,23 @@ fn work(planned: &DistributedPlan, id: NodeId, engine: &Engine) -> Option<f64> {
     let hosts = f64::from(planned.fragments[planned.facts[id].fragment].parallelism.hosts);
     let estimate = |id: NodeId| &planned.facts[id].estimate;
     Some(match &node.op {
-        Operator::Exchange(Exchange::Broadcast) => weights.broadcast_byte * estimate(id).bytes()?,
-        Operator::Exchange(_) => weights.shuffled_byte * estimate(id).bytes()? / hosts,
+        Operator::Exchange(Exchange::Broadcast) => weights.broadcasting(estimate(id).bytes()?),
+        Operator::Exchange(_) => {
+            weights.shuffle_setup + weights.shuffling(estimate(id).rows?, estimate(id).bytes()?) / hosts
+        }
         Operator::Join(join) => {
             let (probe, build) = (estimate(node.inputs[0]), estimate(node.inputs[1]));
             let sharers = if join.mode == Some(JoinMode::Partitioned) { hosts } else { 1.0 };
-            let looped = build.rows.filter(|_| join.keys.is_empty());
+            let table_rows = if join.merges { 0.0 } else { build.rows? / sharers };
+            let probing = weights.probing(probe.rows?, table_rows, !join.keys.is_empty());
             let prepared = match weights.sort_row.filter(|_| join.merges) {
                 Some(sort_row) => sort_row * (probe.rows? + build.rows?),
-                None => building(weights, build.rows?, build.bytes()?),
+                None => weights.building(build.rows?, build.bytes()?),
             };
-            prepared / sharers + probing(weights, probe.rows?, looped, estimate(id).rows?) / hosts
+            prepared / sharers + (probing + weights.output_row * estimate(id).rows?) / hosts
         }
         Operator::Aggregate(_) => {
-            building(weights, estimate(node.inputs[0]).rows?, estimate(id).bytes()?) / hosts
+            weights.building(estimate(node.inputs[0]).rows?, estimate(id).bytes()?) / hosts
         }
         Operator::Scan(_) => weights.probe_row * estimate(id).unfiltered_rows.unwrap_or(0.0) / hosts,
         _ => 0.0,

@@ -14,7 +14,7 @@ use planner_core::{Engine, Settings};
 use super::columns::Value;
 use super::problem::{Keys, Placement, Problem};
 use super::sizes::Size;
-use crate::cost::{CostModel, broken_limit, building, index_bytes, merges, probing};
+use crate::cost::{CostModel, broken_limit, index_bytes, merges};
 
 /// A part of a join's keys spreads the rows evenly if it has this many distinct values for each instance.
 const KEYS_PER_INSTANCE: f64 = 100.0;
@@ -179,11 +179,11 @@ impl<'a> Costing<'a> {
     /// The rows of a broadcast join lie as those of its probe side.
     pub(super) fn broadcast(&self, join: &Pairing, probe: &Placement) -> Cost {
         let (weights, build) = (&self.engine.costs, join.build);
-        let pairs = if join.keys.is_empty() { Some(build.rows) } else { None };
-        let shared = probing(weights, join.probe.rows, pairs, join.output.rows) / probe.busy_hosts();
+        let probing = weights.probing(join.probe.rows, build.rows, !join.keys.is_empty());
+        let shared = (probing + weights.output_row * join.output.rows) / probe.busy_hosts();
         let copied = Size { rows: build.rows + CHANCE_OF_MOST * (build.max_rows - build.rows), ..build };
         let work =
-            weights.broadcast_byte * copied.bytes() + building(weights, copied.rows, copied.bytes()) + shared;
+            weights.broadcasting(copied.bytes()) + weights.building(copied.rows, copied.bytes()) + shared;
         let key_bytes = || join.keys.iter().map(|key| self.values[key.values[1] as usize].1).sum::<f64>();
         let is_refused = |rows: f64| {
             self.engine.broken_broadcast_limit(rows, rows * build.row_bytes, key_bytes() > 8.0).is_some()
@@ -220,13 +220,17 @@ impl<'a> Costing<'a> {
         let (weights, Pairing { probe, build, output, .. }) = (&self.engine.costs, join);
         let sort_row = weights.sort_row.filter(|_| merges(self.settings, build.max_rows, build.row_bytes));
         let received = |size: &Size, side: usize| {
-            let moved = if stays[side] { 0.0 } else { size.bytes() };
-            weights.shuffled_byte * moved + sort_row.map_or(0.0, |sort_row| sort_row * size.rows)
+            let shuffling = if stays[side] { 0.0 } else { weights.shuffling(size.rows, size.bytes()) };
+            shuffling + sort_row.map_or(0.0, |sort_row| sort_row * size.rows)
         };
-        let built = if sort_row.is_some() { 0.0 } else { building(weights, build.rows, build.bytes()) };
+        let (built, table_rows) = match sort_row {
+            Some(_) => (0.0, 0.0),
+            None => (weights.building(build.rows, build.bytes()), build.rows / busy),
+        };
         // The rows of a hot key go to one host, and the others to all alike.
         let [of_probe, of_build] = join.hot_shares.map(|hot| hot + (1.0 - hot) / busy);
-        let work = of_probe * (received(probe, 0) + weights.probe_row * probe.rows)
+        let work = weights.shuffle_setup * stays.iter().filter(|stays| !**stays).count() as f64
+            + of_probe * (received(probe, 0) + weights.probing(probe.rows, table_rows, true))
             + of_build * (received(build, 1) + built)
             + of_probe.max(of_build) * weights.output_row * output.rows;
         let risks = (sort_row.is_none() && self.is_over_mem_limit(join, *build, 1.0 / of_build)).into();
@@ -256,7 +260,7 @@ impl<'a> Costing<'a> {
     pub(super) fn consuming(&self, size: Size, placement: &Placement) -> Cost {
         let (weights, distribution) = (&self.engine.costs, &placement.distribution);
         let or_fewer = self.engine.abilities.groups_on_partial_keys;
-        let sent = self.problem.graph.grouping.as_ref().map_or(0.0, |grouping| {
+        let shuffle = self.problem.graph.grouping.as_ref().map_or(0.0, |grouping| {
             let is_grouped = (or_fewer || !grouping.has_other_keys)
                 && distribution.groups(&self.problem.grouped_by, &Value::eq, or_fewer);
             let rows =
@@ -264,10 +268,11 @@ impl<'a> Costing<'a> {
             if is_grouped || distribution.is_single() {
                 0.0
             } else {
-                rows * grouping.row_size.unwrap_or(size.row_bytes)
+                let bytes = rows * grouping.row_size.unwrap_or(size.row_bytes);
+                weights.shuffle_setup + weights.shuffling(rows, bytes) / placement.busy_hosts()
             }
         });
-        let work = (weights.shuffled_byte * sent + weights.probe_row * size.rows) / placement.busy_hosts();
+        let work = shuffle + weights.probe_row * size.rows / placement.busy_hosts();
         Cost { work, ..Cost::default() }
     }
 }

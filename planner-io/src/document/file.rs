@@ -337,6 +337,9 @@ pub(crate) struct Totals {
     /// The bytes that all joins put in hash tables, on all hosts.
     #[serde(serialize_with = "figure")]
     pub build_bytes: Option<f64>,
+    /// What all scans, exchanges, joins and aggregates cost their busiest hosts, in the unit of the engine's weights.
+    #[serde(default, serialize_with = "figure", skip_serializing_if = "Option::is_none")]
+    pub work: Option<f64>,
 }
 
 /// Something dangerous or surprising about a plan.

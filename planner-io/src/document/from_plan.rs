@@ -26,7 +26,11 @@ pub(super) fn file(planned: &DistributedPlan) -> PlanFile {
         root: facts[plan.root].number,
         nodes: plan.post_order(plan.root).into_iter().filter(runs).map(node).collect(),
         fragments: fragments.map(|(id, each)| fragment(planned, id, each)).collect(),
-        totals: Totals { network_bytes: totals.network_bytes, build_bytes: totals.build_bytes },
+        totals: Totals {
+            network_bytes: totals.network_bytes,
+            build_bytes: totals.build_bytes,
+            work: totals.work,
+        },
         warnings: planned.warnings.iter().map(warning).collect(),
         settings: Some(settings(&planned.settings)),
         ..PlanFile::default()

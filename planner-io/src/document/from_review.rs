@@ -30,7 +30,11 @@ pub(super) fn review_document(review: &Review) -> PlanDocument {
         root: review.plan.nodes.last().map_or(0, |root| root.id),
         nodes: (0..review.nodes.len()).map(|at| node(review, at)).collect(),
         fragments: review.fragments.iter().map(|it| fragment(review, it)).collect(),
-        totals: Totals { network_bytes: review.totals.network_bytes, build_bytes: review.totals.build_bytes },
+        totals: Totals {
+            network_bytes: review.totals.network_bytes,
+            build_bytes: review.totals.build_bytes,
+            work: None,
+        },
         warnings: cut_off
             .into_iter()
             .chain(review.caveats.iter().map(|caveat| warning("caveat", caveat)))

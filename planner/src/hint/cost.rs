@@ -243,13 +243,8 @@ impl<'a, 's> Pricer<'a, 's> {
         let groups =
             self.index.upwards(consumer).find(is_whole).and_then(|id| self.sizer.borrow().estimate(id).rows);
         let (size, hosts) = (self.size(all.set, 0, scenario), f64::from(all.hosts));
-        let network_bytes = size.bytes * groups.map_or(1.0, |groups| (groups * hosts / size.rows).min(1.0));
-        all.cost
-            + Cost {
-                work: network_bytes * self.engine().costs.shuffled_byte / hosts,
-                network_bytes,
-                ..Cost::default()
-            }
+        let share = groups.map_or(1.0, |groups| (groups * hosts / size.rows).min(1.0));
+        all.cost + self.shuffle(Size { rows: size.rows * share, bytes: size.bytes * share }, hosts)
     }
 
     /// Joins two subplans; `None` if the join cannot run so.
@@ -286,7 +281,7 @@ impl<'a, 's> Pricer<'a, 's> {
         let cost = if mode == JoinMode::Broadcast {
             self.broadcast(&join, sizes, output, probe.hosts)
         } else if !is_hinted && self.turns_into_broadcast(&join, [probe, build], sizes[1]) {
-            let shuffled = self.shuffle(sizes[1].bytes, probe.hosts.into());
+            let shuffled = self.shuffle(sizes[1], probe.hosts.into());
             shuffled + self.broadcast(&join, sizes, output, probe.hosts)
         } else {
             let cost;
@@ -309,21 +304,17 @@ impl<'a, 's> Pricer<'a, 's> {
             && !build.has_shuffle
     }
 
-    fn shuffle(&self, network_bytes: f64, hosts: f64) -> Cost {
-        Cost {
-            work: network_bytes * self.engine().costs.shuffled_byte / hosts,
-            network_bytes,
-            ..Cost::default()
-        }
+    fn shuffle(&self, size: Size, hosts: f64) -> Cost {
+        let weights = &self.engine().costs;
+        let work = weights.shuffle_setup + weights.shuffling(size.rows, size.bytes) / hosts;
+        Cost { work, network_bytes: size.bytes, ..Cost::default() }
     }
 
     fn broadcast(&self, join: &Join, [probe, build]: [Size; 2], output: Size, hosts: u32) -> Cost {
         let (weights, hosts) = (&self.engine().costs, f64::from(hosts));
-        let lookup =
-            if join.keys.is_empty() { weights.nested_loop_pair * build.rows } else { weights.probe_row };
-        let on_each_host =
-            build.bytes * (weights.broadcast_byte + weights.build_byte) + build.rows * weights.build_row;
-        let work = on_each_host + (probe.rows * lookup + output.rows * weights.output_row) / hosts;
+        let probing = weights.probing(probe.rows, build.rows, !join.keys.is_empty());
+        let on_each_host = weights.broadcasting(build.bytes) + weights.building(build.rows, build.bytes);
+        let work = on_each_host + (probing + output.rows * weights.output_row) / hosts;
         Cost { work, network_bytes: build.bytes * hosts, ..Cost::default() }
     }
 
@@ -344,12 +335,7 @@ impl<'a, 's> Pricer<'a, 's> {
             )
         });
         let repartitioning = Repartitioning::new(reusable, keys.len());
-        let moved = sizes
-            .iter()
-            .zip(repartitioning.stays)
-            .filter(|(_, stays)| !stays)
-            .map(|(size, _)| size.bytes)
-            .sum();
+        let moved = sizes.into_iter().zip(repartitioning.stays).filter(|(_, stays)| !stays);
 
         // Fewer distinct keys than hosts leave some hosts idle.
         let distinct = self.sizer.borrow().distinct_values(join.keys.iter().map(|key| &key.probe));
@@ -358,13 +344,13 @@ impl<'a, 's> Pricer<'a, 's> {
         let matching = match self.rules.and(weights.sort_row) {
             Some(sort_row) => (probe.rows + build.rows) * (sort_row + weights.probe_row),
             None => {
-                build.bytes * weights.build_byte
-                    + build.rows * weights.build_row
-                    + probe.rows * weights.probe_row
+                weights.building(build.rows, build.bytes)
+                    + weights.probing(probe.rows, build.rows / hosts, true)
             }
         };
         let work = (matching + output.rows * weights.output_row) / hosts;
-        let cost = self.shuffle(moved, hosts) + Cost { work, ..Cost::default() };
+        let cost =
+            moved.fold(Cost { work, ..Cost::default() }, |cost, (size, _)| cost + self.shuffle(size, hosts));
         let distributions = inputs.map(|input| &input.distribution);
         (cost, repartitioning.output(join.kind, distributions, |side, position| keys[position][side]))
     }

@@ -1,9 +1,6 @@
-"""Time the parts of a join in DataFusion, on synthetic rows, for the weights of its description.
+"""DataFusion's weights: differences between the least CPU times of five runs of synthetic joins."""
 
-Each figure is the least CPU time of five runs, in nanoseconds.
-"""
-
-import argparse
+import sys
 import time
 from collections.abc import Callable
 from typing import Any
@@ -15,10 +12,6 @@ ROWS = 1 << 21
 SMALL = 1 << 16
 # A core's share of a cluster's network, at 500 Mbit/s.
 NANOSECONDS_PER_WIRE_BYTE = 16
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    pass
 
 
 def per_row(work: Callable[[], object]) -> float:
@@ -39,7 +32,7 @@ def table(context: Any, name: str, rows: int, columns: int, keys: int, first: in
     return batches
 
 
-def run(args: argparse.Namespace) -> int:
+def weights() -> dict[str, float]:
     config = SessionConfig({"datafusion.optimizer.join_reordering": "false"})
     context = SessionContext(config.with_target_partitions(1))
     table(context, "one", 1, 1, 1, first=1)
@@ -71,9 +64,9 @@ def run(args: argparse.Namespace) -> int:
     context.sql("SET datafusion.execution.target_partitions = 2")
     context.sql("SET datafusion.optimizer.hash_join_single_partition_threshold = 0")
     repartitioned_byte = (join("small", "missing") - missing) / 32
-    weights = {
+    print(f"a byte that is repartitioned among threads: {repartitioned_byte:.2g}", file=sys.stderr)
+    return {
         "shuffled_byte": sent_byte + repartitioned_byte,
-        "shuffled_byte among threads": repartitioned_byte,
         "broadcast_byte": sent_byte,
         "build_byte": build_byte,
         "build_row": narrow - 8 * build_byte,
@@ -81,6 +74,3 @@ def run(args: argparse.Namespace) -> int:
         "output_row": output_row,
         "nested_loop_pair": pair,
     }
-    for name, nanoseconds in weights.items():
-        print(f"{name:<28}{nanoseconds:6.2f}")
-    return 0

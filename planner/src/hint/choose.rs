@@ -9,7 +9,7 @@ use super::search::Search;
 /// The pairs of factors by one of which an edit must cut the bytes that a block's joins move, and their work. Estimates
 /// do not tell closer plans apart.
 const CLEAR_GAINS: [(f64, f64); 3] = [(2.0, 1.05), (1.25, 1.25), (0.0, 2.0)];
-/// It must also save the busiest host as much work as receiving these bytes from a shuffle.
+/// It must also save the busiest host as much work as a shuffle from which it receives these bytes.
 const MIN_GAIN_BYTES: f64 = 1e6;
 /// The factor by which it may raise the bytes that move, or the work if all estimates are too low.
 const MAX_LOSS: f64 = 1.2;
@@ -46,11 +46,12 @@ impl Costs {
                 Some(arrangement) => &pricer.follow(arrangement, Scenario::Expected)?.steps,
                 None => &pricer.own_steps,
             };
+            let weights = &pricer.engine().costs;
             Some(Self {
                 expected: sum.expected + pricer.price(steps, Scenario::Expected)?,
                 filtered: sum.filtered + pricer.price(steps, Scenario::Filtered)?,
                 high: sum.high + pricer.price(steps, Scenario::High)?,
-                min_gain: MIN_GAIN_BYTES * pricer.engine().costs.shuffled_byte,
+                min_gain: weights.shuffle_setup + MIN_GAIN_BYTES * weights.shuffled_byte,
             })
         })
     }

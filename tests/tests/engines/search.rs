@@ -50,7 +50,7 @@ fn a_join_that_can_prune_partitions_is_broadcast() {
     let mut tables =
         [table("sales", 1e9, "batch INT/1e8"), table("batches", 1e8, "id INT/1e8, kind INT/20, note STRING")];
     tables[0].partition_columns = vec![0];
-    tables[1].columns[2].avg_size = Some(600.0);
+    tables[1].columns[2].avg_size = Some(150.0);
     let sql = "SELECT max(note) FROM sales JOIN batches ON batch = id WHERE kind = 1";
     for (steers, expected, filters) in [(true, Broadcast, 1), (false, Partitioned, 0)] {
         let engine =

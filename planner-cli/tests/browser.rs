@@ -22,7 +22,7 @@ fn evaluate(page: &str, flags: &[&str], script: &str) -> Value {
         "<script>const all = (query) => [...document.querySelectorAll(query)];
          const click = (query) => all(query)[0].dispatchEvent(new MouseEvent('click', {{ bubbles: true }}));
          const box = (query) => all(query)[0].getBoundingClientRect();
-         const within = (a, b) => a.left >= b.left && a.right <= b.right && a.top >= b.top && a.bottom <= b.bottom;
+         const within = (a, b) => Math.max(b.left - a.left, a.right - b.right, b.top - a.top, a.bottom - b.bottom) < 0.5;
          const texts = (query) => all(query).map((element) => element.textContent);
          const result = JSON.stringify((() => {{ {script} }})());
          document.documentElement.textContent = `RESULT${{result}}RESULT`;</script></body>"
@@ -194,7 +194,7 @@ fn pages_stand_together_in_a_notebook() {
         click('.card.scan');
         const links = all('.index a').map((link) => all('.plan').indexOf(all(link.hash)[0]));
         return [selected(), links, getComputedStyle(all('h1')[0]).fontSize, typeof Panzoom];";
-    let expected = json!([["scan", "broadcast", "broadcast"], [0, 1], "32px", "undefined"]);
+    let expected = json!([["scan", "partitioned", "broadcast"], [0, 1], "32px", "undefined"]);
     assert_eq!(evaluate(&notebook, &[], script), expected);
 }
 

@@ -151,7 +151,7 @@ def nested_loops(outcome: Outcome) -> int:
 
 
 def unused_hints(session: Any, sql: str) -> Iterator[str]:
-    """Spark drops a hint that reaches no join. Each must leave one join fewer with a hint if it goes."""
+    """Spark drops a hint that reaches no join. Without any one, fewer joins must have a hint."""
 
     def hinted_joins(text: str) -> int:
         plan = session.sql(text)._jdf.queryExecution().optimizedPlan()

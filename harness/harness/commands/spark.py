@@ -120,11 +120,12 @@ def report(comparison: Comparison, transfers: bool) -> None:
 
 def summarize(comparisons: list[Comparison]) -> None:
     mean = statistics.geometric_mean
+    print("As geometric means:")
     for name in THEIRS:
         pairs = [(it.runs[name], it.runs["ours"]) for it in comparisons]
         seconds = mean(theirs.seconds / ours.seconds for theirs, ours in pairs)
         moved = mean(theirs.bytes_moved / ours.bytes_moved for theirs, ours in pairs)
-        print(f"{name} takes {seconds:.2f}x our seconds and {moved:.2f}x our bytes (geometric mean)")
+        print(f"{name} takes {seconds:.2f}x our seconds and {moved:.2f}x our bytes")
     twins = [[it.seconds("ours"), it.seconds("again")] for it in comparisons]
     noise = [max(times) / min(times) for times in twins]
     print(f"noise: {statistics.median(noise):.2f}x at the median, {max(noise):.2f}x at worst")
@@ -145,7 +146,7 @@ def summarize_ranking(comparisons: list[Comparison]) -> None:
         for faster, slower in itertools.permutations(it.plans, 2)
         if it.seconds(slower) > LOSS * it.seconds(faster)
     ]
-    print(f"of {len(agreed)} pairs of plans that are {LOSS}x apart, cost orders {sum(agreed)} right")
+    print(f"of {len(agreed)} pairs of plans over {LOSS}x apart, cost orders {sum(agreed)} right")
 
 
 def print_row(name: str, cells: list[str]) -> None:

@@ -23,7 +23,7 @@ EXECUTORS = 2
 EXECUTOR_MB = 1500
 START_SECONDS = 300
 
-# Spark's 200 partitions suit a large cluster, and on two cores would only slow the plans that shuffle.
+# On two cores, Spark's 200 partitions would only slow the plans that shuffle.
 TIMED = {"spark.sql.shuffle.partitions": str(4 * EXECUTORS)}
 COST_BASED = ["SET spark.sql.cbo.enabled=true", "SET spark.sql.cbo.joinReorder.enabled=true"]
 

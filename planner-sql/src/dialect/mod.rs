@@ -42,6 +42,8 @@ pub(crate) struct Rules {
     pub wraps_values: bool,
     /// Whether a select list may end in a comma.
     pub trailing_commas: bool,
+    /// Whether `x IN xs`, without parentheses, looks into a list or a string.
+    pub in_searches_values: bool,
 
     /// Whether `a UNION b INTERSECT c` is `a UNION (b INTERSECT c)`.
     pub intersect_binds_first: bool,
@@ -110,6 +112,7 @@ static IMPALA: Rules = Rules {
     prefix_aliases: false,
     wraps_values: true,
     trailing_commas: false,
+    in_searches_values: false,
     intersect_binds_first: false,
     join_binds_first: false,
     using_columns: UsingColumns::Both,
@@ -174,6 +177,7 @@ static DUCKDB: Rules = Rules {
     dollar_quotes: true,
     prefix_aliases: true,
     trailing_commas: true,
+    in_searches_values: true,
     join_binds_first: true,
     using_columns: UsingColumns::InPlace,
     orders_by_alias_first: false,

@@ -11,14 +11,14 @@
 //!
 //! let table = |name| Table::new(name, [TableColumn::new("k", DataType::Int)]);
 //! let catalog = Catalog::from_iter([table("a"), table("b")]);
-//! let sql = "select a.k from a join b on a.k = b.k -- daily";
+//! let sql = "/* daily */ select a.k from a join b on a.k = b.k";
 //! let outline = Outline::new(sql, Dialect::Spark);
 //! let bindings = outline.bindings(&planner_sql::parse(sql, &catalog)?[0]);
 //!
 //! let mut edits = Edits::default();
 //! edits.reorder(&bindings[0], &[1, 0]);
 //! edits.hint(bindings[0].block, 0, Some(JoinMode::Broadcast));
-//! assert_eq!(outline.apply(&edits).text, "select /*+ BROADCAST(a) */ a.k from b join a on a.k = b.k -- daily");
+//! assert_eq!(outline.apply(&edits).text, "/* daily */ select /*+ BROADCAST(a) */ a.k from b join a on a.k = b.k");
 //! # Ok::<(), planner_sql::SqlError>(())
 //! ```
 

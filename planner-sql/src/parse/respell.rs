@@ -45,6 +45,7 @@ struct Respeller<'a> {
 struct Group {
     /// Whether it holds the arguments of a function that takes a lambda.
     takes_lambda: bool,
+    is_position: bool,
     has_layout: bool,
     /// Whether its select list is being read, and how many brackets and braces are open in that.
     select_list: Option<usize>,
@@ -113,7 +114,7 @@ impl Respeller<'_> {
                 };
                 let takes_lambda =
                     ["transform", "filter", "reduce", "apply"].iter().any(|part| name.ends_with(part));
-                self.open.push(Group { takes_lambda, ..Group::default() });
+                self.open.push(Group { takes_lambda, is_position: name == "position", ..Group::default() });
             }
             Token::RParen if self.open.len() > 1 => _ = self.open.pop(),
             Token::Arrow if self.rules.json_arrows && !self.follows_parameters() => {
@@ -183,6 +184,11 @@ impl Respeller<'_> {
         match keyword(&token) {
             DIV => token.token = operator(super::DIV),
             GLOB => token.token = operator("GLOB"),
+            // It is not rewritten, since parentheses around its right side would give it another meaning.
+            IN if self.rules.in_searches_values && !self.opens(0) && !self.awaits_in() => {
+                self.marks.approximate("`IN` without parentheses", &token);
+                token.token = operator(&format!("{}IN", self.take_not()));
+            }
             LIKE | ILIKE if self.follows(&["ALL ANY SOME"]) && self.opens(1) => {
                 let quantifier = self.input.pop_front().map(|word| word.to_string()).unwrap_or_default();
                 token.token = operator(&format!("{}{token} {quantifier}", self.take_not()).to_uppercase());
@@ -224,6 +230,12 @@ impl Respeller<'_> {
             _ => {}
         }
         self.output.push(token);
+    }
+
+    /// Whether an `IN` here belongs to `FOR x IN xs` or `position(a IN b)`.
+    fn awaits_in(&self) -> bool {
+        matches!(&self.output[..], [.., word, _] if keyword(word) == Keyword::FOR)
+            || self.open.last().is_some_and(|group| group.is_position)
     }
 
     /// The usual words for an operator of the dialect's own.

@@ -66,7 +66,7 @@ function makeView(canvas) {
     reveal,
     // A wide plan shrinks to fit, but not so far that it cannot be read.
     open: (shape) => centre(between(canvas.clientWidth / width, READABLE_SCALE, 1), ...(shape ? middle(shape.getBBox()) : [0, 0])),
-    fit: () => centre(between(Math.min(canvas.clientWidth / width, (canvas.clientHeight - MARGIN) / height), MIN_SCALE, 1), 0, 0),
+    fit: () => centre(between(Math.min((canvas.clientWidth - MARGIN) / width, (canvas.clientHeight - MARGIN) / height), MIN_SCALE, 1), 0, 0),
     // Around the shape if it shows, and else around the middle of the view.
     zoom: (factor, shape) => {
       const [{ scale, left, top }, box] = [corner(), shape?.getBBox()];

@@ -25,7 +25,7 @@ LOSS = 1.2
 # Flags that give other plans of a query, from the same estimates and at the same prices.
 OTHER_PLANS = [
     ["--search", "greedy", "--estimator", "refined"],
-    *(["--search", "global", "--set", f"broadcast_bytes_limit={n}"] for n in ("1", "1mb", "30mb")),
+    *(["--search", "global", "--set", f"broadcast_bytes_limit={n}"] for n in ("100kb", "10mb")),
 ]
 
 

@@ -55,9 +55,9 @@ pub async fn compare(arguments: &Arguments) -> Result<(), Error> {
         let bytes = usize::from(mib) << 20;
         variants.push((format!("{mib}MiB"), Variant::Threshold { bytes, rows: bytes / BYTES_PER_ROW }));
     }
-    variants.push(("planner".to_owned(), Variant::Planned(JoinPlanner::new())));
+    variants.push(("planner".to_owned(), Variant::Planned(Box::default())));
     if options.catalog.is_some() {
-        variants.push(("catalog".to_owned(), Variant::Planned(options.planner()?)));
+        variants.push(("catalog".to_owned(), Variant::Planned(options.planner()?.into())));
     }
     let (files, cluster, mut engines) =
         (files(&arguments.queries)?, Cluster::start(options.workers)?, Vec::new());

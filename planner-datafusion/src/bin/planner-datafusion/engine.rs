@@ -77,7 +77,7 @@ pub enum Variant {
         bytes: usize,
         rows: usize,
     },
-    Planned(JoinPlanner),
+    Planned(Box<JoinPlanner>),
 }
 
 pub struct Engine {
@@ -103,7 +103,7 @@ impl Engine {
                     .with_distributed_file_scan_config_bytes_per_partition(1)?;
         }
         if let Variant::Planned(planner) = variant {
-            builder = builder.with_join_planner(planner.clone());
+            builder = builder.with_join_planner(JoinPlanner::clone(planner));
         }
         let engine = Self { context: SessionContext::from(builder.build()) };
         engine.add_tables(&options.data).await?;

@@ -71,7 +71,7 @@ fn main() -> ExitCode {
 async fn run(sql: PathBuf, plain: bool, options: &Options) -> Result<(), Error> {
     let (text, planner) = (engine::read(&sql)?, options.planner()?);
     let cluster = Cluster::start(options.workers)?;
-    let variant = if plain { Variant::Plain } else { Variant::Planned(planner.clone()) };
+    let variant = if plain { Variant::Plain } else { Variant::Planned(planner.clone().into()) };
     let engine = Engine::new(options, &cluster, &variant).await?;
     for statement in engine.parse(&text).map_err(Error::in_file(&sql))? {
         let (plan, batches) = engine.run(statement).await.map_err(Error::in_file(&sql))?;

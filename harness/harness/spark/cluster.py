@@ -1,6 +1,7 @@
 """A Spark cluster of real executors on loopback."""
 
 import contextlib
+import gc
 import os
 import shutil
 import sys
@@ -62,6 +63,9 @@ class Cluster:
     def _collect(self, statements: Sequence[str], cost_based: bool) -> tuple[Any, list[Any], float]:
         *settings, query = [*(COST_BASED if cost_based else []), *statements]
         session = self.session(settings, analyzed=cost_based)
+        # Executors keep an earlier query's broadcasts until the driver has collected its garbage.
+        gc.collect()
+        session.sparkContext._jvm.System.gc()
         start = time.monotonic()
         frame = session.sql(query)
         return frame, frame.collect(), time.monotonic() - start

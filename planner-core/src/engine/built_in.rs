@@ -60,16 +60,14 @@ impl Engine {
         spark.abilities.reduces_aggregates = true;
         spark.runtime_filters = RuntimeFilterRules::spark();
         // In nanoseconds, from `harness/run --link 500mbit calibrate spark`. A broadcast passes through the driver.
+        // Its fixed prices and cache misses are left out: a real query's exchanges overlap, and its keys are clustered.
         spark.costs = CostWeights {
             shuffled_byte: 11.0,
             shuffled_row: 310.0,
-            shuffle_setup: 140e6,
             broadcast_byte: 59.0,
-            broadcast_setup: 230e6,
             build_byte: 0.0,
             build_row: 200.0,
             probe_row: 32.0,
-            cache_miss: 210.0,
             output_row: 14.0,
             nested_loop_pair: 3.8,
             sort_row: Some(250.0),

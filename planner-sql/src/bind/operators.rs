@@ -119,7 +119,9 @@ impl Context<'_, '_> {
             self.compare(value, Comparison::LtEq, high)?,
         ];
         let whole = Annotation::Between(Expr::all(bounds.clone()));
-        Ok(Expr::all(bounds.map(|bound| bound.annotated(whole.clone()))).annotated(whole))
+        let position = self.binder.progress.work as u32;
+        Ok(Expr::all(bounds.map(|bound| bound.annotated(whole.clone()).at_position(position)))
+            .annotated(whole))
     }
 
     /// Also the standard's arithmetic on days. A string column may hold dates, as in Impala's benchmark schemas.

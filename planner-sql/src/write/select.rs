@@ -241,17 +241,19 @@ impl Layout<'_> {
     }
 }
 
-/// The `AND` of conditions. The planner has put them in order of cost, but one may be there to guard a later one:
-/// `v <> 0 AND k / v = 2`. So those that compute anything come last, in the user's order.
+/// The `AND` of conditions: join keys, then filters in the user's order, since Spark tests them as they are written. One
+/// may be there to guard another, as in `v <> 0 AND k / v = 2`, so those that compute anything come last.
 fn guarded(conditions: &[Expr]) -> Expr {
-    let is_plain = |condition: &Expr| match condition.as_comparison() {
-        Some((a, Comparison::Eq, b)) if !a.is_constant() && !b.is_constant() => {
-            condition.effect() == Effect::None
+    let rank = |condition: &Expr| {
+        let is_safe = condition.effect() == Effect::None;
+        let is_plain = condition.args().iter().all(|arg| arg.as_call().is_none() || arg.is_constant());
+        match condition.as_comparison() {
+            Some((a, Comparison::Eq, b)) if is_safe && !a.is_constant() && !b.is_constant() => (false, 0),
+            _ => (!(is_safe && is_plain), condition.position()),
         }
-        _ => condition.effect() == Effect::None && condition.args().iter().all(|arg| arg.as_call().is_none()),
     };
     let (mut seen, is_volatile) =
         (rustc_hash::FxHashSet::default(), |it: &Expr| it.effect() >= Effect::Unknown);
     let once = conditions.iter().filter(|&it| is_volatile(it) || seen.insert(it));
-    Expr::all(once.sorted_by_key(|it| if is_plain(it) { 0 } else { it.position() }).cloned())
+    Expr::all(once.sorted_by_key(|it| rank(it)).cloned())
 }

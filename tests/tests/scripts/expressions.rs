@@ -72,6 +72,14 @@ fn a_condition_that_can_fail_stays_behind_its_guard() {
 }
 
 #[test]
+fn filters_stay_in_the_users_order() {
+    let sql = "select id from a where s > cast(7 as string) and v between 1 and 5 and k = 3";
+    let (text, _) = written(&session("spark"), sql);
+    let places = ["s >", "v >=", "k ="].map(|filter| text.find(filter).unwrap());
+    assert!(places.is_sorted(), "{text}");
+}
+
+#[test]
 fn an_unknown_function_is_neither_dropped_nor_copied() {
     for session in [session("spark"), writing(Dialect::Spark)] {
         for call in ["explode(split(s, '_'))", "randn()", "mystery(v)"] {

@@ -44,6 +44,11 @@ impl CostWeights {
         self.shuffled_row * rows + self.shuffled_byte * bytes
     }
 
+    /// One host's part of a hash exchange that spreads its rows evenly, with its setup.
+    pub fn shuffling_among(&self, hosts: f64, rows: f64, bytes: f64) -> f64 {
+        self.shuffle_setup + self.shuffling(rows, bytes) / hosts
+    }
+
     /// Receiving a broadcast.
     pub fn broadcasting(&self, bytes: f64) -> f64 {
         self.broadcast_setup + self.broadcast_byte * bytes

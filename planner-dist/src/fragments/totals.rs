@@ -38,9 +38,7 @@ fn work(planned: &DistributedPlan, id: NodeId, engine: &Engine) -> Option<f64> {
     let estimate = |id: NodeId| &planned.facts[id].estimate;
     Some(match &node.op {
         Operator::Exchange(Exchange::Broadcast) => weights.broadcasting(estimate(id).bytes()?),
-        Operator::Exchange(_) => {
-            weights.shuffle_setup + weights.shuffling(estimate(id).rows?, estimate(id).bytes()?) / hosts
-        }
+        Operator::Exchange(_) => weights.shuffling_among(hosts, estimate(id).rows?, estimate(id).bytes()?),
         Operator::Join(join) => {
             let (probe, build) = (estimate(node.inputs[0]), estimate(node.inputs[1]));
             let sharers = if join.mode == Some(JoinMode::Partitioned) { hosts } else { 1.0 };

@@ -269,7 +269,7 @@ impl<'a> Costing<'a> {
                 0.0
             } else {
                 let bytes = rows * grouping.row_size.unwrap_or(size.row_bytes);
-                weights.shuffle_setup + weights.shuffling(rows, bytes) / placement.busy_hosts()
+                weights.shuffling_among(placement.busy_hosts(), rows, bytes)
             }
         });
         let work = shuffle + weights.probe_row * size.rows / placement.busy_hosts();

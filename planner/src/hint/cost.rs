@@ -305,8 +305,7 @@ impl<'a, 's> Pricer<'a, 's> {
     }
 
     fn shuffle(&self, size: Size, hosts: f64) -> Cost {
-        let weights = &self.engine().costs;
-        let work = weights.shuffle_setup + weights.shuffling(size.rows, size.bytes) / hosts;
+        let work = self.engine().costs.shuffling_among(hosts, size.rows, size.bytes);
         Cost { work, network_bytes: size.bytes, ..Cost::default() }
     }
 

@@ -16,11 +16,15 @@ from harness import HarnessError
 class Run:
     seconds: float
     megabytes: float
-    output: Any
+    printed: bytes
+
+    @property
+    def output(self) -> Any:
+        """What it printed, as JSON."""
+        return json.loads(self.printed)
 
 
 def measure(command: list[str | Path]) -> Run:
-    """Runs a program that prints JSON."""
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         output = process.stdout.read() if process.stdout else b""
@@ -29,4 +33,4 @@ def measure(command: list[str | Path]) -> Run:
     if status != 0:
         raise HarnessError(f"{command[0]} failed")
     bytes_per_unit = 1 if sys.platform == "darwin" else 1024
-    return Run(seconds, usage.ru_maxrss * bytes_per_unit / 1e6, json.loads(output))
+    return Run(seconds, usage.ru_maxrss * bytes_per_unit / 1e6, output)

@@ -127,6 +127,7 @@ def hint(queries: list[str], dataset: Dataset) -> list[str]:
 
 def execute(session: Any, script: str) -> Outcome:
     """Runs each statement, and describes the last."""
+    cluster.drop_broadcasts(session)
     *_, frame = (session.sql(statement) for statement in statements(script))
     found = [tuple(row) for row in frame.collect()]
     plan = ExecutedPlan(frame)

@@ -63,9 +63,7 @@ class Cluster:
     def _collect(self, statements: Sequence[str], cost_based: bool) -> tuple[Any, list[Any], float]:
         *settings, query = [*(COST_BASED if cost_based else []), *statements]
         session = self.session(settings, analyzed=cost_based)
-        # Executors keep an earlier query's broadcasts until the driver has collected its garbage.
-        gc.collect()
-        session.sparkContext._jvm.System.gc()
+        drop_broadcasts(session)
         start = time.monotonic()
         frame = session.sql(query)
         return frame, frame.collect(), time.monotonic() - start
@@ -90,6 +88,12 @@ class Cluster:
                 # The first query should not pay for warming up the executors.
                 self._session.table(f"{name}.{table}").repartition(EXECUTORS).count()
         return name
+
+
+def drop_broadcasts(session: Any) -> None:
+    """Executors keep an earlier query's broadcasts until the driver has collected its garbage."""
+    gc.collect()
+    session.sparkContext._jvm.System.gc()
 
 
 @contextlib.contextmanager

@@ -262,27 +262,24 @@ impl<'a, 's> Pricer<'a, 's> {
         let (set, step) =
             (probe.set | build.set, Step { probe: probe.set, build: build.set, mode, is_hinted });
         let sizes = [self.size(probe.set, 0, scenario), self.size(build.set, probe.set, scenario)];
+        // An uncorrelated scalar subquery is no join to the engine. An `EXISTS` under `OR` is one like any other.
+        let is_scalar = build.set & self.items() == 0 && join.keys.is_empty();
+        let multiplies = !is_scalar && join.kind.outputs_right();
         let mut joined = Subplan {
             set,
             steps: probe.steps.iter().chain(&build.steps).copied().chain([step]).collect(),
             cost: probe.cost + build.cost + self.hazards(step, &join),
             distribution: probe.distribution.clone(),
             hosts: probe.hosts,
-            assumed_bytes: match (
-                build.set & self.items() == 0 || !join.kind.outputs_right(),
-                probe.assumed_bytes,
-            ) {
-                (true, bytes) => bytes,
-                (false, bytes) => bytes * build.assumed_bytes,
-            },
+            assumed_bytes: probe.assumed_bytes * if multiplies { build.assumed_bytes } else { 1.0 },
             has_shuffle: probe.has_shuffle || build.has_shuffle || mode == JoinMode::Partitioned,
         };
         let output = self.size(set, 0, scenario);
         let cost = if mode == JoinMode::Broadcast {
-            self.broadcast(&join, sizes, output, probe.hosts)
+            self.broadcast(&join, sizes, output, probe.hosts, self.readers_of_broadcast(build.set))
         } else if !is_hinted && self.turns_into_broadcast(&join, [probe, build], sizes[1]) {
             let shuffled = self.shuffle(sizes[1], probe.hosts.into());
-            shuffled + self.broadcast(&join, sizes, output, probe.hosts)
+            shuffled + self.broadcast(&join, sizes, output, probe.hosts, 1.0)
         } else {
             let cost;
             (cost, joined.distribution) = self.partitioned(&join, [probe, build], sizes, output);
@@ -309,12 +306,30 @@ impl<'a, 's> Pricer<'a, 's> {
         Cost { work, network_bytes: size.bytes, ..Cost::default() }
     }
 
-    fn broadcast(&self, join: &Join, [probe, build]: [Size; 2], output: Size, hosts: u32) -> Cost {
+    /// How many joins share a broadcast that the engine's own plan has: it sends equal scans once.
+    fn readers_of_broadcast(&self, build: TableSet) -> f64 {
+        let is_own = |own: &Step| own.build == build && own.mode == JoinMode::Broadcast;
+        match members(build).exactly_one() {
+            Ok(input) if self.engine().abilities.reuses_exchanges && self.own_steps.iter().any(is_own) => {
+                self.index.equal_scans(self.graph.inputs[input].node) as f64
+            }
+            _ => 1.0,
+        }
+    }
+
+    fn broadcast(
+        &self,
+        join: &Join,
+        [probe, build]: [Size; 2],
+        output: Size,
+        hosts: u32,
+        readers: f64,
+    ) -> Cost {
         let (weights, hosts) = (&self.engine().costs, f64::from(hosts));
         let probing = weights.probing(probe.rows, build.rows, !join.keys.is_empty());
         let on_each_host = weights.broadcasting(build.bytes) + weights.building(build.rows, build.bytes);
-        let work = on_each_host + (probing + output.rows * weights.output_row) / hosts;
-        Cost { work, network_bytes: build.bytes * hosts, ..Cost::default() }
+        let work = on_each_host / readers + (probing + output.rows * weights.output_row) / hosts;
+        Cost { work, network_bytes: build.bytes * hosts / readers, ..Cost::default() }
     }
 
     fn partitioned(

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use itertools::Itertools;
+use planner_core::expr::Expr;
 use planner_core::plan::{DistributedPlan, Node, NodeId, Operator, Plan};
 use planner_core::{Column, Origin};
 use planner_sql::edit::Binding;
@@ -20,6 +22,8 @@ pub(super) struct PlanIndex {
     /// Each node's position in post-order, and for each column that of the last node to read it.
     positions: SecondaryMap<NodeId, usize>,
     last_reads: FxHashMap<Column, usize>,
+    /// For each scan, how many read the same columns of its table under the same filter.
+    equal_scans: SecondaryMap<NodeId, usize>,
 }
 
 /// The joins of a block, and what they read.
@@ -59,7 +63,14 @@ impl PlanIndex {
             last_reads.extend(read_by(node).into_iter().map(|column| (column, position)));
         }
         last_reads.extend(plan.output.iter().map(|output| (output.column, usize::MAX)));
-        Self { planned, parents, leaves, spans, positions, last_reads }
+        let scans = positions.keys().filter_map(|id| Some((scanned(plan, id)?, id))).into_group_map();
+        let equal_scans = scans.values().flat_map(|ids| ids.iter().map(|&id| (id, ids.len()))).collect();
+        Self { planned, parents, leaves, spans, positions, last_reads, equal_scans }
+    }
+
+    /// The scans that deliver the same rows as a node, counting itself.
+    pub fn equal_scans(&self, id: NodeId) -> usize {
+        self.equal_scans.get(id).copied().unwrap_or(1)
     }
 
     pub fn plan(&self) -> &Plan {
@@ -131,6 +142,18 @@ impl PlanIndex {
             && inputs[items.len()..].iter().all(|&input| self.spans[input][0] >= last.end);
         (has_each_item && inputs.len() <= u64::BITS as usize).then_some(JoinTree { joins, inputs })
     }
+}
+
+/// A scan's table, and its columns and filter as they would be written.
+fn scanned(plan: &Plan, id: NodeId) -> Option<(&str, Vec<String>)> {
+    let scan = plan[id].op.as_scan()?;
+    let filter = plan[id].filter.iter().map(|it| it.expr.clone()).chain(scan.partition_filter.clone());
+    let qualifier = format!("{}.", scan.source.alias);
+    let written = |expr: Expr| plan.columns.show_qualified(&expr).to_string().replace(&qualifier, "");
+    Some((
+        &scan.source.table.name,
+        scan.columns.iter().map(|&it| it.into()).chain(filter).map(written).collect(),
+    ))
 }
 
 /// The columns that a node makes.

@@ -69,6 +69,24 @@ fn what_the_engine_does_well_by_itself_gets_no_hint() {
 }
 
 #[test]
+fn a_subquery_under_or_makes_its_table_look_large_to_spark() {
+    // Of two small files Spark broadcasts the smaller, but it multiplies the sizes of a table and its subquery.
+    let session = spark().with_setting("customers.bytes", 5e6);
+    let sql = "SELECT count(*) FROM stores t JOIN customers c ON c.customer_id = t.store_id WHERE t.region = 'north'";
+    assert_left_alone(&session, sql, "no edit clearly beats");
+    let sql = format!("{sql} OR EXISTS (SELECT 1 FROM sales s WHERE s.store_id = t.store_id)");
+    assert_becomes(&session, &sql, &with_hint(&sql, "BROADCAST(t)"));
+}
+
+#[test]
+fn a_broadcast_that_several_joins_share_is_paid_once() {
+    let session = spark().with_setting("customers.bytes", 5e6).with_setting("sales.rows", 2e8);
+    let sql = "SELECT max(name) FROM sales s JOIN customers c ON c.customer_id = s.customer_id";
+    assert_becomes(&session, sql, &with_hint(sql, "MERGE(c)"));
+    assert_left_alone(&session, &[sql; 4].join(" UNION ALL "), "no edit clearly beats");
+}
+
+#[test]
 fn impala_is_told_the_order_and_each_mode() {
     let sql = "select sum(amount) from sales s join [shuffle] stores t on s.store_id = t.store_id";
     let expected = "select straight_join sum(amount) from sales s join /* +BROADCAST */ stores t on s.store_id = t.store_id";

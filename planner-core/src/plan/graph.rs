@@ -6,13 +6,14 @@
 use std::iter::{Copied, Rev};
 use std::slice::Iter;
 
+use fixedbitset::FixedBitSet;
 use petgraph::visit::{
     Data, EdgeRef, GraphBase, GraphProp, IntoEdgeReferences, IntoEdges, IntoEdgesDirected, IntoNeighbors,
     IntoNeighborsDirected, IntoNodeIdentifiers, IntoNodeReferences, NodeCompactIndexable, NodeCount,
     NodeIndexable, VisitMap, Visitable,
 };
 use petgraph::{Directed, Direction};
-use rustc_hash::FxHashSet;
+use slotmap::Key;
 
 use super::{Node, NodeId, Plan};
 
@@ -48,19 +49,30 @@ impl EdgeRef for Edge {
 
 /// The nodes that a walk over a plan has seen.
 #[derive(Clone, Debug, Default)]
-pub struct Visited(FxHashSet<NodeId>);
+pub struct Visited(FixedBitSet);
+
+/// The low half of a key is its slot, which no two nodes of a plan share.
+fn slot(id: NodeId) -> usize {
+    if id.is_null() { 0 } else { id.data().as_ffi() as u32 as usize }
+}
 
 impl VisitMap<NodeId> for Visited {
     fn visit(&mut self, id: NodeId) -> bool {
-        self.0.insert(id)
+        let is_new = !self.is_visited(&id);
+        self.0.grow_and_insert(slot(id));
+        is_new
     }
 
     fn is_visited(&self, id: &NodeId) -> bool {
-        self.0.contains(id)
+        self.0.contains(slot(*id))
     }
 
     fn unvisit(&mut self, id: NodeId) -> bool {
-        self.0.remove(&id)
+        let was_visited = self.is_visited(&id);
+        if was_visited {
+            self.0.remove(slot(id));
+        }
+        was_visited
     }
 }
 

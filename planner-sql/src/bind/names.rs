@@ -70,7 +70,12 @@ pub(super) fn shown(name: &Ident, rules: &Rules) -> String {
 
 fn hash(name: &str) -> u64 {
     let mut hasher = FxHasher::default();
-    let mut add = |name: &str| name.bytes().for_each(|byte| hasher.write_u8(byte.to_ascii_lowercase()));
+    // One bit tells a capital letter from a small one.
+    let mut add = |name: &str| {
+        let (words, rest) = name.as_bytes().as_chunks();
+        words.iter().for_each(|&word| hasher.write_u64(u64::from_le_bytes(word) | 0x2020_2020_2020_2020));
+        hasher.write_u64(rest.iter().fold(0, |word, &byte| word << 8 | u64::from(byte | 0x20)));
+    };
     if name.is_ascii() {
         add(name)
     } else {

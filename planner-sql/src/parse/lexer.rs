@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use planner_core::Limit;
 use sqlparser::keywords::Keyword;
-use sqlparser::tokenizer::{Token, TokenWithSpan, Whitespace};
+use sqlparser::tokenizer::{Token, TokenWithSpan, Whitespace, Word};
 
 use super::locate::span_of_bytes;
 use super::variables::{Mention, Variables, reference_length};
@@ -65,7 +65,8 @@ pub(super) fn is_word(token: &TokenWithSpan, wanted: &str) -> bool {
 
 /// Whether a token is one of these words, which have a space between them.
 pub(super) fn is_among(token: &TokenWithSpan, words: &str) -> bool {
-    words.split(' ').any(|word| is_word(token, word))
+    let Token::Word(Word { value, quote_style: None, .. }) = &token.token else { return false };
+    words.as_bytes().split(|&byte| byte == b' ').any(|word| word.eq_ignore_ascii_case(value.as_bytes()))
 }
 
 /// 1 for `(`, -1 for `)`, and 0 for any other token.
@@ -141,7 +142,9 @@ impl<'a> Lexer<'a> {
     pub(super) fn advance(&mut self) -> Result<bool> {
         self.take_while(|c| c.is_ascii_whitespace());
         self.start = self.end;
-        if self.take_debris() {
+        if let Some(word) = self.take_plain_word() {
+            return self.push(Token::make_word(word, None)).map(|()| true);
+        } else if self.take_debris() {
             self.debris.push(self.range());
             return Ok(true);
         } else if self.rules.dollar_quotes
@@ -196,6 +199,15 @@ impl<'a> Lexer<'a> {
 
     fn take_char(&mut self) -> Option<char> {
         self.rest().chars().next().inspect(|c| self.end += c.len_utf8())
+    }
+
+    /// Most tokens are words that no variable or quote follows, and are quick to tell.
+    fn take_plain_word(&mut self) -> Option<&'a str> {
+        let rest = Some(self.rest()).filter(|rest| rest.starts_with(|c: char| c.is_ascii_alphabetic()))?;
+        let length = rest.bytes().position(|byte| !byte.is_ascii_alphanumeric() && byte != b'_')?;
+        let word = rest[length..].starts_with([' ', '\n', ',', '(', ')', '.']).then(|| &rest[..length])?;
+        self.end += length;
+        Some(word)
     }
 
     /// Takes what surrounds SQL in Markdown and in a terminal: a code fence, a colour code, an odd space or a prompt.

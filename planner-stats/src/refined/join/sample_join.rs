@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use planner_core::Column;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::refined::relation::Relation;
 use crate::refined::relation::tuple::Source;
@@ -258,15 +258,15 @@ impl SampleJoin {
             Some((key_hash(&own_key, row)?, branches.iter().try_fold(weights[row], partners)?))
         });
         // Rows are sorted by the sample's key, so equal keys often follow each other.
-        let (mut reduced, mut run) = (Reduced::default(), None::<(u64, Weight)>);
-        let mut add = |(key, weight)| *reduced.entry(key).or_default() += weight;
+        let mut runs = Vec::<(u64, Weight)>::new();
         for (key, weight) in matches {
-            match &mut run {
+            match runs.last_mut() {
                 Some((last, total)) if *last == key => *total += weight,
-                _ => run.replace((key, weight)).into_iter().for_each(&mut add),
+                _ => runs.push((key, weight)),
             }
         }
-        run.into_iter().for_each(add);
+        let mut reduced = Reduced::with_capacity_and_hasher(runs.len(), FxBuildHasher);
+        runs.into_iter().for_each(|(key, weight)| *reduced.entry(key).or_default() += weight);
         Some(reduced)
     }
 

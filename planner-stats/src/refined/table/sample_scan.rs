@@ -1,6 +1,5 @@
 //! Evaluates a scan's predicates and expressions on a sample of its table.
 
-use itertools::Itertools;
 use planner_core::expr::Expr;
 use planner_core::{Column, Table, Value};
 use recursive::recursive;
@@ -68,6 +67,8 @@ impl<'a> SampleScan<'a> {
     }
 }
 
+/// `others` are some of the ascending `rows`.
 fn without(rows: &[usize], others: &[usize]) -> Vec<usize> {
-    rows.iter().merge_join_by(others, Ord::cmp).filter_map(|row| row.just_left().copied()).collect()
+    let mut others = others.iter().peekable();
+    rows.iter().copied().filter(|row| others.next_if_eq(&row).is_none()).collect()
 }

@@ -90,6 +90,23 @@ fn having_compares_with_the_groups_totals() {
 }
 
 #[test]
+fn a_total_of_an_expression_follows_from_its_operands() {
+    // Quantities are 5 on average, so ten sales make 100, 250 and 50 of these.
+    for total in [
+        "sum(quantity + quantity) > 100",
+        "sum(quantity * quantity) > 250",
+        "sum((quantity + quantity) / 2) > 50",
+    ] {
+        assert_within(
+            1.05,
+            &tables(),
+            &format!("SELECT customer FROM sales GROUP BY customer HAVING {total}"),
+            1e5 * 0.5,
+        );
+    }
+}
+
+#[test]
 fn a_common_key_makes_a_large_group() {
     let tables = [table("t", 1e6, "k INT/100003").common("k", &[(1, 200_000), (2, 100_000), (3, 100_000)])];
     assert_rows(&tables, "SELECT k FROM t GROUP BY k HAVING count(*) > 10000", 3.0);

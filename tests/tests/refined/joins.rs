@@ -26,9 +26,23 @@ fn a_foreign_key_keeps_the_rows_that_refer_to_a_kept_row() {
 #[test]
 fn a_class_of_equal_columns_counts_once() {
     let tables = [table("a", 1e3, "k INT/100"), table("b", 2e3, "k INT/200"), table("c", 4e3, "k INT/400")];
+    // Each key has ten rows on average, and nothing shows how evenly: 0.9 is the square of their variation.
+    let skew = (1.0 + 0.9) * (1.0 + 2.0 * 0.9);
     for on in ["a.k = b.k AND b.k = c.k", "a.k = b.k AND b.k = c.k AND c.k = a.k"] {
-        assert_rows(&tables, &format!("SELECT * FROM a, b, c WHERE {on}"), 1e3 * 2e3 * 4e3 / 200.0 / 400.0);
+        assert_rows(
+            &tables,
+            &format!("SELECT * FROM a, b, c WHERE {on}"),
+            skew * 1e3 * 2e3 * 4e3 / 200.0 / 400.0,
+        );
     }
+}
+
+#[test]
+fn keys_are_taken_to_be_even_only_where_a_statistic_shows_it() {
+    let (a, b) = (table("a", 1e3, "k INT/100"), table("b", 400.0, "k INT/100"));
+    let sql = "SELECT * FROM a, b WHERE a.k = b.k";
+    assert_rows(&[a.clone(), b.clone()], sql, 4e3 * (1.0 + (0.9f64 * 0.75).sqrt()));
+    assert_rows(&[a.histogram("k", &[1, 50, 100]), b], sql, 4e3);
 }
 
 #[test]

@@ -130,6 +130,18 @@ fn rows_that_come_in_clusters_make_one_group_for_each() {
 }
 
 #[test]
+fn there_are_no_more_customers_than_receipts() {
+    // Five receipts show twice in the sample, and so do five customers on different days. So there are about
+    // twice as many receipts as customers, though no column counts them.
+    let customers = (0..1000).map(|i| i % 990 * 10);
+    let days = (0..1000).map(|i| if i < 995 { i % 990 } else { i });
+    let lines = table("lines", 1e7, "customer INT/5e4, day INT/1000").sample("customer", customers);
+    let tables = [lines.sample("day", days), table("days", 1e3, "id INT/1e3, week INT/100")];
+    let sql = "SELECT DISTINCT customer FROM lines, days WHERE day = id AND week = 1";
+    assert_within(1.1, &tables, sql, 1e5 / 100.0);
+}
+
+#[test]
 fn a_fluke_of_the_sample_does_not_overrule_the_range_of_one_column() {
     let ids = (0..1000).map(|i| if i < 5 { 50_000 + i } else { i * 100 + 70 });
     let tables = [table("t", 1e5, "id INT/1e5").range("id", 0, 99_999).sample("id", ids)];

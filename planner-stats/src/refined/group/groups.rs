@@ -82,33 +82,16 @@ pub(crate) fn groups(context: Context<'_>, relation: &Relation, keys: &[Expr]) -
     combined(factors, relation.rows).groups.max(relation.rows.min(1.0))
 }
 
-/// The clusters that are left of a table, if the keys cannot tell a cluster's rows apart.
+/// The clusters that are left of a table: its rows that agree in all columns that keys and joins read.
 ///
-/// The lines of one receipt have the same day, shop and customer, so predicates on those keep or drop whole
-/// receipts. The sign is that sampled rows which agree on the widest key agree on all else that is used.
+/// The lines of one receipt have the same day and customer. So a join with some days keeps or drops whole receipts,
+/// and there are no more customers than receipts.
 fn clusters(tuple: &Tuple, keys: &[Factor]) -> Option<f64> {
-    const SIGNIFICANCE: f64 = 1e-4;
     let (stats, span) = tuple.source.table().filter(|_| tuple.selection.uniform_rows.is_none())?;
     let own = keys.iter().flat_map(|key| &key.columns).copied().filter(|&column| tuple.source.has(column));
-    let distinct = |position: usize| stats.table.columns[position].ndv.unwrap_or(0);
-    let widest =
-        own.clone().map(|column| column.index() - span.start).max_by_key(|&position| distinct(position))?;
     let used = own.chain(tuple.restricted_columns()).map(|column| column.index() - span.start);
-    let used = used.filter(|&position| position != widest).sorted_unstable().dedup().collect_vec();
-    let sample =
-        stats.sample.as_ref().filter(|sample| !used.is_empty() && distinct(widest) > sample.len as u64)?;
-    let pairs = sample.pairs(widest)?;
-    let mut if_independent = 1.0;
-    for position in used {
-        let values = sample.column(position)?;
-        for (a, b) in
-            pairs.iter().map(|&(a, b)| (&values[a], &values[b])).filter(|(a, b)| !a.is_null() && !b.is_null())
-        {
-            if_independent *= (a == b).then(|| stats.histogram(position).self_join_selectivity())?;
-        }
-    }
-    (if_independent < SIGNIFICANCE)
-        .then(|| (distinct(widest) as f64 * tuple.surviving / tuple.source.rows).min(tuple.surviving))
+    let used = Some(used.sorted_unstable().dedup().collect_vec()).filter(|used| used.len() > 1)?;
+    Some(stats.combinations(&used)? * tuple.surviving / tuple.source.rows)
 }
 
 /// Independent factors in so many rows.

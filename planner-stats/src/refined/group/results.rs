@@ -1,7 +1,8 @@
 //! The results of aggregate functions, so that `HAVING sum(quantity) > 300` is more than a guess.
 
 use itertools::Itertools;
-use planner_core::expr::{AggregateCall, Expr};
+use planner_core::expr::{AggregateCall, Arithmetic, Expr, Function};
+use recursive::recursive;
 
 use crate::refined::histogram::Histogram;
 use crate::refined::histogram::moments::Moments;
@@ -23,7 +24,7 @@ pub(crate) fn results(
 ) -> Histogram {
     let size = ratio(rows, groups).max(1.0);
     let argument = || call.args.first().map(|arg| scope.values(arg));
-    let one_row = || Moments::of(&argument()?.histogram);
+    let one_row = || moments(call.args.first()?, scope);
     let correlation = || intraclass_correlation(call, scope, keys).unwrap_or(0.0);
     let sums = |row: Moments, correlation: f64| {
         let of_size = |(fraction, size)| {
@@ -43,6 +44,20 @@ pub(crate) fn results(
         _ => None,
     };
     known.unwrap_or_else(|| Histogram::uniform(groups))
+}
+
+/// Those of `price * (1 - discount)` follow from its operands', though its histogram does not.
+#[recursive]
+fn moments(expr: &Expr, scope: &Scope<'_>) -> Option<Moments> {
+    match expr.as_call() {
+        Some((&Function::Arithmetic(op), [x, y]))
+            if !matches!(op, Arithmetic::Remainder | Arithmetic::IntegerDivide) =>
+        {
+            moments(x, scope)?.combined(op, moments(y, scope)?)
+        }
+        Some((Function::Cast(_), [x])) if x.data_type().is_numeric() => moments(x, scope),
+        _ => Moments::of(&scope.values(expr).histogram),
+    }
 }
 
 /// The correlation of a function's argument within a group. Good customers spend more every time, so their sums lie

@@ -44,7 +44,9 @@ pub(crate) struct Histogram {
     pub is_ndv_guess: bool,
     /// Whether the NULLs were not counted. There are taken to be none, unless a predicate asks for them.
     pub may_hide_nulls: bool,
-    /// Whether nothing shows how frequent single values are, so that some may have far more rows than others.
+    /// Whether nothing shows how frequent single values are.
+    pub lacks_frequencies: bool,
+    /// Whether some values may therefore have far more rows than others.
     pub may_be_skewed: bool,
     /// Whether most rows are likely to be near the least value, as with prices, counts and delays.
     pub has_long_tail: bool,

@@ -4,6 +4,7 @@
 //! sum(quantity) > 200` keeps the 3% that lie two deviations out.
 
 use itertools::Itertools;
+use planner_core::expr::Arithmetic;
 
 use super::Histogram;
 use super::bucket::Bucket;
@@ -33,6 +34,27 @@ impl Moments {
     pub fn of(values: &Histogram) -> Option<Self> {
         let ((mean, variance), (low, _)) = values.moments().zip(values.extent())?;
         Some(Self { mean, variance, is_count: false, never_negative: low.coordinate()? >= 0.0 })
+    }
+
+    /// Of `x op y`, if the two are independent.
+    pub fn combined(self, op: Arithmetic, other: Self) -> Option<Self> {
+        let (x, y, never_negative) = (self, other, self.never_negative && other.never_negative);
+        let square = |it: Self| it.variance + it.mean.powi(2);
+        let (mean, variance, never_negative) = match op {
+            Arithmetic::Add => (x.mean + y.mean, x.variance + y.variance, never_negative),
+            // A small part that is taken off, such as a discount, leaves something.
+            Arithmetic::Subtract => {
+                (x.mean - y.mean, x.variance + y.variance, never_negative && x.mean > 2.0 * y.mean)
+            }
+            Arithmetic::Multiply => {
+                (x.mean * y.mean, square(x) * square(y) - (x.mean * y.mean).powi(2), never_negative)
+            }
+            Arithmetic::Divide if y.variance == 0.0 && y.mean != 0.0 => {
+                (x.mean / y.mean, x.variance / y.mean.powi(2), never_negative)
+            }
+            _ => return None,
+        };
+        Some(Self { mean, variance: variance.max(0.0), is_count: false, never_negative })
     }
 
     /// The sum of a group that has one row and a Poisson number of further ones, with this `correlation` between

@@ -51,6 +51,19 @@ impl ColumnValues {
             .min(self.most)
     }
 
+    /// How much the values' row counts vary (deviation ÷ mean), if no statistic shows that. Of all distributions with
+    /// a known mean, the geometric assumes least: it gives 0 for a unique key, and nearly 1 for many rows a value.
+    pub fn unseen_skew(&self) -> f64 {
+        /// A column with fewer rows for each value may be a key whose count is stale.
+        const MIN_FREQUENCY: f64 = 1.5;
+        let Histogram { lacks_frequencies, is_ndv_guess, nulls, .. } = *self.histogram;
+        if !lacks_frequencies || is_ndv_guess {
+            return 0.0;
+        }
+        let frequency = ratio(self.rows * (1.0 - nulls), self.histogram.distinct());
+        if frequency < MIN_FREQUENCY { 0.0 } else { (1.0 - 1.0 / frequency).sqrt() }
+    }
+
     /// The groups that they make, of which NULL is one.
     pub fn groups(&self) -> f64 {
         (self.distinct() + self.occurrence_probability(self.histogram.nulls)).max(1.0)

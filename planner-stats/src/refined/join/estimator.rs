@@ -71,6 +71,8 @@ pub(crate) struct Member {
     pub column: Column,
     pub values: ColumnValues,
     log_not_null: f64,
+    /// See [`ColumnValues::unseen_skew`]. None is assumed for a part of a composite key.
+    unseen_skew: Cell<f64>,
     /// The logarithm of its selectivity against the join of the one or two members at these positions.
     selectivities: RefCell<FxHashMap<(usize, Option<usize>), f64>>,
 }
@@ -127,9 +129,10 @@ impl JoinEstimator {
                 let values = scope.values(&column.into());
                 let log_not_null = (1.0 - values.histogram.nulls).max(1.0 / values.rows.max(1.0)).ln();
                 let self_join_selectivity = values.histogram.self_join_selectivity();
+                let (unseen_skew, selectivities) = (values.unseen_skew().into(), RefCell::default());
                 members.push((
                     self_join_selectivity,
-                    Member { leaf, column, values, log_not_null, selectivities: RefCell::default() },
+                    Member { leaf, column, values, log_not_null, unseen_skew, selectivities },
                 ));
             }
         }
@@ -158,6 +161,7 @@ impl JoinEstimator {
             let selectivity =
                 |a: &Member, b: &Member| join_selectivity(&a.values.histogram, &b.values.histogram);
             let columns = pairs.iter().map(|(a, b)| (a.column, b.column, selectivity(a, b))).collect_vec();
+            pairs.iter().flat_map(|&(a, b)| [a, b]).for_each(|member| member.unseen_skew.set(0.0));
             let (a, b) = leaves(&pairs[0]);
             self.composite_keys.push((a, b, correlation_factor(context, &columns).ln()));
         }
@@ -306,7 +310,15 @@ impl JoinEstimator {
                 selectivity => selectivity.ln(),
             }
         });
-        member.log_not_null + log
+        member.log_not_null + log + self.log_unseen_skew(class, place)
+    }
+
+    /// A key that is busy in one table is taken to be busy in all. Two tables with many rows for each key then have
+    /// twice the pairs that even keys would give, and three have 2 × 3 times the triples.
+    fn log_unseen_skew(&self, class: &[Member], place: usize) -> f64 {
+        let own = class[place].unseen_skew.get();
+        let earlier = class[..place].iter().rev().take(MAX_NEIGHBOURS).filter(|other| self.has(other.leaf));
+        if own == 0.0 { 0.0 } else { (own * earlier.map(|it| it.unseen_skew.get()).sum::<f64>()).ln_1p() }
     }
 
     /// Only the pairs of a spanning forest count: if `a` matches `b` on a composite key and `b` matches `c`, `a`

@@ -72,14 +72,19 @@ pub(crate) fn from_statistics(column: &TableColumn, rows: Option<f64>) -> Histog
     };
     let is_ndv_guess = ndv.is_none() && !buckets.is_empty();
     let may_hide_nulls = column.nulls.zip(rows).is_none();
+    let lacks_frequencies =
+        column.most_common.is_empty() && column.histogram.is_empty() && column.sample.is_empty();
     // A column with nearly a value for each row has no room for skew.
-    let may_be_skewed = column.most_common.is_empty()
-        && column.histogram.is_empty()
-        && column.sample.is_empty()
-        && ndv.is_some_and(|ndv| ndv * MIN_SKEWED_FREQUENCY <= most);
+    let may_be_skewed = lacks_frequencies && ndv.is_some_and(|ndv| ndv * MIN_SKEWED_FREQUENCY <= most);
     let has_long_tail = may_be_skewed && is_measure(column) == Some(true);
-    let flags =
-        Histogram { is_ndv_guess, may_hide_nulls, may_be_skewed, has_long_tail, ..Histogram::default() };
+    let flags = Histogram {
+        is_ndv_guess,
+        may_hide_nulls,
+        lacks_frequencies,
+        may_be_skewed,
+        has_long_tail,
+        ..Histogram::default()
+    };
     flags.with(nulls, common, buckets).normalized()
 }
 

@@ -124,6 +124,9 @@ impl<'a> Costing<'a> {
 
     /// The share of one side's rows that have the commonest value of each key. Keys count as independent.
     pub(super) fn hot_share(&self, keys: &Keys, side: usize, members: &FixedBitSet) -> f64 {
+        if self.hot_keys.is_empty() && !keys.is_empty() {
+            return 0.0;
+        }
         let of_key = |value: Value| {
             let own =
                 self.hot_keys.iter().filter(|&&(hot, input, _)| hot == value && members.contains(input));

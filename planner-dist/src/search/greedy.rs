@@ -6,13 +6,15 @@ use std::collections::BinaryHeap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::memo::{Memo, Outcome, SetId};
+use super::memo::{Memo, SetId};
 use super::problem::Problem;
 
 /// The inputs, grouped by the joins that are fixed so far.
 pub(super) struct Groups {
     pub(super) set_of: Vec<SetId>,
-    outcomes: FxHashMap<(SetId, SetId), Outcome>,
+    /// What is known of the join of two groups.
+    rows: FxHashMap<(SetId, SetId), f64>,
+    faults: FxHashMap<(SetId, SetId), bool>,
     /// Edges by their rank when it was last worked out.
     queue: BinaryHeap<Reverse<(Rank, usize)>>,
     /// Edges without a rank: all at first, and later those that lack an input which they require.
@@ -26,7 +28,8 @@ impl Groups {
     pub(super) fn new(problem: &Problem<'_>) -> Self {
         Self {
             set_of: (0..problem.inputs.len()).collect(),
-            outcomes: FxHashMap::default(),
+            rows: FxHashMap::default(),
+            faults: FxHashMap::default(),
             queue: BinaryHeap::new(),
             waiting: (0..problem.edges.len()).collect(),
         }
@@ -35,9 +38,10 @@ impl Groups {
     /// Fixes the join that returns the fewest rows, of those that are not faulty if there are any.
     pub(super) fn fix_fewest_rows(&mut self, memo: &mut Memo<'_>) -> Option<()> {
         let pairs = (0..memo.problem.edges.len()).map(|edge| self.ends(memo, edge));
-        let pairs = pairs.filter(|&(a, b)| a != b && memo.may_join(a, b)).collect_vec();
-        let tried = pairs.into_iter().map(|pair| (self.outcome(memo, pair), pair));
-        let (_, pair) = tried.reduce(|best, next| if next.0 < best.0 { next } else { best })?;
+        let pairs = pairs.filter(|&(a, b)| a != b && memo.may_join(a, b)).unique().collect_vec();
+        let mut sized = pairs.into_iter().map(|pair| (self.rows(memo, pair), pair)).collect_vec();
+        sized.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let &(_, pair) = sized.iter().find(|&&(_, pair)| !self.is_faulty(memo, pair)).or(sized.first())?;
         self.fix(memo, pair);
         Some(())
     }
@@ -68,7 +72,7 @@ impl Groups {
             self.waiting.extend((a != b).then_some(edge));
             return None;
         }
-        let Outcome { is_faulty, rows } = self.outcome(memo, (a, b));
+        let (is_faulty, rows) = (self.is_faulty(memo, (a, b)), self.rows(memo, (a, b)));
         let growth = rows / memo.sets[a].size.rows.max(memo.sets[b].size.rows).max(1.0);
         Some(((is_faulty, (growth.log2() * STEPS_PER_DOUBLING).round() as i64), rows as u64))
     }
@@ -78,8 +82,12 @@ impl Groups {
         (self.set_of[a], self.set_of[b])
     }
 
-    fn outcome(&mut self, memo: &mut Memo<'_>, (a, b): (SetId, SetId)) -> Outcome {
-        *self.outcomes.entry((a.min(b), a.max(b))).or_insert_with(|| memo.try_join(a, b))
+    fn rows(&mut self, memo: &mut Memo<'_>, (a, b): (SetId, SetId)) -> f64 {
+        *self.rows.entry((a.min(b), a.max(b))).or_insert_with(|| memo.joined_rows(a, b))
+    }
+
+    fn is_faulty(&mut self, memo: &mut Memo<'_>, (a, b): (SetId, SetId)) -> bool {
+        *self.faults.entry((a.min(b), a.max(b))).or_insert_with(|| memo.is_faulty(a, b))
     }
 
     fn fix(&mut self, memo: &mut Memo<'_>, (a, b): (SetId, SetId)) {

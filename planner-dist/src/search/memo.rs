@@ -33,14 +33,6 @@ pub(super) struct Candidate {
     pub(super) last_join: Option<([(SetId, usize); 2], JoinMode)>,
 }
 
-/// One join by itself, the better first.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) struct Outcome {
-    /// Whether it fails, loses a hint or runs a risk, however it is done.
-    pub(super) is_faulty: bool,
-    pub(super) rows: f64,
-}
-
 pub(super) struct Memo<'a> {
     pub(super) problem: &'a Problem<'a>,
     pub(super) costing: Costing<'a>,
@@ -86,17 +78,22 @@ impl<'a> Memo<'a> {
         set
     }
 
-    /// What would come of joining two sets.
-    pub(super) fn try_join(&mut self, a: SetId, b: SetId) -> Outcome {
+    /// The rows that a join of two sets would return.
+    pub(super) fn joined_rows(&mut self, a: SetId, b: SetId) -> f64 {
+        let set = self.unite(a, b);
+        let rows = self.sets[set].size.rows;
+        self.sets.truncate(set);
+        rows
+    }
+
+    /// Whether a join of two sets would fail, lose a hint or run a risk, however it is done.
+    pub(super) fn is_faulty(&mut self, a: SetId, b: SetId) -> bool {
         let set = self.join(a, b);
         let faults =
             |set: SetId| self.sets[set].plans.iter().map(|plan| plan.cost.faults()).min().unwrap_or(u32::MAX);
-        let outcome = Outcome {
-            is_faulty: faults(set) > faults(a).saturating_add(faults(b)),
-            rows: self.sets[set].size.rows,
-        };
+        let is_faulty = faults(set) > faults(a).saturating_add(faults(b));
         self.sets.truncate(set);
-        outcome
+        is_faulty
     }
 
     /// The join of a set that is just the leaf of an outer, semi, anti or mark join.

@@ -89,6 +89,8 @@ struct Candidate {
     value: Kept,
     priority: f64,
     frequency: u64,
+    /// The rows that it keeps at least.
+    per_value: usize,
     /// Row numbers, each after its hash. Those with the least hashes are a uniform sample.
     rows: BinaryHeap<(u64, u64)>,
 }
@@ -134,11 +136,19 @@ pub(super) fn draw(
         let threshold = candidates.threshold;
         for (hash, value, priority, row) in batch.drain(..).filter(|row| row.2 < threshold) {
             let limit = ((if value == Cell::Null { null_rate } else { rate }) * u64::MAX as f64) as u64;
-            let new = || Candidate { value, priority, frequency: 0, rows: BinaryHeap::new() };
-            let Candidate { frequency, rows, .. } = candidates.values.entry(hash).or_insert_with(new);
+            let new = || {
+                let per_value = f64::from(MIN_ROWS_PER_VALUE) * importance.of(hash).max(1.0).sqrt().sqrt();
+                Candidate {
+                    value,
+                    priority,
+                    frequency: 0,
+                    per_value: per_value as usize,
+                    rows: BinaryHeap::new(),
+                }
+            };
+            let &mut Candidate { ref mut frequency, per_value, ref mut rows, .. } =
+                candidates.values.entry(hash).or_insert_with(new);
             *frequency += 1;
-            let per_value =
-                (f64::from(MIN_ROWS_PER_VALUE) * importance.of(hash).max(1.0).sqrt().sqrt()) as usize;
             let drawn = (mix(row ^ seed), row);
             if drawn.0 < limit || rows.len() < per_value || rows.peek() > Some(&drawn) {
                 rows.push(drawn);

@@ -127,6 +127,6 @@ def datafusion(_scratch: str) -> Engine:
         names = "SELECT DISTINCT routine_name FROM information_schema.routines ORDER BY 1"
         lists = ["c.v", "c.s", "c.ts", "n.xs", "c.s, c.s", "c.s, 2", "c.f, c.v", "n.xs, 1"]
         calls = (f"{name}({arguments})" for (name,) in run(names).rows for arguments in lists)
-        return [f"SELECT {call} AS x FROM c JOIN n USING (id) WHERE id = 3" for call in calls]
+        return [f"SELECT {call} AS x FROM c JOIN n USING (id) WHERE c.id = 3" for call in calls]
 
     return Engine(session, run, session.register_parquet, examples)

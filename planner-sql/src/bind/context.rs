@@ -147,7 +147,13 @@ impl<'a, 'b> Context<'a, 'b> {
     }
 
     fn find(&mut self, path: &[Ident]) -> Result<Option<Expr>> {
-        let found = self.scope.find(path, self.binder.builder.columns());
+        let (columns, rules) = (self.binder.builder.columns(), self.binder.rules());
+        // Where letter case counts, it tells `"Total"` from `total`.
+        let found = self.scope.find(path, columns).or_else(|ambiguity| {
+            let name = path.last().filter(|_| rules.folds_names).map(|name| super::names::shown(name, rules));
+            let exact = self.scope.find_among(path, columns, |own| Some(own) == name.as_deref())?;
+            exact.map(Some).ok_or(ambiguity)
+        });
         let prefers_alias = self.clause == Clause::OrderBy && self.binder.rules().orders_by_alias_first;
         if let [name] = path
             && (self.clause == Clause::OrderBy

@@ -211,13 +211,24 @@ impl Scope {
 
     /// The value of a column, if there is one of this name.
     pub(super) fn find(&self, path: &[Ident], columns: &Columns) -> Result<Option<Expr>> {
+        self.find_among(path, columns, |_| true)
+    }
+
+    /// The same among the columns whose names pass a test.
+    pub(super) fn find_among(
+        &self,
+        path: &[Ident],
+        columns: &Columns,
+        is_eligible: impl Fn(&str) -> bool,
+    ) -> Result<Option<Expr>> {
         let Some((name, qualifier)) = path.split_last() else { return Ok(None) };
         let tables = if qualifier.is_empty() { Vec::new() } else { self.tables_called(qualifier).collect() };
         let mut matches = self.field_names.candidates(&name.value).filter_map(|position| {
             let is_in_reach = qualifier.is_empty() || tables.iter().any(|it| it.fields.contains(&position));
             let field = is_in_reach.then(|| &self.fields[position])?;
             let value = if qualifier.is_empty() { field.unqualified.clone()? } else { field.column.into() };
-            (!field.is_dropped && same_name(columns.name(field.column), &name.value))
+            let own = columns.name(field.column);
+            (!field.is_dropped && same_name(own, &name.value) && is_eligible(own))
                 .then_some((position, value))
         });
         match (matches.next(), matches.next()) {

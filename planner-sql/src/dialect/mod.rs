@@ -44,6 +44,8 @@ pub(crate) struct Rules {
     pub trailing_commas: bool,
     /// Whether `x IN xs`, without parentheses, looks into a list or a string.
     pub in_searches_values: bool,
+    /// Whether `a IS DISTINCT FROM b AND c` compares `a` with `b AND c`.
+    pub distinct_from_takes_all: bool,
 
     /// Whether `a UNION b INTERSECT c` is `a UNION (b INTERSECT c)`.
     pub intersect_binds_first: bool,
@@ -113,6 +115,7 @@ static IMPALA: Rules = Rules {
     wraps_values: true,
     trailing_commas: false,
     in_searches_values: false,
+    distinct_from_takes_all: false,
     intersect_binds_first: false,
     join_binds_first: false,
     using_columns: UsingColumns::Both,
@@ -198,6 +201,7 @@ static DATAFUSION: Rules = Rules {
     like_escapes: true,
     precedences: &[("<<", 22), (">>", 22), ("->", 21), ("->>", 21), ("@>", 21), ("<@", 21), (":", 0)],
     prefix_aliases: false,
+    distinct_from_takes_all: true,
     lateral_aliases: false,
     orders_by_alias_first: true,
     values_columns: Some(("column", 1)),

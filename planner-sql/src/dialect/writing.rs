@@ -22,6 +22,8 @@ pub(crate) struct Writing {
     pub has_grouping_id: (bool, bool),
     pub max_limit: u64,
     pub offset_needs_order: bool,
+    /// Whether `x AS k` clashes with `t.k` in a select list, and `CAST(t.k AS …)` with `t.k` among the keys of a grouping.
+    pub needs_distinct_names: bool,
 
     /// What comes before `SEMI JOIN` and `ANTI JOIN`.
     pub left: &'static str,
@@ -63,6 +65,7 @@ pub(super) const IMPALA: Writing = Writing {
     has_grouping_id: (true, true),
     max_limit: i64::MAX as u64,
     offset_needs_order: true,
+    needs_distinct_names: false,
     left: "LEFT ",
     has_right_semi_joins: true,
     not_in: NotInStyle::Subquery,
@@ -149,6 +152,7 @@ pub(super) const DATAFUSION: Writing = Writing {
     integer_division: "/",
     ignores_nulls_outside: true,
     has_grouping_id: (false, false),
+    needs_distinct_names: true,
     left: "LEFT ",
     check_single_row: Some("1 / CASE WHEN $1 > 1 THEN 0 ELSE 1 END = 1"),
     translations: &[

@@ -189,6 +189,14 @@ impl Respeller<'_> {
                 self.marks.approximate("`IN` without parentheses", &token);
                 token.token = operator(&format!("{}IN", self.take_not()));
             }
+            DISTINCT
+                if self.rules.distinct_from_takes_all
+                    && self.follows(&["FROM"])
+                    && self.runs_into_logic() =>
+            {
+                self.marks
+                    .approximate("`IS DISTINCT FROM` before `AND` or `OR`, without parentheses", &token);
+            }
             LIKE | ILIKE if self.follows(&["ALL ANY SOME"]) && self.opens(1) => {
                 let quantifier = self.input.pop_front().map(|word| word.to_string()).unwrap_or_default();
                 token.token = operator(&format!("{}{token} {quantifier}", self.take_not()).to_uppercase());
@@ -230,6 +238,18 @@ impl Respeller<'_> {
             _ => {}
         }
         self.output.push(token);
+    }
+
+    /// Whether the operand after the next token ends at an `AND` or an `OR`.
+    fn runs_into_logic(&self) -> bool {
+        let mut depth = 0;
+        let end = self.input.iter().skip(1).find(|token| {
+            depth += depth_change(token);
+            let ends =
+                token.token == Token::Comma || is_among(token, "AND OR FROM WHERE JOIN GROUP HAVING UNION");
+            depth < 0 || depth == 0 && ends
+        });
+        end.is_some_and(|token| is_among(token, "AND OR"))
     }
 
     /// Whether an `IN` here belongs to `FOR x IN xs` or `position(a IN b)`.

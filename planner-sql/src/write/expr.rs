@@ -88,7 +88,9 @@ impl<'a> Printer<'a> {
             }
             None => (self.call(function, args)?, function.precedence() < context),
         };
-        Ok(if is_loose { format!("({text})") } else { text })
+        let takes_all = self.rules.distinct_from_takes_all
+            && matches!(function, Function::Compare(op) if op.is_null_safe());
+        Ok(if is_loose || takes_all { format!("({text})") } else { text })
     }
 
     pub fn spelled(&self, spelling: &Spelling, args: &[Expr]) -> Result<String> {

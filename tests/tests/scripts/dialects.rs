@@ -121,3 +121,39 @@ fn only_impala_is_held_to_the_planners_types() {
     assert!(session("impala").plan(&sql).is_err());
     assert!(session("duckdb").plan(&sql).is_ok());
 }
+
+#[test]
+fn datafusion_tells_names_apart_by_case_and_takes_no_name_twice() {
+    let datafusion = session("datafusion");
+    assert_written(
+        &datafusion,
+        &[
+            (
+                r#"select "Key" from (select id as "Key", v as key from a) t join b on key = b.id"#,
+                "a.v = b.id",
+            ),
+            ("select count(*) from a group by d, cast(d as timestamp)", "CAST(d AS TIMESTAMP) AS expr"),
+        ],
+    );
+    let sql = "select * from (select v as k from a) t join (select k from b) u on t.k = u.k";
+    let (text, warnings) = written(&datafusion, sql);
+    assert!(text == format!("{sql};") && warnings.contains("two columns named `k`"), "{text} {warnings}");
+}
+
+#[test]
+fn datafusion_takes_all_that_follows_distinct_from_as_its_operand() {
+    let datafusion = session("datafusion");
+    let join = "select a.id from a join b on";
+    assert_written(
+        &datafusion,
+        &[
+            (
+                &format!("{join} (a.k is not distinct from b.k) and a.v < b.v"),
+                "(a.k IS NOT DISTINCT FROM b.k) AND",
+            ),
+            ("select k, v from a intersect select k, v from b", ") AND ("),
+        ],
+    );
+    let sql = format!("{join} a.k < 1 is distinct from (b.k < 1) and a.v < b.v");
+    assert_eq!(written(&datafusion, &sql).0, format!("{sql};"));
+}

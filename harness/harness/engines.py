@@ -121,7 +121,9 @@ def datafusion(_scratch: str) -> Engine:
     def run(sql: str) -> Result:
         table = session.sql(sql).to_arrow_table()
         rows = list(zip(*(column.to_pylist() for column in table.columns), strict=True))
-        return Result(table.column_names, [str(field.type) for field in table.schema], rows)
+        # Without rows, it reports the types that the columns had before coercion.
+        types = [str(field.type) for field in table.schema if rows]
+        return Result(table.column_names, types, rows)
 
     def examples() -> list[str]:
         names = "SELECT DISTINCT routine_name FROM information_schema.routines ORDER BY 1"

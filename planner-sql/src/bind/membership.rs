@@ -109,6 +109,10 @@ impl Context<'_, '_> {
             [operand] if op == Comparison::Eq && !operand.columns().is_empty() => JoinKind::NullAwareLeftAnti,
             _ => JoinKind::LeftAnti,
         };
+        if test.negated && !operands.is_empty() && (block.correlation.is_some() || kind == JoinKind::LeftAnti)
+        {
+            self.relies_on_nulls();
+        }
         let terms = |context: &Self, values: Vec<Expr>| {
             let term = |(operand, value): (&Expr, Expr)| {
                 let holds = context.compare(operand.clone(), op, value.clone())?;
@@ -139,6 +143,13 @@ impl Context<'_, '_> {
         self.attach(join).map(|()| None)
     }
 
+    /// The plan follows the standard, and so returns other rows than an engine that does not.
+    fn relies_on_nulls(&mut self) {
+        if !self.binder.rules().not_in_always_heeds_nulls {
+            self.binder.approximate("this `NOT IN (SELECT …)`, whose NULLs the engine may overlook,");
+        }
+    }
+
     /// The value of a test anywhere else: an outer join to the distinct rows of the subquery says whether
     /// there is a match. Where NULL is not false, an `IN` without a match also needs counts to tell which it is.
     pub(super) fn subquery_test(&mut self, test: Test, place: &ast::Expr, logic: Logic) -> Result<Expr> {
@@ -162,6 +173,7 @@ impl Context<'_, '_> {
         if !needs_nulls {
             return not_if(test.negated, has_match).at(place);
         }
+        self.relies_on_nulls();
         let block = self.subquery(test.query, Role::Subquery, 1)?;
         let values = vec![block.items[0].value.clone()];
         let counts = self.counts(block, vec![Vec::new(), values], place)?;

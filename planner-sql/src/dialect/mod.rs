@@ -60,6 +60,8 @@ pub(crate) struct Rules {
     pub lateral_aliases: bool,
     /// Whether `SELECT k IN (SELECT …)` is always NULL where the standard says so.
     pub in_subquery_gives_null: bool,
+    /// Whether `NOT IN (SELECT …)` heeds NULLs also where it is correlated, or part of an expression.
+    pub not_in_always_heeds_nulls: bool,
     /// Whether `SELECT ID` names its result `ID` although the table says `id`.
     pub names_as_typed: bool,
     /// The name of the first column of `VALUES`, in two parts; the others count on.
@@ -123,6 +125,7 @@ static IMPALA: Rules = Rules {
     orders_by_alias_first: false,
     lateral_aliases: false,
     in_subquery_gives_null: true,
+    not_in_always_heeds_nulls: true,
     names_as_typed: true,
     values_columns: None,
     range_column: "id",
@@ -202,6 +205,7 @@ static DATAFUSION: Rules = Rules {
     precedences: &[("<<", 22), (">>", 22), ("->", 21), ("->>", 21), ("@>", 21), ("<@", 21), (":", 0)],
     prefix_aliases: false,
     distinct_from_takes_all: true,
+    not_in_always_heeds_nulls: false,
     lateral_aliases: false,
     orders_by_alias_first: true,
     values_columns: Some(("column", 1)),

@@ -95,10 +95,9 @@ impl Writer<'_> {
     fn define_keys(&mut self, aggregation: &Aggregation, block: Block) -> Result<Block> {
         let keys = &aggregation.keys;
         let text = |key: &Named<Expr>| key.value.replace_columns(|c| Some(self.meanings.original(c).into()));
-        let has_key_below = |call: &Expr| keys.iter().any(|key| call.args().contains(&text(key)));
+        let only_column = |key| text(key).columns().into_iter().exactly_one().ok();
         let needs_view = keys.iter().any(|key| key.value.is_constant() || !key.value.is_deterministic())
-            || self.rules.writing.needs_distinct_names
-                && keys.iter().map(text).any(|key| has_key_below(&key))
+            || self.rules.writing.needs_distinct_names && !keys.iter().filter_map(only_column).all_unique()
             || !(aggregation.grouping_sets.is_empty() || keys.iter().map(text).all_unique());
         for key in keys.iter().filter(|key| key.value.as_column() != Some(key.column)) {
             match needs_view {

@@ -27,7 +27,10 @@ impl Writer<'_> {
                 self.append(build, JoinKind::LeftAnti, hint, probe, on)?
             }
             JoinKind::NullAwareLeftAnti => match join.keys.first() {
-                Some(key) if writing.not_in == NotInStyle::Subquery => {
+                Some(key)
+                    if writing.not_in == NotInStyle::Subquery
+                        && (self.rules.not_in_always_heeds_nulls || on.len() == 1) =>
+                {
                     self.not_in(probe, build, key, on.split_off(1))?
                 }
                 _ => {

@@ -7,7 +7,7 @@ use planner_core::expr::{Comparison, Effect, Expr, Function, SortKey};
 use planner_core::plan::JoinKind;
 
 use super::block::{Block, GroupBy, Hint, Joined, Lateral, Meaning, Meanings, NotIn};
-use super::error::Result;
+use super::error::{Result, WriteError};
 use super::expr::{COMPARED, LOOSEST, Printer, direction};
 use super::factor::operands;
 use super::writer::Writer;
@@ -39,6 +39,11 @@ impl Item {
 
 /// The lines of a `SELECT`. A literal may hold a line break, so they are indented one by one.
 pub(super) fn select(writer: &Writer, block: &Block, items: &[Item]) -> Result<Vec<String>> {
+    if let Some(name) =
+        writer.rules.writing.needs_distinct_names.then(|| clash(&writer.meanings, block, items)).flatten()
+    {
+        return Err(WriteError::Approximation(format!("a SELECT with two columns named `{name}`")));
+    }
     let printer = Printer::new(writer.rules, writer.columns.provenance(), &writer.meanings, block, items);
     let (mut layout, writing) = (Layout { printer, lines: Vec::new() }, &writer.rules.writing);
     layout.select_list(block, items)?;
@@ -71,6 +76,18 @@ pub(super) fn select(writer: &Writer, block: &Block, items: &[Item]) -> Result<V
     );
     layout.lines.extend((block.offset > 0).then(|| format!("OFFSET {}", block.offset)));
     Ok(layout.lines)
+}
+
+/// An alias that another item has too, or a column by which the rows are sorted.
+fn clash<'a>(meanings: &Meanings, block: &Block, items: &'a [Item]) -> Option<&'a str> {
+    let sorted_by = block.order_by.iter().flat_map(|key| key.expr.columns());
+    let fields = sorted_by.filter_map(|column| match meanings.of(column)? {
+        Meaning::Field(_, name) => Some(&**name),
+        _ => None,
+    });
+    let counts = items.iter().map(|item| &*item.name).chain(fields).counts();
+    let aliases = items.iter().filter(|item| !item.name.is_empty() && !item.is_field(meanings));
+    aliases.map(|item| &*item.name).find(|alias| counts[alias] > 1)
 }
 
 struct Layout<'a> {

@@ -79,7 +79,7 @@ impl<'a> Writer<'a> {
         self.position = usize::MAX;
         let mut block =
             self.close_views(self.plan.plan.root, blocks.pop().ok_or(WriteError::NoSuchNode)?, None)?;
-        let items: Vec<Item> = match self.output {
+        let items = match self.output {
             Some(output) => output
                 .iter()
                 .enumerate()
@@ -87,17 +87,6 @@ impl<'a> Writer<'a> {
                 .collect(),
             None => self.exports(&self.needed(&block)),
         };
-        let is_shared = |name: &str| items.iter().filter(|item| item.name == name).count() > 1;
-        let clashes =
-            |item: &&Item| !item.name.is_empty() && !item.is_field(&self.meanings) && is_shared(&item.name);
-        if let Some(item) =
-            self.rules.writing.needs_distinct_names.then(|| items.iter().find(clashes)).flatten()
-        {
-            return Err(WriteError::Approximation(format!(
-                "a result with two columns named `{}`",
-                item.name
-            )));
-        }
         block.hints.extend(self.output.iter().flat_map(|_| self.columns.provenance().hints.clone()));
         let body = select(&self, &block, &items)?.join("\n");
         Ok((self.views.before(body), self.warnings))

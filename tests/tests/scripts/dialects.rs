@@ -141,6 +141,16 @@ fn datafusion_tells_names_apart_by_case_and_takes_no_name_twice() {
 }
 
 #[test]
+fn a_not_in_whose_nulls_datafusion_overlooks_stays_as_it_is() {
+    let (datafusion, test) = (session("datafusion"), "select id from a where k not in (select k from b");
+    assert_written(&datafusion, &[(&format!("{test})"), "NOT IN (SELECT")]);
+    assert_written(&writing(Dialect::DataFusion), &[(&format!("{test} where b.v = a.v)"), "LEFT ANTI JOIN")]);
+    for sql in [format!("{test} where b.v = a.v)"), format!("{test}) or v = 1")] {
+        assert_eq!(written(&datafusion, &sql).0, format!("{sql};"));
+    }
+}
+
+#[test]
 fn datafusion_takes_all_that_follows_distinct_from_as_its_operand() {
     let datafusion = session("datafusion");
     let join = "select a.id from a join b on";

@@ -226,6 +226,13 @@ impl Respeller<'_> {
                     self.output.insert(self.output.len() - 1, interval);
                 }
             }
+            LIMIT if is_number(0) && self.is_percentage(1) => {
+                self.input.drain(..2);
+                return self.marks.approximate("a LIMIT in percent", &token);
+            }
+            _ if self.opens(0) && is_word(&token, "current_query") => {
+                self.marks.approximate("a call that returns the query's own text", &token);
+            }
             LATERAL if self.follows(&["VIEW"]) => return self.lateral_view(token),
             DISTRIBUTE | CLUSTER | SORT if self.follows(&["BY"]) => return self.layout(token),
             TABLESAMPLE if self.opens(0) || self.opens(1) || is_number(0) => return self.sample(token),
@@ -238,6 +245,14 @@ impl Respeller<'_> {
             _ => {}
         }
         self.output.push(token);
+    }
+
+    /// Whether a coming token is `PERCENT`, or a `%` without a right operand.
+    fn is_percentage(&self, at: usize) -> bool {
+        let is_last =
+            self.input.get(at + 1).is_none_or(|next| next.token == Token::RParen || is_among(next, "OFFSET"));
+        is_last
+            && self.input.get(at).is_some_and(|sign| sign.token == Token::Mod || is_among(sign, "PERCENT"))
     }
 
     /// Whether the operand after the next token ends at an `AND` or an `OR`.

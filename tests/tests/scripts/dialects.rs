@@ -123,6 +123,17 @@ fn only_impala_is_held_to_the_planners_types() {
 }
 
 #[test]
+fn what_depends_on_all_rows_or_on_the_text_stays_as_it_is() {
+    for sql in [
+        "select id from a order by id limit 10%",
+        "select id from a limit 5 percent",
+        "select current_query() from a",
+    ] {
+        assert_eq!(written(&session("duckdb"), sql).0, format!("{sql};"));
+    }
+}
+
+#[test]
 fn datafusion_tells_names_apart_by_case_and_takes_no_name_twice() {
     let datafusion = session("datafusion");
     assert_written(

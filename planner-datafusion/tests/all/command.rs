@@ -66,7 +66,9 @@ fn a_comparison_finds_fewer_bytes_and_notices_other_rows() {
     let (data, folder) = (tables(), TempDir::new().unwrap());
     let lower = "SET datafusion.optimizer.hash_join_single_partition_threshold";
     fs::write(folder.path().join("star.sql"), format!("{lower} = 0; {lower}_rows = 0; {STAR}")).unwrap();
+    fs::write(folder.path().join("fails.sql"), "SELECT 1 / 0").unwrap();
     let printed = command("compare", folder.path(), data.path(), &["--runs", "1"]).unwrap();
+    fs::remove_file(folder.path().join("fails.sql")).unwrap();
     let bytes = |variant: &str| {
         let line = printed.lines().find_map(|line| line.strip_prefix(&format!("star\t{variant}\t"))).unwrap();
         line.split('\t').nth(1).unwrap().parse::<f64>().unwrap()

@@ -107,7 +107,8 @@ impl Workers {
             (self.workload.progress)(self.done.fetch_add(1, Relaxed) + 1, self.total.load(Relaxed));
             output
         };
-        let threads = self.workload.threads.map_or(0, NonZeroUsize::get).min(BATCH);
+        let cores = || std::thread::available_parallelism().ok().filter(|_| batch.len() > 1);
+        let threads = self.workload.threads.or_else(cores).map_or(1, NonZeroUsize::get).min(BATCH);
         let start = || ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build().ok();
         match (batch.len() > 1 && threads != 1).then(|| self.pool.get_or_init(start)) {
             Some(Some(pool)) => pool.install(|| batch.into_par_iter().with_max_len(1).map(step).collect()),

@@ -70,7 +70,17 @@ pub async fn compare(arguments: &Arguments) -> Result<(), Error> {
     writeln!(out, "query\tvariant\t{seconds}\twire_bytes\tplanning_ms\trows")?;
     for path in &files {
         let (name, text) = (path.file_stem().unwrap_or_default().to_string_lossy(), engine::read(path)?);
-        let measured = measure_all(&engines, &text, arguments).await.map_err(Error::in_file(path))?;
+        let measured = match measure_all(&engines, &text, arguments).await {
+            Err(_)
+                if files.len() > 1
+                    && let Err(own) = measure(&engines[0], &text, options.workers).await =>
+            {
+                let cause = own.strip_backtrace();
+                eprintln!("warning: {name} is passed over, as plain DataFusion fails too: {cause}");
+                continue;
+            }
+            measured => measured.map_err(Error::in_file(path))?,
+        };
         for ((variant, _), (figures, rows)) in variants.iter().zip(&measured) {
             let Figures { seconds, wire_bytes, planning_ms } = figures;
             writeln!(out, "{name}\t{variant}\t{seconds:.4}\t{wire_bytes}\t{planning_ms:.2}\t{}", rows.len())?;
@@ -92,7 +102,8 @@ pub async fn compare(arguments: &Arguments) -> Result<(), Error> {
         }
         let added =
             pairs().map(|(_, a, b)| b.planning_ms - a.planning_ms).sorted_by(f64::total_cmp).collect_vec();
-        writeln!(out, "  planning_ms: {:+.2} for the median query", added[added.len() / 2])?;
+        let median = added.get(added.len() / 2).ok_or(Error::NoQuery)?;
+        writeln!(out, "  planning_ms: {median:+.2} for the median query")?;
     }
     if wrong.is_empty() { Ok(()) } else { Err(Error::Rows(wrong.join(", "))) }
 }

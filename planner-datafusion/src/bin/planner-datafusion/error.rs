@@ -14,6 +14,8 @@ pub enum Error {
     Worker(String),
     #[error("the rows differ for {0}")]
     Rows(String),
+    #[error("plain DataFusion runs none of the queries")]
+    NoQuery,
     #[error(transparent)]
     DataFusion(#[from] DataFusionError),
     #[error(transparent)]

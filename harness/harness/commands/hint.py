@@ -160,5 +160,8 @@ def unused_hints(session: Any, sql: str) -> Iterator[str]:
 
     with_all = hinted_joins(sql)
     for found in HINT.finditer(sql):
-        if hinted_joins(f"{sql[: found.start()]}BROADCAST(no_table){sql[found.end() :]}") >= with_all:
+        if (
+            hinted_joins(f"{sql[: found.start()]}BROADCAST(no_table){sql[found.end() :]}")
+            >= with_all
+        ):
             yield f"{found.group()} reaches no join"

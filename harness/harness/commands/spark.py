@@ -101,7 +101,8 @@ def race(spark: Cluster, query: Query, plans: dict[str, Planned], rounds: int) -
 def faults(comparison: Comparison, checks_tree: bool) -> list[str]:
     runs, planned = comparison.runs, comparison.plans["ours"].tree
     found = [rows.difference(runs["default"].rows, runs[name].rows) for name in comparison.plans]
-    if checks_tree and runs["ours"].tree != planned:
+    # Adaptive execution drops the plan of a result that turns out empty, and its metrics with it.
+    if checks_tree and runs["ours"].rows and runs["ours"].tree != planned:
         found.append(f"Spark ran {runs['ours'].tree}\n  in place of {planned}")
     return [fault for fault in found if fault]
 
@@ -124,7 +125,7 @@ def summarize(comparisons: list[Comparison]) -> None:
     for name in THEIRS:
         pairs = [(it.runs[name], it.runs["ours"]) for it in comparisons]
         seconds = mean(theirs.seconds / ours.seconds for theirs, ours in pairs)
-        moved = mean(theirs.bytes_moved / ours.bytes_moved for theirs, ours in pairs)
+        moved = mean(bytes_ratio(theirs, ours) for theirs, ours in pairs)
         print(f"{name} takes {seconds:.2f}x our seconds and {moved:.2f}x our bytes")
     twins = [[it.seconds("ours"), it.seconds("again")] for it in comparisons]
     noise = [max(times) / min(times) for times in twins]
@@ -132,8 +133,12 @@ def summarize(comparisons: list[Comparison]) -> None:
     for it in comparisons:
         if (slower := it.seconds("ours", "again") / it.seconds(*THEIRS)) > LOSS:
             print(f"loss: {it.query.name} takes {slower:.2f}x the seconds of Spark's better plan")
-        if (more := it.runs["ours"].bytes_moved / it.runs["default"].bytes_moved) > LOSS:
+        if (more := bytes_ratio(it.runs["ours"], it.runs["default"])) > LOSS:
             print(f"loss: {it.query.name} moves {more:.2f}x the bytes of Spark's default")
+
+
+def bytes_ratio(a: Run, b: Run) -> float:
+    return a.bytes_moved / b.bytes_moved if a.bytes_moved and b.bytes_moved else 1.0
 
 
 def summarize_ranking(comparisons: list[Comparison]) -> None:

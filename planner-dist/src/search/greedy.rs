@@ -87,7 +87,12 @@ impl Groups {
     }
 
     fn is_faulty(&mut self, memo: &mut Memo<'_>, (a, b): (SetId, SetId)) -> bool {
-        *self.faults.entry((a.min(b), a.max(b))).or_insert_with(|| memo.is_faulty(a, b))
+        let pair = (a.min(b), a.max(b));
+        *self.faults.entry(pair).or_insert_with(|| {
+            let (is_faulty, rows) = memo.try_join(a, b);
+            self.rows.insert(pair, rows);
+            is_faulty
+        })
     }
 
     fn fix(&mut self, memo: &mut Memo<'_>, (a, b): (SetId, SetId)) {

@@ -86,14 +86,14 @@ impl<'a> Memo<'a> {
         rows
     }
 
-    /// Whether a join of two sets would fail, lose a hint or run a risk, however it is done.
-    pub(super) fn is_faulty(&mut self, a: SetId, b: SetId) -> bool {
+    /// Whether a join of two sets would fail, lose a hint or run a risk, however it is done; and its rows.
+    pub(super) fn try_join(&mut self, a: SetId, b: SetId) -> (bool, f64) {
         let set = self.join(a, b);
         let faults =
             |set: SetId| self.sets[set].plans.iter().map(|plan| plan.cost.faults()).min().unwrap_or(u32::MAX);
-        let is_faulty = faults(set) > faults(a).saturating_add(faults(b));
+        let outcome = (faults(set) > faults(a).saturating_add(faults(b)), self.sets[set].size.rows);
         self.sets.truncate(set);
-        is_faulty
+        outcome
     }
 
     /// The join of a set that is just the leaf of an outer, semi, anti or mark join.

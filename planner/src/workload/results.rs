@@ -92,7 +92,7 @@ impl<T> std::fmt::Debug for Results<'_, T> {
 
 struct Workers {
     workload: Workload,
-    /// Started by the first batch of several items; `None` if the system has no threads to give.
+    /// Started by the first batch of several items; `None` for one thread, or if the system has none to give.
     pool: OnceLock<Option<ThreadPool>>,
     done: AtomicU64,
     total: AtomicU64,
@@ -107,10 +107,12 @@ impl Workers {
             (self.workload.progress)(self.done.fetch_add(1, Relaxed) + 1, self.total.load(Relaxed));
             output
         };
-        let cores = || std::thread::available_parallelism().ok().filter(|_| batch.len() > 1);
-        let threads = self.workload.threads.or_else(cores).map_or(1, NonZeroUsize::get).min(BATCH);
-        let start = || ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build().ok();
-        match (batch.len() > 1 && threads != 1).then(|| self.pool.get_or_init(start)) {
+        let start = || {
+            let threads = self.workload.threads.or_else(|| std::thread::available_parallelism().ok());
+            let threads = threads.map(NonZeroUsize::get).filter(|&threads| threads > 1)?;
+            ThreadPoolBuilder::new().num_threads(threads.min(BATCH)).stack_size(STACK_BYTES).build().ok()
+        };
+        match (batch.len() > 1).then(|| self.pool.get_or_init(start)) {
             Some(Some(pool)) => pool.install(|| batch.into_par_iter().with_max_len(1).map(step).collect()),
             _ => batch.into_iter().map(step).collect(),
         }

@@ -102,7 +102,8 @@ def faults(comparison: Comparison, checks_tree: bool) -> list[str]:
     runs, planned = comparison.runs, comparison.plans["ours"].tree
     found = [rows.difference(runs["default"].rows, runs[name].rows) for name in comparison.plans]
     # Adaptive execution drops the plan of a result that turns out empty, and its metrics with it.
-    if checks_tree and runs["ours"].rows and runs["ours"].tree != planned:
+    is_dropped = not runs["ours"].rows and runs["ours"].tree == ()
+    if checks_tree and not is_dropped and runs["ours"].tree != planned:
         found.append(f"Spark ran {runs['ours'].tree}\n  in place of {planned}")
     return [fault for fault in found if fault]
 

@@ -2,7 +2,8 @@
 
 The contenders take turns, with equal settings, after a round that warms up. Our plan runs twice in
 each round, which shows the noise. Fails unless the written SQL returns the original's rows, and on
-TPC-H unless Spark executes it with the plan's join tree, build sides and modes.
+TPC-H unless Spark executes it with the plan's join tree, build sides and modes. With buckets it also
+fails unless Spark shuffles as often as the plan does.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import itertools
 import json
 import statistics
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from harness import join_tree, rows
 from harness.datasets import Dataset, Query
@@ -17,6 +19,7 @@ from harness.planner import catalog, planner
 from harness.sources import SOURCES
 from harness.spark import cluster
 from harness.spark.cluster import Cluster, Run
+from harness.spark.executed import HASHED
 
 THEIRS = ["default", "CBO"]
 SHOWN = [*THEIRS, "ours"]
@@ -34,6 +37,11 @@ class Planned:
     statements: list[str]
     tree: join_tree.Tree
     work: float
+    shuffles: int
+
+    @property
+    def has_joins(self) -> bool:
+        return not isinstance(self.tree, str)
 
 
 @dataclass(frozen=True)
@@ -56,14 +64,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--runs", type=int, default=2, help="timed rounds; the least time counts")
     parser.add_argument("--other-plans", action="store_true", help="check how cost ranks plans")
     parser.add_argument("--transfers", action="store_true", help="list each shuffle and broadcast")
+    parser.add_argument("--buckets", nargs="+", default=[], metavar="TABLE.COLUMN")
 
 
 def run(args: argparse.Namespace) -> int:
     dataset = Dataset(args.benchmark, args.scale)
-    flags = ["--catalog", str(catalog(dataset)), "--engine", args.engine]
+    buckets = dict(name.split(".") for name in args.buckets)
+    flags = ["--catalog", str(with_buckets(catalog(dataset), buckets)), "--engine", args.engine]
     flags += ["--hosts", str(cluster.EXECUTORS)]
     comparisons, failures = [], 0
-    with cluster.start(dataset) as spark:
+    with cluster.start(dataset, buckets) as spark:
         print_row("query", [f"{name} {unit}" for unit in ("s", "MB") for name in SHOWN])
         for query in dataset.queries(args.queries):
             plans = {"ours": plan(query, [*flags, "--search", args.search])}
@@ -71,21 +81,38 @@ def run(args: argparse.Namespace) -> int:
                 planned = plan(query, flags + other)
                 if all(planned.tree != known.tree for known in plans.values()):
                     plans[" ".join(other)] = planned
-            comparisons.append(Comparison(query, plans, race(spark, query, plans, args.runs)))
+            rounds = args.runs if plans["ours"].has_joins else 0
+            comparisons.append(Comparison(query, plans, race(spark, query, plans, rounds)))
             report(comparisons[-1], args.transfers)
-            for fault in faults(comparisons[-1], checks_tree=args.benchmark == "tpch"):
+            for fault in faults(comparisons[-1], args.benchmark == "tpch", bool(buckets)):
                 print(f"  FAILED: {fault}")
                 failures += 1
-    summarize(comparisons)
-    if args.other_plans:
-        summarize_ranking(comparisons)
+    summarize_bytes(comparisons)
+    if timed := [it for it in comparisons if args.runs and it.plans["ours"].has_joins]:
+        summarize_seconds(timed)
+        if args.other_plans:
+            summarize_ranking(timed)
     return 1 if failures else 0
+
+
+def with_buckets(path: Path, buckets: dict[str, str]) -> Path:
+    """The catalog of the same tables, as `Cluster` stores them."""
+    if not buckets:
+        return path
+    document = json.loads(path.read_text())
+    for table in document["tables"]:
+        if key := buckets.get(table["name"]):
+            table["bucketing"] = {"columns": [key], "buckets": cluster.PARTITIONS, "scheme": "spark"}
+    path = path.with_suffix(".bucketed.json")
+    path.write_text(json.dumps(document))
+    return path
 
 
 def plan(query: Query, flags: list[str]) -> Planned:
     statements = planner("sql", query.path, *flags).removesuffix(";\n").split(";\n")
     document = json.loads(planner("plan", query.path, "--format", "json", *flags))
-    return Planned(statements, join_tree.planned(document), document["totals"]["work"])
+    shuffles = sum(node.get("distribution") == "hash" for node in document["nodes"])
+    return Planned(statements, join_tree.planned(document), document["totals"]["work"], shuffles)
 
 
 def race(spark: Cluster, query: Query, plans: dict[str, Planned], rounds: int) -> dict[str, Run]:
@@ -98,13 +125,16 @@ def race(spark: Cluster, query: Query, plans: dict[str, Planned], rounds: int) -
     return {n: replace(it, seconds=min(times[n], default=it.seconds)) for n, it in runs.items()}
 
 
-def faults(comparison: Comparison, checks_tree: bool) -> list[str]:
-    runs, planned = comparison.runs, comparison.plans["ours"].tree
+def faults(comparison: Comparison, checks_tree: bool, counts_shuffles: bool) -> list[str]:
+    runs, planned = comparison.runs, comparison.plans["ours"]
     found = [rows.difference(runs["default"].rows, runs[name].rows) for name in comparison.plans]
     # Adaptive execution drops the plan of a result that turns out empty, and its metrics with it.
     is_dropped = not runs["ours"].rows and runs["ours"].tree == ()
-    if checks_tree and not is_dropped and runs["ours"].tree != planned:
-        found.append(f"Spark ran {runs['ours'].tree}\n  in place of {planned}")
+    if checks_tree and not is_dropped and runs["ours"].tree != planned.tree:
+        found.append(f"Spark ran {runs['ours'].tree}\n  in place of {planned.tree}")
+    shuffles = sum(moved.kind == HASHED for moved in runs["ours"].transfers)
+    if counts_shuffles and not is_dropped and shuffles != planned.shuffles:
+        found.append(f"Spark ran {shuffles} shuffles in place of {planned.shuffles}")
     return [fault for fault in found if fault]
 
 
@@ -120,22 +150,27 @@ def report(comparison: Comparison, transfers: bool) -> None:
             print(f"    {moved.size / 1e6:8.2f} MB {moved.kind} of {', '.join(moved.columns)}")
 
 
-def summarize(comparisons: list[Comparison]) -> None:
-    mean = statistics.geometric_mean
-    print("As geometric means:")
+def summarize_bytes(comparisons: list[Comparison]) -> None:
+    print(f"As geometric means of {len(comparisons)} queries:")
     for name in THEIRS:
-        pairs = [(it.runs[name], it.runs["ours"]) for it in comparisons]
-        seconds = mean(theirs.seconds / ours.seconds for theirs, ours in pairs)
-        moved = mean(bytes_ratio(theirs, ours) for theirs, ours in pairs)
-        print(f"{name} takes {seconds:.2f}x our seconds and {moved:.2f}x our bytes")
+        ratios = (bytes_ratio(it.runs[name], it.runs["ours"]) for it in comparisons)
+        print(f"{name} moves {statistics.geometric_mean(ratios):.2f}x our bytes")
+    for it in comparisons:
+        if (more := bytes_ratio(it.runs["ours"], it.runs["default"])) > LOSS:
+            print(f"loss: {it.query.name} moves {more:.2f}x the bytes of Spark's default")
+
+
+def summarize_seconds(comparisons: list[Comparison]) -> None:
+    print(f"As geometric means of the {len(comparisons)} with joins:")
+    for name in THEIRS:
+        ratios = (it.seconds(name) / it.seconds("ours") for it in comparisons)
+        print(f"{name} takes {statistics.geometric_mean(ratios):.2f}x our seconds")
     twins = [[it.seconds("ours"), it.seconds("again")] for it in comparisons]
     noise = [max(times) / min(times) for times in twins]
     print(f"noise: {statistics.median(noise):.2f}x at the median, {max(noise):.2f}x at worst")
     for it in comparisons:
         if (slower := it.seconds("ours", "again") / it.seconds(*THEIRS)) > LOSS:
             print(f"loss: {it.query.name} takes {slower:.2f}x the seconds of Spark's better plan")
-        if (more := bytes_ratio(it.runs["ours"], it.runs["default"])) > LOSS:
-            print(f"loss: {it.query.name} moves {more:.2f}x the bytes of Spark's default")
 
 
 def bytes_ratio(a: Run, b: Run) -> float:

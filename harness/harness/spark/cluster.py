@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,9 +23,10 @@ from harness.spark.executed import ExecutedPlan, Transfer
 EXECUTORS = 2
 EXECUTOR_MB = 1500
 START_SECONDS = 300
-
 # On two cores, Spark's 200 partitions would only slow the plans that shuffle.
-TIMED = {"spark.sql.shuffle.partitions": str(4 * EXECUTORS)}
+PARTITIONS = 4 * EXECUTORS
+
+TIMED = {"spark.sql.shuffle.partitions": str(PARTITIONS)}
 COST_BASED = ["SET spark.sql.cbo.enabled=true", "SET spark.sql.cbo.joinReorder.enabled=true"]
 
 
@@ -46,9 +47,11 @@ class Run:
 class Cluster:
     """Has a dataset's tables twice: as files alone, and with statistics for Spark's optimizer."""
 
-    def __init__(self, session: Any, dataset: Dataset) -> None:
+    def __init__(self, session: Any, dataset: Dataset, buckets: Mapping[str, str]) -> None:
+        """`buckets` has the column of each table that is to be stored in buckets."""
         self._session = session
         self._dataset = dataset
+        self._buckets = buckets
 
     def run(self, statements: Sequence[str], cost_based: bool = False) -> Run:
         """Runs `SET` statements and then a query, in a session of their own."""
@@ -80,7 +83,11 @@ class Cluster:
         if not self._session.catalog.databaseExists(name):
             self._session.sql(f"CREATE DATABASE {name}")
             for table, path in self._dataset.tables().items():
-                self._session.catalog.createTable(f"{name}.{table}", str(path), "parquet")
+                if key := self._buckets.get(table):
+                    files = self._session.read.parquet(str(path)).repartition(PARTITIONS, key)
+                    files.write.bucketBy(PARTITIONS, key).saveAsTable(f"{name}.{table}")
+                else:
+                    self._session.catalog.createTable(f"{name}.{table}", str(path), "parquet")
                 if analyzed:
                     self._session.sql(
                         f"ANALYZE TABLE {name}.{table} COMPUTE STATISTICS FOR ALL COLUMNS"
@@ -97,9 +104,9 @@ def drop_broadcasts(session: Any) -> None:
 
 
 @contextlib.contextmanager
-def start(dataset: Dataset) -> Iterator[Cluster]:
+def start(dataset: Dataset, buckets: Mapping[str, str] | None = None) -> Iterator[Cluster]:
     with session(TIMED) as started:
-        yield Cluster(started, dataset)
+        yield Cluster(started, dataset, buckets or {})
 
 
 @contextlib.contextmanager

@@ -24,11 +24,12 @@ MODES = {
     "SortMergeJoinExec": "sort-merge",
     "CartesianProductExec": "cartesian",
 }
+HASHED = "shuffle"
 
 
 @dataclass(frozen=True)
 class Transfer:
-    """One shuffle, or one broadcast to all executors."""
+    """One shuffle by a hash, one gather for a sort or a total, or one broadcast to all executors."""
 
     kind: str
     columns: list[str]
@@ -75,7 +76,8 @@ class ExecutedPlan:
         for node in self._nodes():
             if _name(node) == "ShuffleExchangeExec":
                 size = node.metrics().apply("shuffleBytesWritten").value()
-                found.append(Transfer("shuffle", _columns(node), size))
+                is_hashed = _name(node.outputPartitioning()) == "HashPartitioning"
+                found.append(Transfer(HASHED if is_hashed else "gather", _columns(node), size))
             elif _name(node) == "BroadcastExchangeExec":
                 size = executors * sum(self._pieces(node.relationFuture().get().id()))
                 found.append(Transfer("broadcast", _columns(node), size))

@@ -16,10 +16,10 @@ use crate::exchanges::Distributed;
 use crate::sized::SizedPlan;
 use crate::{exchanges, fragments, order, regions, reuse, runtime_filters, warnings};
 
-/// Each reduction of an aggregate is tried in a plan of its own, so only so many are.
+/// Each semi-join reduction is tried in a plan of its own, so only so many are.
 const MAX_REDUCTIONS: usize = 4;
-/// It stays if it leaves at most this share of the work.
-const WORTHWHILE_WORK: f64 = 0.95;
+/// It stays if it leaves at most this share of the work: the plan must also wait for its second scan.
+const WORTHWHILE_WORK: f64 = 0.8;
 
 /// Turns queries into distributed plans.
 ///
@@ -81,7 +81,7 @@ impl Planner {
         self.check_hosts()?;
         let mut rewritten = debug_span!("rewrite").in_scope(|| rewrite(query, &self.settings));
         let mut best = self.plan_rewritten(&rewritten)?;
-        if self.settings.search == Search::Global && self.settings.engine().abilities.reduces_aggregates {
+        if self.settings.search == Search::Global && self.settings.engine().abilities.reduces_by_semi_joins {
             for reduction in rewritten.reductions().into_iter().take(MAX_REDUCTIONS) {
                 let Some(reduced) = rewritten.reduced(reduction) else { continue };
                 let planned = self.plan_rewritten(&reduced)?;

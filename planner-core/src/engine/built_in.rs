@@ -57,7 +57,7 @@ impl Engine {
         spark.abilities.reads_buckets = vec!["spark".to_owned(), "iceberg".to_owned()];
         spark.abilities.sends_to_buckets = vec!["spark".to_owned()];
         spark.abilities.reuses_exchanges = true;
-        spark.abilities.reduces_aggregates = true;
+        spark.abilities.reduces_by_semi_joins = true;
         spark.runtime_filters = RuntimeFilterRules::spark();
         // In nanoseconds, from `harness/run --link 500mbit calibrate spark`. A broadcast passes through the driver.
         // Its fixed prices and cache misses are left out: a real query's exchanges overlap, and its keys are clustered.
@@ -154,7 +154,7 @@ impl Default for Abilities {
             reads_buckets: Vec::new(),
             sends_to_buckets: Vec::new(),
             reuses_exchanges: false,
-            reduces_aggregates: false,
+            reduces_by_semi_joins: false,
         }
     }
 }

@@ -95,8 +95,8 @@ description! {
         pub sends_to_buckets: Vec<String>,
         /// Whether it runs two exchanges that deliver the same rows only once.
         pub reuses_exchanges: bool,
-        /// Whether the global search may copy a selective join below an aggregate on its key, as a semi join.
-        pub reduces_aggregates: bool,
+        /// Whether the global search may copy a selective join below an aggregate or another join, as a semi join.
+        pub reduces_by_semi_joins: bool,
     }
 }
 

@@ -1,4 +1,4 @@
-//! Semi-join reduction of an aggregate: a group that can meet no row of the join above need not be computed.
+//! Semi-join reduction: rows that can meet no row of the join above need not be aggregated, shuffled or hashed.
 //!
 //! ```sql
 //! FROM part p JOIN (SELECT part, avg(quantity) FROM sales GROUP BY part) g ON g.part = p.id WHERE p.brand = 'x'
@@ -6,7 +6,8 @@
 //! sales LEFT SEMI JOIN part p2 ON sales.part = p2.id AND p2.brand = 'x'
 //! ```
 //!
-//! That reads `part` twice, so the planner weighs each reduction by planning with it.
+//! The same serves the right side of a semi, anti or outer join, where the small left side cannot be broadcast.
+//! It reads `part` twice, so the planner weighs each reduction by planning with it.
 
 use itertools::Itertools;
 use recursive::recursive;
@@ -17,11 +18,11 @@ use crate::expr::{Effect, Expr, Predicate};
 use crate::logical::{Join, Layout, Logical, QueryTree, Rel, RelId};
 use crate::plan::JoinKind;
 
-/// An aggregate whose groups matter only if their key is among the values of a filtered scan.
+/// An input whose rows matter only if their key is among the values of a filtered scan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Reduction {
-    aggregate: RelId,
-    /// The column of the aggregate's input that is the key.
+    /// An aggregate or a join, whose last input is reduced.
+    reader: RelId,
     key: Column,
     /// The filter on the scan.
     filter: RelId,
@@ -29,16 +30,19 @@ pub struct Reduction {
 }
 
 impl Rewritten {
-    /// The reductions that keep the query's result, from the leaves up.
+    /// The reductions that keep the query's result: those of aggregates first, and from the leaves up.
     pub fn reductions(&self) -> Vec<Reduction> {
         let (query, order) = (&self.query, self.query.post_order());
-        let is_grouping =
-            |&id: &RelId| matches!(&query[id].op, Logical::Aggregate(own) if !own.keys.is_empty());
-        if !order.iter().any(is_grouping) {
+        let is_reader = |&id: &RelId| match &query[id].op {
+            Logical::Aggregate(own) => !own.keys.is_empty(),
+            op => matches!(op, Logical::Join(_)),
+        };
+        if !order.iter().any(is_reader) {
             return Vec::new();
         }
         let finder = Finder { query, layout: Layout::new(query) };
-        order.into_iter().flat_map(|id| finder.at_join(id)).unique().collect()
+        let found = order.into_iter().flat_map(|id| finder.at_join(id)).unique();
+        found.sorted_by_key(|own| matches!(query[own.reader].op, Logical::Join(_))).collect()
     }
 
     /// The query with one of its reductions made.
@@ -66,8 +70,8 @@ impl Rewritten {
         let scan = add(Logical::Scan { source, columns }, Vec::new());
         let filtered = add(Logical::Filter(predicates), vec![scan]);
         let join = Logical::Join(Join { kind: JoinKind::LeftSemi, on, hint: None, straight: false });
-        let joined = add(join, vec![self.query[reduction.aggregate].inputs[0], filtered]);
-        query.rels[reduction.aggregate].inputs = vec![joined];
+        let joined = add(join, vec![*self.query[reduction.reader].inputs.last()?, filtered]);
+        *query.rels[reduction.reader].inputs.last_mut()? = joined;
         Some(prune::drop_unused_columns(query))
     }
 }
@@ -85,20 +89,18 @@ impl Finder<'_> {
         let Rel { op, inputs } = &self.query[id];
         let mut found = Vec::new();
         for equal in self.equal_columns(id) {
-            for &grouped in &equal {
-                let Some(side) = self.layout.input_of(inputs, grouped) else { continue };
+            for &column in &equal {
+                let Some(side) = self.layout.input_of(inputs, column) else { continue };
                 let drops_unmatched = match op {
                     Logical::Join(join) => side == 1 && !join.straight && !join.kind.keeps_right(),
                     _ => matches!(op, Logical::InnerJoin(run) if !run.straight),
                 };
-                let Some((aggregate, key)) =
-                    self.group_key(inputs[side], grouped).filter(|_| drops_unmatched)
-                else {
-                    continue;
-                };
+                let at_join = matches!(op, Logical::Join(_)).then_some((id, column));
+                let reduced = self.group_key(inputs[side], column).or(at_join);
+                let Some((reader, key)) = reduced.filter(|_| drops_unmatched) else { continue };
                 let others = equal.iter().filter(|&&other| !self.layout.contains(inputs[side], other));
                 let sources = others.flat_map(|&other| self.filtered_scans(inputs, other, MAX_DEPTH));
-                found.extend(sources.map(|(filter, values)| Reduction { aggregate, key, filter, values }));
+                found.extend(sources.map(|(filter, values)| Reduction { reader, key, filter, values }));
             }
         }
         found

@@ -97,6 +97,25 @@ fn a_selective_join_is_copied_below_an_aggregate_on_its_key() {
 }
 
 #[test]
+fn the_keys_of_a_small_left_side_thin_the_right_side_before_it_is_shuffled() {
+    let tables =
+        [table("sales", 1e9, "part INT/1e9, v INT/100"), table("parts", 1e9, "id INT/1e9, brand INT/1e4")];
+    for (from, expected) in [
+        ("parts WHERE brand = 1 AND EXISTS (SELECT 1 FROM sales WHERE part = id)", 3),
+        ("parts WHERE brand = 1 AND NOT EXISTS (SELECT 1 FROM sales WHERE part = id)", 3),
+        ("parts LEFT JOIN sales ON id = part WHERE brand = 1", 3),
+        ("parts LEFT JOIN sales ON id = part WHERE brand != 1", 2),
+        ("parts JOIN sales ON id = part WHERE brand = 1", 2),
+        // A NULL among the right side's keys decides the result.
+        ("parts WHERE brand = 1 AND id NOT IN (SELECT part FROM sales)", 2),
+        ("(SELECT * FROM parts WHERE brand = 1) p FULL JOIN sales ON id = part", 2),
+    ] {
+        let sql = format!("SELECT id FROM {from}");
+        assert_eq!(scans(&plan(Engine::spark(), Search::Global, &[], &tables, &sql)), expected, "{sql}");
+    }
+}
+
+#[test]
 fn a_reduced_aggregate_gives_the_same_rows() {
     for from in [
         "a JOIN totals ON a.k = totals.k WHERE a.x = 1",

@@ -10,6 +10,8 @@ use planner_io::PlanDocument;
 use crate::outline::{Outline, Sides};
 use crate::{BoundQuery, Diagnostic, Error, ErrorKind, Result, Session, Source};
 
+const USUAL_JSON_BYTES_PER_NODE: usize = 800;
+
 /// A query with its plan. It displays in the form of Impala's EXPLAIN.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -84,7 +86,10 @@ impl PlannedQuery {
             let help = "JSON lists every host of every fragment: use fewer hosts, or another format";
             Error::about(ErrorKind::Write, self.query.name(), error).with_help(Some(help))
         })?;
-        Ok(written(|out| self.document().write_json(out)))
+        Ok(written(|out| {
+            out.reserve(USUAL_JSON_BYTES_PER_NODE * self.plan.facts.len());
+            self.document().write_json(out)
+        }))
     }
 
     /// The plan in Graphviz's DOT language.

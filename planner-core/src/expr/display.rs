@@ -121,14 +121,8 @@ impl<'a> Printer<'a> {
         f.write_str(")")
     }
 
-    fn after(
-        &mut self,
-        f: &mut Formatter<'_>,
-        prefix: impl Display,
-        expr: &Expr,
-        context: u8,
-    ) -> fmt::Result {
-        write!(f, "{prefix}")?;
+    fn after(&mut self, f: &mut Formatter<'_>, prefix: &str, expr: &Expr, context: u8) -> fmt::Result {
+        f.write_str(prefix)?;
         self.expr(f, expr, context)
     }
 
@@ -137,6 +131,11 @@ impl<'a> Printer<'a> {
         match expr {
             Expr::Column(column) => self.column(f, *column, context),
             Expr::Literal(literal) => match &literal.value {
+                Value::Text(text)
+                    if text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b' ') =>
+                {
+                    write!(f, "'{text}'")
+                }
                 Value::Text(text) => write!(f, "'{}'", text.escape_debug().to_string().replace("\\\"", "\"")),
                 Value::Boolean(truth) => f.write_str(if *truth { "TRUE" } else { "FALSE" }),
                 value @ (Value::Date(_) | Value::Timestamp(_)) => {
@@ -169,7 +168,8 @@ impl<'a> Printer<'a> {
         let not = |negated: &bool| if *negated { "NOT " } else { "" };
         let mut infix = |symbol: &str, left: u8, right: u8| {
             self.expr(f, &args[0], left)?;
-            self.after(f, format_args!(" {symbol} "), &args[1], right)
+            f.write_str(" ").and_then(|()| f.write_str(symbol))?;
+            self.after(f, " ", &args[1], right)
         };
         match function {
             Function::And => infix("AND", own, own),

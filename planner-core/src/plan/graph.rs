@@ -58,9 +58,11 @@ fn slot(id: NodeId) -> usize {
 
 impl VisitMap<NodeId> for Visited {
     fn visit(&mut self, id: NodeId) -> bool {
-        let is_new = !self.is_visited(&id);
-        self.0.grow_and_insert(slot(id));
-        is_new
+        let slot = slot(id);
+        if slot >= self.0.len() {
+            self.0.grow(2 * slot + 64);
+        }
+        !self.0.put(slot)
     }
 
     fn is_visited(&self, id: &NodeId) -> bool {

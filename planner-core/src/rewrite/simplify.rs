@@ -94,11 +94,15 @@ fn exhaust(expr: &Expr, rule: Rule<'_>) -> Option<Expr> {
     std::iter::successors(bottom_up(expr, rule), |expr| bottom_up(expr, rule)).last()
 }
 
-#[recursive]
 fn bottom_up(expr: &Expr, rule: Rule<'_>) -> Option<Expr> {
-    expr.as_call()?;
-    let changed = expr.map_args(|arg| arg.as_call().and_then(|_| bottom_up(arg, rule)));
+    let has_calls = expr.as_call()?.1.iter().any(|arg| matches!(arg, Expr::Call(_)));
+    let changed = if has_calls { in_arguments(expr, rule) } else { None };
     rule(changed.as_ref().unwrap_or(expr)).or(changed)
+}
+
+#[recursive]
+fn in_arguments(expr: &Expr, rule: Rule<'_>) -> Option<Expr> {
+    expr.map_args(|arg| bottom_up(arg, rule))
 }
 
 fn and(a: &Expr, b: &Expr) -> Expr {

@@ -13,12 +13,18 @@ const FEWEST_ROWS: f64 = 100_000.0;
 /// How many times the mean a heavy value must put on one instance.
 const SKEWED: f64 = 2.0;
 
-/// One warning for each skewed exchange.
-pub(super) fn check(plan: &DistributedPlan) -> Vec<Warning> {
+/// One warning for each skewed exchange among the nodes, which are in post-order.
+pub(super) fn check(plan: &DistributedPlan, nodes: &[NodeId]) -> Vec<Warning> {
+    let is_large = |&id: &NodeId| {
+        matches!(plan.plan[id].op, Operator::Exchange(Exchange::Hash(_)))
+            && plan.facts[id].estimate.rows >= Some(FEWEST_ROWS)
+    };
     let mut known = Frequencies::default();
     let mut warnings = Vec::new();
-    for id in plan.plan.post_order(plan.plan.root) {
-        if let Operator::Exchange(Exchange::Hash(keys)) = &plan.plan[id].op {
+    for &id in &nodes[..nodes.iter().rposition(is_large).map_or(0, |last| last + 1)] {
+        if let Operator::Exchange(Exchange::Hash(keys)) = &plan.plan[id].op
+            && is_large(&id)
+        {
             warnings.extend(skew(plan, id, keys, &known));
         }
         known.pass(&plan.plan[id], &plan.plan.columns);
@@ -28,7 +34,7 @@ pub(super) fn check(plan: &DistributedPlan) -> Vec<Warning> {
 
 fn skew(plan: &DistributedPlan, id: NodeId, keys: &[HashKey], known: &Frequencies<'_>) -> Option<Warning> {
     let facts = &plan.facts[id];
-    let rows = facts.estimate.rows.filter(|&rows| rows >= FEWEST_ROWS)?;
+    let rows = facts.estimate.rows?;
     let instances = f64::from(plan.fragments[facts.fragment].parallelism.instances);
     let keys = keys.iter().map(|key| &key.expr).unique().collect_vec();
     let frequencies = keys.iter().map(|key| known.of(key)).collect_vec();

@@ -1,6 +1,6 @@
 //! The words that Impala's EXPLAIN has for each operator.
 
-use std::fmt::{self, Display};
+use std::fmt::{self, Display, Write};
 
 use itertools::Itertools;
 use planner_core::distribution::Scheme;
@@ -8,6 +8,8 @@ use planner_core::expr::{Expr, SortKey, WindowCall};
 use planner_core::internal::{format_bytes, same_name};
 use planner_core::plan::{Aggregate, Exchange, HashKey, Node, Operator, Part, Scan, Sort};
 use planner_core::{Column, Columns, Named, Origin, QueryOptions};
+
+const USUAL_LINE_BYTES: usize = 128;
 
 /// A node's first line, without its id.
 pub(super) fn title(node: &Node, columns: &Columns, options: &QueryOptions) -> String {
@@ -101,7 +103,9 @@ impl Lines<'_> {
     fn list(&mut self, label: &str, items: impl IntoIterator<Item = impl Display>) {
         let mut items = items.into_iter().peekable();
         if items.peek().is_some() {
-            self.lines.push(format!("{label}: {}", items.format(", ")));
+            let mut line = String::with_capacity(USUAL_LINE_BYTES);
+            _ = write!(line, "{label}: {}", items.format(", "));
+            self.lines.push(line);
         }
     }
 

@@ -19,6 +19,9 @@ pub(super) fn extract(
     marks: &mut Marks,
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<TokenWithSpan>> {
+    if !tokens.iter().any(|token| matches!(token.token, Token::Whitespace(_) | Token::LBracket)) {
+        return Ok(tokens);
+    }
     let mut output: Vec<TokenWithSpan> = Vec::with_capacity(tokens.len());
     let (mut tokens, mut pending, mut in_insert) = (tokens.into_iter().peekable(), None, false);
     while let Some(token) = tokens.next() {

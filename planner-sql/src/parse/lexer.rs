@@ -4,9 +4,11 @@
 //! blank, knows no variables, and cannot stop at a limit.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use planner_core::Limit;
-use sqlparser::keywords::Keyword;
+use rustc_hash::FxHashMap;
+use sqlparser::keywords::{ALL_KEYWORDS, ALL_KEYWORDS_INDEX, Keyword};
 use sqlparser::tokenizer::{Token, TokenWithSpan, Whitespace, Word};
 
 use super::locate::span_of_bytes;
@@ -53,6 +55,14 @@ pub(crate) fn end_of_call(text: &str, start: usize, rules: &'static Rules) -> us
     lexer.end
 }
 
+/// As [`Token::make_word`], which finds the keyword by a binary search that takes longer than the rest of the lexer.
+fn plain_word(word: &str) -> Token {
+    static KEYWORDS: LazyLock<FxHashMap<&str, Keyword>> =
+        LazyLock::new(|| ALL_KEYWORDS.iter().copied().zip(ALL_KEYWORDS_INDEX.iter().copied()).collect());
+    let keyword = KEYWORDS.get(&*word.to_ascii_uppercase()).copied().unwrap_or(Keyword::NoKeyword);
+    Token::Word(Word { value: word.to_owned(), quote_style: None, keyword })
+}
+
 /// The keyword that a token spells, if any.
 pub(super) fn keyword(token: &TokenWithSpan) -> Keyword {
     if let Token::Word(word) = &token.token { word.keyword } else { Keyword::NoKeyword }
@@ -71,7 +81,7 @@ pub(super) fn is_among(token: &TokenWithSpan, words: &str) -> bool {
 
 /// 1 for `(`, -1 for `)`, and 0 for any other token.
 pub(super) fn depth_change(token: &TokenWithSpan) -> i32 {
-    i32::from(token.token == Token::LParen) - i32::from(token.token == Token::RParen)
+    i32::from(matches!(token.token, Token::LParen)) - i32::from(matches!(token.token, Token::RParen))
 }
 
 pub(super) struct Lexer<'a> {
@@ -116,7 +126,9 @@ impl<'a> Lexer<'a> {
         if self.rest().is_empty() {
             return Ok(None);
         }
-        while self.advance()? && self.tokens.pop_if(|last| last.token == Token::SemiColon).is_none() {
+        // Tokens are large to move, and have about four bytes of text each.
+        self.tokens.reserve(self.rest().len().min(4096) / 4);
+        while self.advance()? && self.tokens.pop_if(|last| matches!(last.token, Token::SemiColon)).is_none() {
             // A shell's commands take paths, in which `/*` starts no comment.
             if matches!(&self.tokens[..], [first] if is_among(first, "ADD DFS LIST SOURCE")) {
                 self.take_while(|c| c != ';');
@@ -140,10 +152,15 @@ impl<'a> Lexer<'a> {
 
     /// Takes a comment, a variable or a token. Returns false at the end of the text.
     pub(super) fn advance(&mut self) -> Result<bool> {
-        self.take_while(|c| c.is_ascii_whitespace());
+        self.end = self.text.len() - self.rest().trim_ascii_start().len();
         self.start = self.end;
         if let Some(word) = self.take_plain_word() {
-            return self.push(Token::make_word(word, None)).map(|()| true);
+            return self.push(plain_word(word)).map(|()| true);
+        } else if self.rest().starts_with([',', '(', ')', '='])
+            && let Some(first) = self.take_char()
+        {
+            let token = self.symbol(first);
+            return self.push(token).map(|()| true);
         } else if self.take_debris() {
             self.debris.push(self.range());
             return Ok(true);

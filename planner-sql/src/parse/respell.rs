@@ -88,13 +88,13 @@ impl Respeller<'_> {
     }
 
     fn add(&mut self, mut token: TokenWithSpan) {
-        let is_trailing = token.token == Token::Comma && self.rules.trailing_commas && self.ends_list();
+        let is_trailing = self.rules.trailing_commas && token.token == Token::Comma && self.ends_list();
         if is_trailing || self.extends_string(&token) || self.rules.prefix_aliases && self.moves_alias(&token)
         {
             return;
         }
         let (before, after) = (self.output.last().map(|t| &t.token), self.input.front().map(|t| &t.token));
-        let is_qualified = before == Some(&Token::Period) || after == Some(&Token::Period);
+        let is_qualified = matches!(before, Some(Token::Period)) || matches!(after, Some(Token::Period));
         match &token.token {
             Token::DoubleQuotedString(name) if is_qualified => {
                 token.token = Token::make_word(name, Some('"'))
@@ -155,7 +155,7 @@ impl Respeller<'_> {
     /// Spark joins two strings that stand side by side.
     fn extends_string(&mut self, token: &TokenWithSpan) -> bool {
         use Token::{DoubleQuotedString, SingleQuotedString};
-        let is_qualifier = self.input.front().is_some_and(|next| next.token == Token::Period);
+        let is_qualifier = self.input.front().is_some_and(|next| matches!(next.token, Token::Period));
         let Some(last) = self.output.last_mut().filter(|_| !self.rules.is_modelled && !is_qualifier) else {
             return false;
         };
@@ -238,8 +238,15 @@ impl Respeller<'_> {
             TABLESAMPLE if self.opens(0) || self.opens(1) || is_number(0) => return self.sample(token),
             USING if self.follows(&["SAMPLE"]) => return self.sample(token),
             FOR if self.follows(&[TIME_TRAVEL, "AS", "OF"]) => return,
-            _ if self.follows(&["AS", "OF"]) && is_among(&token, TIME_TRAVEL) => return self.version(),
-            _ if is_among(&token, "ASOF POSITIONAL") && self.follows(&["JOIN LEFT INNER"]) => {
+            _ if self.input.get(1).map(keyword) == Some(OF)
+                && self.follows(&["AS"])
+                && is_among(&token, TIME_TRAVEL) =>
+            {
+                return self.version();
+            }
+            _ if (is_word(&token, "ASOF") || is_word(&token, "POSITIONAL"))
+                && self.follows(&["JOIN LEFT INNER"]) =>
+            {
                 return self.marks.approximate(&format!("{} JOIN", token.to_string().to_uppercase()), &token);
             }
             _ => {}

@@ -42,7 +42,7 @@ impl<'a, T: Send + 'a> Results<'a, T> {
         let mut jobs = VecDeque::new();
         let next_batch = move || {
             if jobs.is_empty() {
-                let opened = workers.map(&mut files, |file| {
+                let opened = workers.map(&mut files, BATCH, |file| {
                     let jobs = file.and_then(|path| open(&path)).unwrap_or_else(|error| vec![Err(error)]);
                     workers.total.fetch_add(jobs.len().saturating_sub(1) as u64, Relaxed);
                     match jobs.iter().find_map(|job| job.as_ref().err()) {
@@ -55,7 +55,9 @@ impl<'a, T: Send + 'a> Results<'a, T> {
                 }
                 jobs.extend(opened.into_iter().flatten());
             }
-            (workers.map(&mut jobs, |job| job.and_then(&work)), !jobs.is_empty() || !files.is_empty())
+            // A lone thread gains nothing from holding results back.
+            let batch = if matches!(workers.pool.get(), Some(None)) { 1 } else { BATCH };
+            (workers.map(&mut jobs, batch, |job| job.and_then(&work)), !jobs.is_empty() || !files.is_empty())
         };
         Self { ready: VecDeque::new(), next_batch: Box::new(next_batch), has_more: true, keep_going }
     }
@@ -100,8 +102,13 @@ struct Workers {
 
 impl Workers {
     /// Takes a batch off the queue, and applies `step` to each of its items.
-    fn map<I: Send, O: Send>(&self, queue: &mut VecDeque<I>, step: impl Fn(I) -> O + Sync) -> Vec<O> {
-        let batch = Vec::from_iter(queue.drain(..queue.len().min(BATCH)));
+    fn map<I: Send, O: Send>(
+        &self,
+        queue: &mut VecDeque<I>,
+        most: usize,
+        step: impl Fn(I) -> O + Sync,
+    ) -> Vec<O> {
+        let batch = Vec::from_iter(queue.drain(..queue.len().min(most)));
         let step = |item| {
             let output = step(item);
             (self.workload.progress)(self.done.fetch_add(1, Relaxed) + 1, self.total.load(Relaxed));

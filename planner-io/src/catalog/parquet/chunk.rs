@@ -109,6 +109,23 @@ impl<'a> Chunk<'a> {
         }
     }
 
+    /// Passes over the next `rows` values, which is quicker than to read them.
+    pub(super) fn skip(&mut self, rows: u64) -> Result<(), ParquetError> {
+        let Self::Stored { reader, .. } = self else { return self.read(rows, |_| ()) };
+        let rows = rows.try_into()?;
+        match &mut **reader {
+            ColumnReader::BoolColumnReader(r) => r.skip_records(rows),
+            ColumnReader::Int32ColumnReader(r) => r.skip_records(rows),
+            ColumnReader::Int64ColumnReader(r) => r.skip_records(rows),
+            ColumnReader::Int96ColumnReader(r) => r.skip_records(rows),
+            ColumnReader::FloatColumnReader(r) => r.skip_records(rows),
+            ColumnReader::DoubleColumnReader(r) => r.skip_records(rows),
+            ColumnReader::ByteArrayColumnReader(r) => r.skip_records(rows),
+            ColumnReader::FixedLenByteArrayColumnReader(r) => r.skip_records(rows),
+        }
+        .map(drop)
+    }
+
     /// Passes the next `rows` values to `visit`.
     pub(super) fn read(&mut self, rows: u64, mut visit: impl FnMut(Cell<&[u8]>)) -> Result<(), ParquetError> {
         let (reader, stored, batch_rows) = match self {

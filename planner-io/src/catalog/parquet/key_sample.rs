@@ -31,6 +31,7 @@ pub(super) const MIN_ROWS_PER_VALUE: u8 = 12;
 pub(super) struct Importance {
     seed: u64,
     counters: Vec<f32>,
+    greatest: f64,
 }
 
 impl Importance {
@@ -60,15 +61,20 @@ impl Importance {
             ((counter.into_inner() + 1) as f64 / ALL_ROWS as f64 * ndv as f64).powf(IMPORTANCE_EXPONENT)
                 as f32
         };
-        Ok(Self { seed: seed(domain), counters: counters.into_iter().map(importance).collect() })
+        let counters = counters.into_iter().map(importance).collect_vec();
+        let greatest = counters.iter().copied().fold(0.0, f32::max).into();
+        Ok(Self { seed: seed(domain), counters, greatest })
     }
 
     fn of(&self, hash: u64) -> f64 {
         self.counters[hash as usize & (self.counters.len() - 1)].into()
     }
 
-    fn priority(&self, hash: u64) -> f64 {
-        uniform(hash ^ self.seed) / self.of(hash)
+    /// A value's priority, if it is below `threshold`. Most are ruled out before the counter, which is a cache miss.
+    #[inline]
+    fn priority_below(&self, hash: u64, threshold: f64) -> Option<f64> {
+        let drawn = Some(uniform(hash ^ self.seed)).filter(|drawn| drawn / self.greatest < threshold)?;
+        Some(drawn / self.of(hash)).filter(|&priority| priority < threshold)
     }
 }
 
@@ -168,8 +174,9 @@ pub(super) fn draw(
             let mut threshold = add(&mut batch);
             group.chunk(&layout.columns[position])?.read(group.rows, |cell| {
                 let hash = cell.hash();
-                let priority = if cell == Cell::Null { 0.0 } else { importance.priority(hash) };
-                if priority < threshold {
+                let priority =
+                    if cell == Cell::Null { Some(0.0) } else { importance.priority_below(hash, threshold) };
+                if let Some(priority) = priority {
                     batch.push((hash, cell.keep(), priority, row));
                     if batch.len() == BATCH_ROWS {
                         threshold = add(&mut batch);

@@ -68,14 +68,16 @@ impl<'a> Scanner<'a> {
         self.in_parallel(chunks.flatten_ok(), |(group, i)| {
             let [start, end] =
                 [0, group.rows].map(|n| rows.partition_point(|&row| row < group.first_row + n));
-            let Some(last) = rows[start..end].last() else { return Ok(()) };
-            let (mut cells, mut row) = (Vec::new(), group.first_row);
+            if start == end {
+                return Ok(());
+            }
+            let (mut cells, mut next) = (Vec::new(), group.first_row);
             group.decoding(|| {
-                group.chunk(&self.layout.columns[positions[i]])?.read(last + 1 - row, |cell| {
-                    if rows.get(start + cells.len()) == Some(&row) {
-                        cells.push(cell.keep());
-                    }
-                    row += 1;
+                let mut chunk = group.chunk(&self.layout.columns[positions[i]])?;
+                rows[start..end].chunk_by(|a, b| a + 1 == *b).try_for_each(|run| {
+                    chunk.skip(run[0] - next)?;
+                    next = run[0] + run.len() as u64;
+                    chunk.read(run.len() as u64, |cell| cells.push(cell.keep()))
                 })
             })?;
             lock(&copies[i])[start..].iter_mut().zip(cells).for_each(|(copy, cell)| *copy = cell);

@@ -61,11 +61,11 @@ impl ValueSet {
         self.bounds.partition_point(|bound| bound.precedes(point)) % 2 == 1
     }
 
-    /// Keeps the rows whose value is in the set. Samples spend their time here, so the usual tests are unrolled.
-    pub fn keep_rows(&self, values: &[Value], rows: &mut Vec<usize>) {
+    /// The rows whose value is in the set. Samples spend their time here, so the usual tests are unrolled.
+    pub fn rows_in(&self, values: &[Value], rows: &[usize]) -> Vec<usize> {
         match &self.bounds[..] {
             [low, high] if let Some((low, high)) = integer_range(low, high) => {
-                rows.retain(|&row| match &values[row] {
+                select(values, rows, |value| match value {
                     Value::Integer(number) => (low <= *number) & (*number <= high),
                     Value::Date(day) => (low..=high).contains(&i64::from(*day)),
                     other => self.contains_value(other),
@@ -82,15 +82,12 @@ impl ValueSet {
                     (Point::Number(own), Value::Integer(number)) => *own == *number as f64,
                     _ => Point::of(value).as_ref() == Some(point),
                 };
-                rows.retain(|&row| {
-                    if values[row].is_null() {
-                        self.null
-                    } else {
-                        points.iter().any(|point| is(point, &values[row]))
-                    }
-                });
+                select(values, rows, |value| match value {
+                    Value::Null => self.null,
+                    _ => points.iter().any(|point| is(point, value)),
+                })
             }
-            _ => rows.retain(|&row| self.contains_value(&values[row])),
+            _ => select(values, rows, |value| self.contains_value(value)),
         }
     }
 
@@ -150,6 +147,17 @@ impl ValueSet {
         }
         (points, bounds.into_iter().tuples().collect())
     }
+}
+
+/// The rows whose value passes. Each is written whether or not it does, so that there is no branch to mispredict.
+fn select(values: &[Value], rows: &[usize], passes: impl Fn(&Value) -> bool) -> Vec<usize> {
+    let (mut selected, mut count) = (vec![0; rows.len()], 0);
+    for &row in rows {
+        selected[count] = row;
+        count += usize::from(passes(&values[row]));
+    }
+    selected.truncate(count);
+    selected
 }
 
 /// The least and the greatest integer between two bounds, unless one of them is at a string.

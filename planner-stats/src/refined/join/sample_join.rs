@@ -251,20 +251,19 @@ impl SampleJoin {
 
         let (weights, own_key) =
             (self.sample(root)?.weights(root.weighs_keys), own.hashes(root.sample, key)?);
-        let matches = own.passing(root.sample)?.iter().filter_map(|&row| {
+        let passing = own.passing(root.sample)?;
+        let matches = passing.iter().filter_map(|&row| {
             let partners = |weight, (reduced, key): &(Rc<Reduced>, Vec<&[u64]>)| {
                 Some(weight * *reduced.get(&key_hash(key, row)?)?)
             };
             Some((key_hash(&own_key, row)?, branches.iter().try_fold(weights[row], partners)?))
         });
         // Rows are sorted by the sample's key, so equal keys often follow each other.
-        let mut runs = Vec::<(u64, Weight)>::new();
-        for (key, weight) in matches {
-            match runs.last_mut() {
-                Some((last, total)) if *last == key => *total += weight,
-                _ => runs.push((key, weight)),
-            }
-        }
+        let mut runs = Vec::<(u64, Weight)>::with_capacity(if key == 0 { 1 } else { passing.len() });
+        matches.for_each(|(key, weight)| match runs.last_mut() {
+            Some((last, total)) if *last == key => *total += weight,
+            _ => runs.push((key, weight)),
+        });
         let mut reduced = Reduced::with_capacity_and_hasher(runs.len(), FxBuildHasher);
         runs.into_iter().for_each(|(key, weight)| *reduced.entry(key).or_default() += weight);
         Some(reduced)

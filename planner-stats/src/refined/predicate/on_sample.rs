@@ -29,7 +29,7 @@ impl SampleOutcome {
         let order =
             conditions.new.iter().enumerate().sorted_by_key(|(_, new)| !conditions.tests_only_columns(new));
         for (position, formula) in order {
-            if let Some(left) = sample_scan.passing(formula, &conditions.variables, passed.clone()) {
+            if let Some(left) = sample_scan.passing(formula, &conditions.variables, &passed) {
                 evaluated.push((position, (left.len() as f64).max(0.5) / passed.len().max(1) as f64));
                 passed = left;
             }

@@ -1,5 +1,7 @@
 //! Evaluates a scan's predicates and expressions on a sample of its table.
 
+use std::borrow::Cow;
+
 use planner_core::expr::Expr;
 use planner_core::{Column, Table, Value};
 use recursive::recursive;
@@ -31,37 +33,27 @@ impl<'a> SampleScan<'a> {
 
     /// Those of these ascending rows that make a formula true; `None` if it cannot be evaluated.
     #[recursive]
-    pub fn passing(
-        self,
-        formula: &Formula,
-        variables: &Variables,
-        mut rows: Vec<usize>,
-    ) -> Option<Vec<usize>> {
+    pub fn passing(self, formula: &Formula, variables: &Variables, rows: &[usize]) -> Option<Vec<usize>> {
         match formula {
             Formula::Test(variable, set) => {
                 let expr = &variables.exprs[*variable];
                 if let Some(column) = expr.as_column() {
-                    set.keep_rows(self.column(column)?, &mut rows);
-                    return Some(rows);
+                    return Some(set.rows_in(self.column(column)?, rows));
                 }
                 let values: Vec<Value> =
                     rows.iter().map(|&row| self.evaluate(expr, row)).collect::<Option<_>>()?;
-                Some(
-                    rows.into_iter()
-                        .zip(values)
-                        .filter(|(_, value)| set.contains_value(value))
-                        .map(|(row, _)| row)
-                        .collect(),
-                )
+                let passed = rows.iter().zip(values).filter(|(_, value)| set.contains_value(value));
+                Some(passed.map(|(&row, _)| row).collect())
             }
             Formula::And(terms) => {
-                terms.iter().rev().try_fold(rows, |rows, term| self.passing(term, variables, rows))
+                let meets =
+                    |rows: Cow<'_, [usize]>, term| self.passing(term, variables, &rows).map(Cow::from);
+                terms.iter().rev().try_fold(rows.into(), meets).map(Cow::into_owned)
             }
             Formula::Or(terms) => {
-                let fails = |rows: Vec<usize>, term| {
-                    Some(without(&rows, &self.passing(term, variables, rows.clone())?))
-                };
-                Some(without(&rows, &terms.iter().rev().try_fold(rows.clone(), fails)?))
+                let fails =
+                    |rows: Vec<usize>, term| Some(without(&rows, &self.passing(term, variables, &rows)?));
+                Some(without(rows, &terms.iter().rev().try_fold(rows.to_vec(), fails)?))
             }
         }
     }

@@ -51,9 +51,9 @@ impl FilteredSample {
     pub fn rows_of(&self, sample_scan: SampleScan<'_>) -> Option<Vec<usize>> {
         let mut variables = Variables::default();
         let formula = Formula::all(self.predicates.iter().map(|predicate| variables.formula(predicate)));
-        let mut rows = sample_scan.passing(&formula, &variables, sample_scan.rows(None))?;
+        let mut rows = sample_scan.passing(&formula, &variables, &sample_scan.rows(None))?;
         for (column, range) in &self.ranges {
-            range.keep_rows(sample_scan.column(*column)?, &mut rows);
+            rows = range.rows_in(sample_scan.column(*column)?, &rows);
         }
         Some(rows)
     }
@@ -65,8 +65,8 @@ impl FilteredSample {
         column: Column,
         range: ValueSet,
     ) -> Option<Self> {
-        let mut rows = sample_scan.rows(before.map(|before| &*before.sampled));
-        range.keep_rows(sample_scan.column(column)?, &mut rows);
+        let rows = sample_scan.rows(before.map(|before| &*before.sampled));
+        let rows = range.rows_in(sample_scan.column(column)?, &rows);
         let mut passed = before.cloned().unwrap_or_default();
         passed.ranges.push((column, range));
         (passed.rows, passed.sampled) = (sample_scan.sample.total(&rows).rows(), rows.into());
@@ -162,7 +162,8 @@ impl Selection {
         let (mut ranges, mut passing) = (Vec::<(f64, f64, bool)>::new(), passed.sampled.iter().peekable());
         for &row in sample.certain_rows() {
             let key = keys[row].as_f64()?;
-            let passes = passing.peeking_take_while(|&&next| next <= row).last() == Some(&row);
+            while passing.next_if(|&&next| next < row).is_some() {}
+            let passes = passing.peek() == Some(&&row);
             let has_room = ranges.len() < MAX_KEY_RANGES;
             match ranges.last_mut() {
                 Some((_, last, _)) if key <= *last || !has_room => return None,

@@ -183,7 +183,9 @@ impl Table {
 
 /// Whether two names differ in letter case at most.
 pub fn same_name(a: &str, b: &str) -> bool {
-    a.eq_ignore_ascii_case(b) || !a.is_ascii() && !b.is_ascii() && a.to_lowercase() == b.to_lowercase()
+    a == b
+        || a.eq_ignore_ascii_case(b)
+        || !a.is_ascii() && !b.is_ascii() && a.to_lowercase() == b.to_lowercase()
 }
 
 /// A column of a table, with its statistics.

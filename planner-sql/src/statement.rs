@@ -40,6 +40,7 @@ pub(crate) struct Surroundings {
     pub after: String,
     /// The first words of the statements in `lead` and `trail`.
     pub others: Vec<String>,
+    pub is_last: bool,
 }
 
 /// Reads the queries of a text in Impala's SQL, in order. There is at least one. [`Reader`] has more options.
@@ -202,6 +203,7 @@ fn share_out(script: &Script, statements: Vec<&mut Statement>) {
         }
         end = span.end;
         let is_last = at + 1 == count;
+        around.is_last = is_last;
         let passed = others.peeking_take_while(|place| is_last || place.start < end);
         around.others = passed.filter(|place| *place != span).map(first_words).collect();
         around.trail = if is_last { between(end..script.text.len()) } else { String::new() };

@@ -82,7 +82,7 @@ impl<'a> Printer<'a> {
             Origin::Stored(source, _)
                 if self.always_qualify || !same_name(&source.alias, source.table.short_name()) =>
             {
-                write!(f, "{}.{name}", source.alias)
+                [&source.alias, ".", name].into_iter().try_for_each(|part| f.write_str(part))
             }
             // A key that only repeats its column's name keeps that column's qualifier.
             Origin::Key(Expr::Column(source))

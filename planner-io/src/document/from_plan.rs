@@ -21,10 +21,12 @@ pub(super) fn file(planned: &DistributedPlan) -> PlanFile {
     let node = |id| Node { runtime_filters: filters.remove(&id).unwrap_or_default(), ..node(planned, id) };
     let runs = |id: &NodeId| facts[*id].reuses.is_none();
     let fragments = (0..).zip(&planned.fragments).filter(|(_, each)| runs(&each.root));
+    let mut order = plan.post_order(plan.root);
+    order.retain(runs);
     PlanFile {
         version: VERSION,
         root: facts[plan.root].number,
-        nodes: plan.post_order(plan.root).into_iter().filter(runs).map(node).collect(),
+        nodes: order.into_iter().map(node).collect(),
         fragments: fragments.map(|(id, each)| fragment(planned, id, each)).collect(),
         totals: Totals {
             network_bytes: totals.network_bytes,

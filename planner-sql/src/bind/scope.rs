@@ -51,6 +51,7 @@ impl Scope {
 
     pub(super) fn add(&mut self, database: Option<&str>, name: &str, of_table: &[Column], columns: &Columns) {
         let start = self.fields.len();
+        self.fields.reserve(of_table.len());
         self.field_names.reserve(of_table.len());
         for &column in of_table {
             self.push_field(

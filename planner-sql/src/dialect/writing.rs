@@ -32,10 +32,11 @@ pub(crate) struct Writing {
     pub has_lateral_views: bool,
     /// A condition that fails if `$1` is more than 1. Without it, a scalar subquery does that.
     pub check_single_row: Option<&'static str>,
-    /// The settings that keep semi joins where they are, let a join use a partitioning by some of its keys, and keep
-    /// `${…}` as text.
+    /// The settings that keep semi joins where they are, let a join use a partitioning by some of its keys, keep
+    /// the two uses of a subplan alike, and keep `${…}` as text.
     pub keep_semi_joins: Option<&'static str>,
     pub join_on_some_keys: Option<&'static str>,
+    pub keep_reuse: Option<&'static str>,
     pub keep_text: Option<&'static str>,
 
     /// Impala's functions that the engine lacks for so many arguments, with templates. The first match holds.
@@ -73,6 +74,7 @@ pub(super) const IMPALA: Writing = Writing {
     check_single_row: None,
     keep_semi_joins: None,
     join_on_some_keys: None,
+    keep_reuse: None,
     keep_text: None,
     translations: &[&[("approx_count_distinct", None, "ndv($*)"), ("string_agg", None, "group_concat($*)")]],
 };
@@ -98,6 +100,7 @@ pub(super) const SPARK: Writing = Writing {
          org.apache.spark.sql.catalyst.optimizer.PushDownLeftSemiAntiJoin",
     ),
     join_on_some_keys: Some("SET spark.sql.requireAllClusterKeysForCoPartition=false"),
+    keep_reuse: Some("SET spark.sql.constraintPropagation.enabled=false"),
     keep_text: Some("SET spark.sql.variable.substitute=false"),
     translations: &[
         &[
@@ -127,6 +130,7 @@ pub(super) const DUCKDB: Writing = Writing {
     ),
     keep_semi_joins: None,
     join_on_some_keys: None,
+    keep_reuse: None,
     keep_text: None,
     translations: &[
         &[

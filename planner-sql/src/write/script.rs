@@ -20,9 +20,16 @@ impl Statement {
     ///
     /// As [`write_sql`], where the statement cannot stay as it is.
     pub fn write(&self, plan: &DistributedPlan, dialect: Dialect) -> Result<WrittenSql, WriteError> {
-        let Surroundings { lead, trail, statement, before, after, others } = &self.around;
-        let Some(read) = self.query.columns().provenance().dialect else {
+        let Surroundings { lead, trail, statement, before, after, others, is_last } = &self.around;
+        let write = || {
             let mut written = write_sql(plan, dialect, None)?;
+            // It would stay in force for the later queries, which it may slow.
+            let keep_reuse = Rules::of(dialect).writing.keep_reuse;
+            written.settings.retain(|setting| *is_last || Some(&**setting) != keep_reuse);
+            Ok(written)
+        };
+        let Some(read) = self.query.columns().provenance().dialect else {
+            let mut written = write()?;
             let lost = others.iter().chain([before, after]).filter(|text| !text.is_empty());
             let lost = lost.map(|text| format!("`{:.60}`", text.split_whitespace().join(" "))).join(", ");
             let message =
@@ -47,7 +54,7 @@ impl Statement {
         // These engines name such a column after its text, which moves.
         let written = match has_unnamed && names_columns && !Rules::of(read).is_modelled {
             true => Err(WriteError::Approximation("a new table's column without an alias".to_owned())),
-            false => write_sql(plan, dialect, None),
+            false => write(),
         };
         match written {
             Ok(written) => {

@@ -1,5 +1,6 @@
 //! What hints alone do not achieve: the settings that an engine needs, and what it cannot be told at all.
 
+use planner_core::expr::Expr;
 use planner_core::plan::{
     DistributedPlan, Exchange, Join, JoinKind, JoinMode, Node, NodeId, Operator, Partitioning, Plan, Warning,
     WarningCode,
@@ -17,6 +18,13 @@ pub(super) fn settings(plan: &DistributedPlan, rules: &Rules, root: NodeId, quer
             joins().any(|(_, join)| !join.kind.outputs_left() || !join.kind.outputs_right()),
         ),
         (writing.join_on_some_keys, joins().any(|(id, join)| is_partitioned_by_some_keys(plan, id, join))),
+        // Spark adds `IS NOT NULL` below the use that is joined, and no longer sees the two as one. But those filters
+        // also keep NULL keys from piling up on one host.
+        (
+            writing.keep_reuse,
+            nodes.iter().any(|&id| is_reused_shuffle(plan, id))
+                && !joins().any(|(_, join)| may_shuffle_nulls(&plan.plan, join)),
+        ),
         // Spark replaces `${name}` even inside quotes.
         (
             writing.keep_text,
@@ -70,6 +78,17 @@ pub(super) fn about_join(plan: &DistributedPlan, rules: &Rules, id: NodeId, prob
     let number = plan.facts.get(id).map(|facts| format!(" {:02}", facts.number)).unwrap_or_default();
     let message = format!("join{number} ({}): {} {problem}", sides.join(" with "), rules.name);
     Warning::new(WarningCode::NotExpressible, message).at(id)
+}
+
+fn is_reused_shuffle(plan: &DistributedPlan, id: NodeId) -> bool {
+    matches!(plan.plan[id].op, Operator::Exchange(Exchange::Hash(_)))
+        && plan.facts.get(id).is_some_and(|facts| facts.reuses.is_some())
+}
+
+fn may_shuffle_nulls(plan: &Plan, join: &Join) -> bool {
+    let nulls = |key: &Expr| plan.columns.stored(key.as_column()?)?.1.nulls;
+    let mut keys = join.keys.iter().flat_map(|key| [&key.probe, &key.build]);
+    join.mode == Some(JoinMode::Partitioned) && keys.any(|key| nulls(key) != Some(0))
 }
 
 fn is_partitioned_by_some_keys(plan: &DistributedPlan, id: NodeId, join: &Join) -> bool {

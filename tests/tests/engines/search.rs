@@ -78,6 +78,28 @@ fn a_view_that_is_read_twice_runs_once_if_both_uses_are_the_same() {
 }
 
 #[test]
+fn spark_is_told_to_keep_both_uses_alike_unless_null_keys_would_pile_up() {
+    let totals = "WITH totals AS (SELECT k, sum(v) total FROM sales GROUP BY k)";
+    let best = "SELECT k FROM totals WHERE total = (SELECT max(total) FROM totals)";
+    let joined = format!("{best} UNION ALL SELECT a.k FROM a JOIN b ON a.k = b.k");
+    let first = format!("{best}; SELECT 1");
+    for (query, nulls, expected) in [
+        (best, None, true),
+        ("SELECT * FROM totals", None, false),
+        (&joined, Some(0), true),
+        (&joined, Some(5), false),
+        (&joined, None, false),
+        (&first, None, false),
+    ] {
+        let mut tables = ["sales", "a", "b"].map(|name| table(name, 1e8, "k INT/1e8, v INT/100"));
+        tables.iter_mut().for_each(|table| table.columns[0].nulls = nulls);
+        let planned = plan(Engine::spark(), Search::Global, &[], &tables, &format!("{totals} {query}"));
+        let text = planned.sql().unwrap().to_string();
+        assert_eq!(text.contains("constraintPropagation.enabled=false"), expected, "{text}");
+    }
+}
+
+#[test]
 fn a_selective_join_is_copied_below_an_aggregate_on_its_key() {
     let tables =
         [table("sales", 1e9, "part INT/1e8, v INT/100"), table("parts", 1e8, "id INT/1e8, brand INT/1e4")];

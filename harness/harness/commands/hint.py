@@ -20,6 +20,7 @@ from harness.datasets import Dataset
 from harness.hint import everyday, random_joins
 from harness.planner import catalog, planner
 from harness.spark import cluster
+from harness.spark.cluster import for_spark
 from harness.spark.executed import ExecutedPlan
 
 SPARKS_THRESHOLD = 10 << 20
@@ -101,11 +102,6 @@ def run_suite(
 
 def statements(script: str) -> list[str]:
     return script.split(";\n")
-
-
-def for_spark(sql: str) -> str:
-    """The standard texts quote some aliases as Spark quotes strings."""
-    return re.sub(r'"([^"\n]*)"', r"`\1`", sql).strip().removesuffix(";")
 
 
 def threshold(dataset: Dataset) -> str:

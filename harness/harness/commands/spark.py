@@ -2,8 +2,8 @@
 
 The contenders take turns, with equal settings, after a round that warms up. Our plan runs twice in
 each round, which shows the noise. Fails unless the written SQL returns the original's rows, and on
-TPC-H unless Spark executes it with the plan's join tree, build sides and modes. With buckets it also
-fails unless Spark shuffles as often as the plan does.
+TPC-H unless Spark executes it with the plan's join tree, build sides and modes. With buckets it
+also fails unless Spark shuffles as often as the plan does.
 """
 
 import argparse
@@ -102,7 +102,11 @@ def with_buckets(path: Path, buckets: dict[str, str]) -> Path:
     document = json.loads(path.read_text())
     for table in document["tables"]:
         if key := buckets.get(table["name"]):
-            table["bucketing"] = {"columns": [key], "buckets": cluster.PARTITIONS, "scheme": "spark"}
+            table["bucketing"] = {
+                "columns": [key],
+                "buckets": cluster.PARTITIONS,
+                "scheme": "spark",
+            }
     path = path.with_suffix(".bucketed.json")
     path.write_text(json.dumps(document))
     return path
@@ -116,7 +120,8 @@ def plan(query: Query, flags: list[str]) -> Planned:
 
 
 def race(spark: Cluster, query: Query, plans: dict[str, Planned], rounds: int) -> dict[str, Run]:
-    texts = {name: [query.text] for name in THEIRS} | {n: it.statements for n, it in plans.items()}
+    texts = {name: [cluster.for_spark(query.text)] for name in THEIRS}
+    texts |= {name: planned.statements for name, planned in plans.items()}
     runs = {name: spark.run(text, name == "CBO") for name, text in texts.items()}
     texts["again"], runs["again"] = texts["ours"], runs["ours"]
     times: dict[str, list[float]] = {name: [] for name in texts}

@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -95,6 +96,11 @@ class Cluster:
                 # The first query should not pay for warming up the executors.
                 self._session.table(f"{name}.{table}").repartition(EXECUTORS).count()
         return name
+
+
+def for_spark(sql: str) -> str:
+    """The standard texts quote some aliases as Spark quotes strings."""
+    return re.sub(r'"([^"\n]*)"', r"`\1`", sql).strip().removesuffix(";")
 
 
 def drop_broadcasts(session: Any) -> None:

@@ -29,7 +29,7 @@ HASHED = "shuffle"
 
 @dataclass(frozen=True)
 class Transfer:
-    """One shuffle by a hash, one gather for a sort or a total, or one broadcast to all executors."""
+    """One shuffle by a hash, one for a sort or a total, or one broadcast to all executors."""
 
     kind: str
     columns: list[str]

@@ -131,11 +131,6 @@ impl<'a> Printer<'a> {
         match expr {
             Expr::Column(column) => self.column(f, *column, context),
             Expr::Literal(literal) => match &literal.value {
-                Value::Text(text)
-                    if text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b' ') =>
-                {
-                    write!(f, "'{text}'")
-                }
                 Value::Text(text) => write!(f, "'{}'", text.escape_debug().to_string().replace("\\\"", "\"")),
                 Value::Boolean(truth) => f.write_str(if *truth { "TRUE" } else { "FALSE" }),
                 value @ (Value::Date(_) | Value::Timestamp(_)) => {

@@ -15,26 +15,25 @@ const SKEWED: f64 = 2.0;
 
 /// One warning for each skewed exchange among the nodes, which are in post-order.
 pub(super) fn check(plan: &DistributedPlan, nodes: &[NodeId]) -> Vec<Warning> {
-    let is_large = |&id: &NodeId| {
-        matches!(plan.plan[id].op, Operator::Exchange(Exchange::Hash(_)))
-            && plan.facts[id].estimate.rows >= Some(FEWEST_ROWS)
-    };
+    let last = nodes.iter().rposition(|&id| large_shuffle(plan, id).is_some());
     let mut known = Frequencies::default();
     let mut warnings = Vec::new();
-    for &id in &nodes[..nodes.iter().rposition(is_large).map_or(0, |last| last + 1)] {
-        if let Operator::Exchange(Exchange::Hash(keys)) = &plan.plan[id].op
-            && is_large(&id)
-        {
-            warnings.extend(skew(plan, id, keys, &known));
-        }
+    for &id in &nodes[..last.map_or(0, |last| last + 1)] {
+        warnings.extend(skew(plan, id, &known));
         known.pass(&plan.plan[id], &plan.plan.columns);
     }
     warnings
 }
 
-fn skew(plan: &DistributedPlan, id: NodeId, keys: &[HashKey], known: &Frequencies<'_>) -> Option<Warning> {
+/// The keys and the rows of a hash exchange that is large enough for skew to matter.
+fn large_shuffle(plan: &DistributedPlan, id: NodeId) -> Option<(&[HashKey], f64)> {
+    let Operator::Exchange(Exchange::Hash(keys)) = &plan.plan[id].op else { return None };
+    Some((keys, plan.facts[id].estimate.rows.filter(|&rows| rows >= FEWEST_ROWS)?))
+}
+
+fn skew(plan: &DistributedPlan, id: NodeId, known: &Frequencies<'_>) -> Option<Warning> {
+    let (keys, rows) = large_shuffle(plan, id)?;
     let facts = &plan.facts[id];
-    let rows = facts.estimate.rows?;
     let instances = f64::from(plan.fragments[facts.fragment].parallelism.instances);
     let keys = keys.iter().map(|key| &key.expr).unique().collect_vec();
     let frequencies = keys.iter().map(|key| known.of(key)).collect_vec();

@@ -238,15 +238,8 @@ impl Respeller<'_> {
             TABLESAMPLE if self.opens(0) || self.opens(1) || is_number(0) => return self.sample(token),
             USING if self.follows(&["SAMPLE"]) => return self.sample(token),
             FOR if self.follows(&[TIME_TRAVEL, "AS", "OF"]) => return,
-            _ if self.input.get(1).map(keyword) == Some(OF)
-                && self.follows(&["AS"])
-                && is_among(&token, TIME_TRAVEL) =>
-            {
-                return self.version();
-            }
-            _ if (is_word(&token, "ASOF") || is_word(&token, "POSITIONAL"))
-                && self.follows(&["JOIN LEFT INNER"]) =>
-            {
+            _ if self.follows(&["AS", "OF"]) && is_among(&token, TIME_TRAVEL) => return self.version(),
+            _ if is_among(&token, "ASOF POSITIONAL") && self.follows(&["JOIN LEFT INNER"]) => {
                 return self.marks.approximate(&format!("{} JOIN", token.to_string().to_uppercase()), &token);
             }
             _ => {}

@@ -65,8 +65,8 @@ impl FilteredSample {
         column: Column,
         range: ValueSet,
     ) -> Option<Self> {
-        let rows = sample_scan.rows(before.map(|before| &*before.sampled));
-        let rows = range.rows_in(sample_scan.column(column)?, &rows);
+        let kept = if let Some(before) = before { &*before.sampled } else { &sample_scan.rows(None) };
+        let rows = range.rows_in(sample_scan.column(column)?, kept);
         let mut passed = before.cloned().unwrap_or_default();
         passed.ranges.push((column, range));
         (passed.rows, passed.sampled) = (sample_scan.sample.total(&rows).rows(), rows.into());

@@ -39,7 +39,7 @@ def planned(plan: dict[str, Any]) -> Tree:
         if not node["op"].endswith("_join"):
             return merged(inputs)
         kind = "inner" if node["kind"] == "cross" else node["kind"]
-        mode = node["mode"] if node["op"] == "hash_join" else f"{node['mode']} nested loop"
-        return Join(kind, mode, *inputs)
+        modes = {"hash_join": node["mode"], "merge_join": "sort-merge"}
+        return Join(kind, modes.get(node["op"], f"{node['mode']} nested loop"), *inputs)
 
     return tree(nodes[plan["root"]])

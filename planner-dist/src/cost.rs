@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use planner_core::internal::HASH_TABLE_OVERHEAD;
 use planner_core::plan::{Decision, JoinCosts, JoinInput, JoinKind, JoinMode, JoinSize, Reason};
-use planner_core::{Engine, QueryOptions, Settings};
+use planner_core::{Engine, QueryOptions};
 
 /// A rule of one's own for a join's mode.
 pub trait CostModel: Send + Sync {
@@ -70,13 +70,6 @@ pub(crate) fn broken_limit(build_bytes: f64, options: &QueryOptions) -> Option<(
 
 pub(crate) fn hash_table_bytes(build_bytes: f64) -> f64 {
     (build_bytes * HASH_TABLE_OVERHEAD + 0.5).floor()
-}
-
-/// Whether a partitioned join sorts and merges, given its build side.
-pub(crate) fn merges(settings: &Settings, rows: f64, row_bytes: f64) -> bool {
-    let memory =
-        Some(settings.options.mem_limit as f64 * f64::from(settings.hosts)).filter(|&bytes| bytes > 0.0);
-    settings.engine().merges(rows, rows * row_bytes, memory)
 }
 
 /// What a hash table takes besides its rows: the buckets, and the chains of rows with equal keys.

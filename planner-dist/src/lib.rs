@@ -53,6 +53,7 @@ mod error;
 mod exchanges;
 mod fragments;
 mod frequencies;
+mod matching;
 mod order;
 mod placement;
 mod planner;

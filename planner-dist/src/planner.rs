@@ -146,7 +146,7 @@ impl Planner {
         order.iter().for_each(|&id| planned.facts[id].estimate = sized.estimates.take(id));
         planned.facts.values_mut().for_each(|facts| facts.filtered = None);
         planned.plan = sized.plan;
-        fragments::add_up(&order, self.settings.engine(), &mut planned);
+        fragments::add_up(&order, &self.settings, &mut planned);
         planned
     }
 

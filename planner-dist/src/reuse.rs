@@ -16,11 +16,10 @@ use slotmap::SecondaryMap;
 use crate::fragments::add_up;
 
 pub(crate) fn mark(planned: &mut DistributedPlan) {
-    let engine = planned.settings.engine();
-    if !engine.abilities.reuses_exchanges {
+    if !planned.settings.engine().abilities.reuses_exchanges {
         return;
     }
-    let (engine, order) = (engine.clone(), planned.plan.post_order(planned.plan.root));
+    let (settings, order) = (planned.settings.clone(), planned.plan.post_order(planned.plan.root));
     let (mut shapes, mut first_of_shape) = (SecondaryMap::<NodeId, u64>::new(), FxHashMap::default());
     for &id in &order {
         let (node, estimate) = (&planned.plan[id], &planned.facts[id].estimate);
@@ -46,7 +45,7 @@ pub(crate) fn mark(planned: &mut DistributedPlan) {
             (planned.facts[id].number, planned.facts[id].reuses) = (number, earlier.or(Some(original)));
         }
     }
-    add_up(&order, &engine, planned);
+    add_up(&order, &settings, planned);
 }
 
 /// The nodes of two subplans, pair by pair, if they give the same rows.

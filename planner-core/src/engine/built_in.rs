@@ -60,7 +60,8 @@ impl Engine {
         spark.abilities.reduces_by_semi_joins = true;
         spark.runtime_filters = RuntimeFilterRules::spark();
         // In nanoseconds, from `harness/run --link 500mbit calibrate spark`. A broadcast passes through the driver.
-        // Its fixed prices and cache misses are left out: a real query's exchanges overlap, and its keys are clustered.
+        // Its fixed prices are left out, since a real query's exchanges overlap. Real keys are often clustered, so a
+        // join's cache misses count only with those of an aggregate above it, where they decide for a merge join.
         spark.costs = CostWeights {
             shuffled_byte: 11.0,
             shuffled_row: 310.0,
@@ -68,9 +69,12 @@ impl Engine {
             build_byte: 0.0,
             build_row: 200.0,
             probe_row: 32.0,
+            marking_row: 62.0,
+            group_miss: 160.0 + 130.0,
             output_row: 14.0,
             nested_loop_pair: 3.8,
             sort_row: Some(250.0),
+            spilled_byte: 6.3,
             ..CostWeights::default()
         };
         spark.limits = Limits {

@@ -27,12 +27,18 @@ description! {
         pub cache_miss: f64,
         /// The rows of a hash table that stay in the processor's caches.
         pub cached_rows: f64,
+        /// What a lookup costs more where the join keeps build rows, and so must mark those that are matched.
+        pub marking_row: f64,
+        /// What a row of a hash join costs an aggregate on its keys more, among over `cached_rows` groups.
+        pub group_miss: f64,
         /// A row that a join returns.
         pub output_row: f64,
         /// A pair of rows that a nested loop tests.
         pub nested_loop_pair: f64,
         /// A row that it sorts for a merge join; `null` if the engine has no such join.
         pub sort_row: Option<f64>,
+        /// A byte that such a sort writes to disk and reads back, where the join does not fit in memory.
+        pub spilled_byte: f64,
         /// The share of a hot key's rows that one host is left with: 1, or less if the engine splits such partitions.
         pub hot_key_share: f64,
     }
@@ -61,12 +67,26 @@ impl CostWeights {
 
     /// Looking rows up among `build_rows`: in a hash table, or without keys by testing each pair.
     pub fn probing(&self, rows: f64, build_rows: f64, has_keys: bool) -> f64 {
-        let missed = (1.0 - self.cached_rows / build_rows.max(1.0)).max(0.0);
         rows * if has_keys {
-            self.probe_row + missed * self.cache_miss
+            self.probe_row + self.missed(build_rows) * self.cache_miss
         } else {
             self.nested_loop_pair * build_rows
         }
+    }
+
+    /// Sorting rows for a merge join, of which so many bytes spill; `None` if the engine has no such join.
+    pub fn sorting(&self, rows: f64, spilled_bytes: f64) -> Option<f64> {
+        Some(self.sort_row? * rows + self.spilled_byte * spilled_bytes)
+    }
+
+    /// What a host's `groups` cost more when their rows come in no order.
+    pub fn regrouping(&self, rows: f64, groups: f64) -> f64 {
+        rows * self.missed(groups) * self.group_miss
+    }
+
+    /// The share of lookups in a table of so many rows that miss the caches.
+    fn missed(&self, table_rows: f64) -> f64 {
+        (1.0 - self.cached_rows / table_rows.max(1.0)).max(0.0)
     }
 }
 
@@ -84,10 +104,13 @@ impl Default for CostWeights {
             probe_row: 16.0,
             cache_miss: 0.0,
             cached_rows: 64_000.0,
+            marking_row: 0.0,
+            group_miss: 0.0,
             // A joined row must be put together, and every estimate above it rests on their number.
             output_row: 64.0,
             nested_loop_pair: 2.0,
             sort_row: None,
+            spilled_byte: 0.0,
             hot_key_share: 1.0,
         }
     }

@@ -3,8 +3,10 @@
 use planner_core::plan::{Decision, Join, JoinInput, JoinMode, JoinSize, NodeId, Reason};
 
 use super::Distributed;
-use crate::cost::{CostModel, forced_mode, merges, price_join};
+use crate::cost::{CostModel, forced_mode, price_join};
 use crate::error::PlanError;
+use crate::matching::{Matching, groups_by_keys, must_merge};
+use crate::sized::SizedPlan;
 
 impl Distributed<'_> {
     pub(super) fn decide(
@@ -42,11 +44,17 @@ impl Distributed<'_> {
         Ok(decision)
     }
 
-    /// Whether a partitioned join is to sort and merge. Its build side counts as large as it may plausibly be.
-    pub(super) fn merges(&self, id: NodeId) -> bool {
-        let build = &self.sized.estimates[self.sized.plan[id].inputs[1]];
-        let rows = build.range.map(|range| range.high).or(build.rows);
-        rows.is_some_and(|rows| merges(self.sized.settings, rows, build.row_size))
+    /// Whether a partitioned join is to sort and merge.
+    pub(super) fn merges(&self, id: NodeId, join: &Join, reader: Option<NodeId>) -> bool {
+        let SizedPlan { plan, estimates, settings, .. } = &self.sized;
+        let sides = [0, 1].map(|side| &estimates[plan[id].inputs[side]]);
+        let Some(matching) = Matching::of(settings, join, sides, settings.hosts) else {
+            return must_merge(settings, sides[1]);
+        };
+        let regrouping = reader.filter(|&reader| groups_by_keys(&plan[reader], join)).and_then(|reader| {
+            Some(matching.weights.regrouping(estimates[id].rows?, estimates[reader].rows? / matching.hosts))
+        });
+        matching.merging_if_better(regrouping.unwrap_or(0.0)).is_some()
     }
 
     fn join_size(&self, id: NodeId, join: &Join) -> JoinSize {

@@ -30,7 +30,7 @@ pub(crate) fn add<'a>(
 ) -> Result<Distributed<'a>, PlanError> {
     let mut distributed = Distributed::new(ordered);
     if !distributed.sized.plan.single_node {
-        let top = distributed.place(distributed.sized.plan.root, cost_model)?;
+        let top = distributed.place(distributed.sized.plan.root, None, cost_model)?;
         let is_gathered = distributed.placements[top].is_single();
         distributed.sized.plan.root = if is_gathered { top } else { distributed.exchange(top, gather()) };
         hash_types::hash_alike(&mut distributed.sized.plan);
@@ -63,15 +63,20 @@ impl<'a> Distributed<'a> {
 
     /// Distributes a subtree, and returns the node that now delivers its rows.
     #[recursive]
-    fn place(&mut self, id: NodeId, cost_model: Option<&dyn CostModel>) -> Result<NodeId, PlanError> {
+    fn place(
+        &mut self,
+        id: NodeId,
+        reader: Option<NodeId>,
+        cost_model: Option<&dyn CostModel>,
+    ) -> Result<NodeId, PlanError> {
         for position in 0..self.sized.plan[id].inputs.len() {
             self.sized.plan[id].inputs[position] =
-                self.place(self.sized.plan[id].inputs[position], cost_model)?;
+                self.place(self.sized.plan[id].inputs[position], Some(id), cost_model)?;
         }
         if let Some(join) = self.sized.plan[id].op.as_join() {
             let decision = self.decide(id, join, cost_model)?;
+            let merges = decision.mode == JoinMode::Partitioned && self.merges(id, join, reader);
             self.decisions.insert(id, decision);
-            let merges = decision.mode == JoinMode::Partitioned && self.merges(id);
             if let Operator::Join(join) = &mut self.sized.plan[id].op {
                 (join.mode, join.merges) = (Some(decision.mode), merges);
             }

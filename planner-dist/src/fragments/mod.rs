@@ -32,6 +32,6 @@ pub(crate) fn cut(Distributed { mut sized, placements, mut decisions }: Distribu
     }
     schedule::place(&sized, &order, &mut result);
     (result.plan, result.warnings) = (sized.plan, sized.warnings);
-    add_up(&order, sized.settings.engine(), &mut result);
+    add_up(&order, sized.settings, &mut result);
     result
 }

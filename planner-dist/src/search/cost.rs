@@ -12,9 +12,10 @@ use planner_core::plan::{JoinInput, JoinKind, JoinMode, JoinSize};
 use planner_core::{Engine, Settings};
 
 use super::columns::Value;
-use super::problem::{Keys, Placement, Problem};
+use super::problem::{Key, Keys, Placement, Problem};
 use super::sizes::Size;
-use crate::cost::{CostModel, broken_limit, index_bytes, merges};
+use crate::cost::{CostModel, broken_limit, index_bytes};
+use crate::matching::{Matching, overflows};
 
 /// A part of a join's keys spreads the rows evenly if it has this many distinct values for each instance.
 const KEYS_PER_INSTANCE: f64 = 100.0;
@@ -78,6 +79,17 @@ pub(super) struct Pairing {
     pub(super) hot_shares: [f64; 2],
 }
 
+impl Pairing {
+    /// An inner join with its sides exchanged.
+    pub(super) fn mirrored(mut self) -> Self {
+        self.keys.iter_mut().for_each(|key| *key = key.swapped());
+        self.hints.reverse();
+        self.kept.reverse();
+        self.hot_shares.reverse();
+        Self { probe: self.build, build: self.probe, ..self }
+    }
+}
+
 /// An input of a join as one of its plans delivers it.
 pub(super) struct Delivered<'a> {
     pub(super) placement: &'a Placement,
@@ -92,8 +104,8 @@ pub(super) struct Costing<'a> {
     cost_model: Option<&'a dyn CostModel>,
     /// For each value, its distinct values, and its bytes if it is an integer. Each is infinite otherwise.
     values: Vec<(f64, f64)>,
-    /// The columns that have a hot key: each one's value, its input and that key's share.
-    hot_keys: Vec<(Value, usize, f64)>,
+    /// For each value, its columns that have a hot key: each one's input, and that key's share.
+    hot_keys: Vec<Vec<(usize, f64)>>,
 }
 
 impl<'a> Costing<'a> {
@@ -111,28 +123,26 @@ impl<'a> Costing<'a> {
                 distinct.iter().copied().chain(given.filtered_distinct.or(given.distinct)).reduce(f64::max);
             *bytes = bytes.max(if given.is_integer { given.width } else { f64::INFINITY });
         }
-        let values =
+        let values: Vec<_> =
             values.into_iter().map(|(distinct, bytes)| (distinct.unwrap_or(f64::INFINITY), bytes)).collect();
-        let engine = settings.engine();
-        let hot_keys = problem.columns.iter().filter_map(|column| {
+        let (engine, mut hot_keys) = (settings.engine(), vec![Vec::new(); values.len()]);
+        for column in problem.columns.iter() {
             let share = (column.given.hot_share * engine.costs.hot_key_share).min(1.0);
-            let is_felt = share * f64::from(settings.hosts) >= MIN_EXCESS;
-            Some((column.value, *column.inputs.first().filter(|_| is_felt)?, share))
-        });
-        Self { problem, settings, engine, cost_model, values, hot_keys: hot_keys.collect() }
+            let felt = column.inputs.first().filter(|_| share * f64::from(settings.hosts) >= MIN_EXCESS);
+            hot_keys[column.value as usize].extend(felt.map(|&input| (input, share)));
+        }
+        Self { problem, settings, engine, cost_model, values, hot_keys }
     }
 
     /// The share of one side's rows that have the commonest value of each key. Keys count as independent.
     pub(super) fn hot_share(&self, keys: &Keys, side: usize, members: &FixedBitSet) -> f64 {
-        if self.hot_keys.is_empty() && !keys.is_empty() {
-            return 0.0;
-        }
         let of_key = |value: Value| {
-            let own =
-                self.hot_keys.iter().filter(|&&(hot, input, _)| hot == value && members.contains(input));
-            own.map(|&(.., share)| share).fold(0.0, f64::max)
+            let own = self.hot_keys[value as usize].iter().filter(|&&(input, _)| members.contains(input));
+            own.map(|&(_, share)| share).fold(0.0, f64::max)
         };
-        keys.iter().map(|key| of_key(key.values[side])).product()
+        let times =
+            |share: f64, key: &Key| Some(share * of_key(key.values[side])).filter(|&share| share > 0.0);
+        keys.iter().try_fold(1.0, times).unwrap_or(0.0)
     }
 
     /// The cost of a plan with its last join, if that join fails to send a filter that the sizes below counted on.
@@ -221,22 +231,26 @@ impl<'a> Costing<'a> {
         let busy = f64::from(hosts.min(buckets).max(1)).min(distinct(0).max(distinct(1)));
 
         let (weights, Pairing { probe, build, output, .. }) = (&self.engine.costs, join);
-        let sort_row = weights.sort_row.filter(|_| merges(self.settings, build.max_rows, build.row_bytes));
-        let received = |size: &Size, side: usize| {
-            let shuffling = if stays[side] { 0.0 } else { weights.shuffling(size.rows, size.bytes()) };
-            shuffling + sort_row.map_or(0.0, |sort_row| sort_row * size.rows)
+        let matching = Matching {
+            weights,
+            hosts: busy,
+            sides: [probe, build].map(|size| (size.rows, size.bytes())),
+            keeps_build: join.kind.keeps_right(),
+            spills: weights.sort_row.is_some() && overflows(self.settings, build.max_rows, build.row_bytes),
         };
-        let (built, table_rows) = match sort_row {
-            Some(_) => (0.0, 0.0),
-            None => (weights.building(build.rows, build.bytes()), build.rows / busy),
+        let merging = matching.merging_if_better(0.0);
+        let matched = merging.unwrap_or_else(|| matching.hashing());
+        let of_side = |side: usize| {
+            let (rows, bytes) = matching.sides[side];
+            matched[side] + if stays[side] { 0.0 } else { weights.shuffling(rows, bytes) }
         };
         // The rows of a hot key go to one host, and the others to all alike.
         let [of_probe, of_build] = join.hot_shares.map(|hot| hot + (1.0 - hot) / busy);
         let work = weights.shuffle_setup * stays.iter().filter(|stays| !**stays).count() as f64
-            + of_probe * (received(probe, 0) + weights.probing(probe.rows, table_rows, true))
-            + of_build * (received(build, 1) + built)
+            + of_probe * of_side(0)
+            + of_build * of_side(1)
             + of_probe.max(of_build) * weights.output_row * output.rows;
-        let risks = (sort_row.is_none() && self.is_over_mem_limit(join, *build, 1.0 / of_build)).into();
+        let risks = (merging.is_none() && self.is_over_mem_limit(join, *build, 1.0 / of_build)).into();
         let lost_hints = lost_hints(join, JoinMode::Partitioned);
         (Cost { failures: 0, lost_hints, risks, work }, repartitioning, hosts)
     }

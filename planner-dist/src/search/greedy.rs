@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::memo::{Memo, SetId};
 use super::problem::Problem;
@@ -12,6 +12,8 @@ use super::problem::Problem;
 /// The inputs, grouped by the joins that are fixed so far.
 pub(super) struct Groups {
     pub(super) set_of: Vec<SetId>,
+    /// One edge for each pair of groups that has any, as of the last [`Self::linked`].
+    links: Vec<usize>,
     /// What is known of the join of two groups.
     rows: FxHashMap<(SetId, SetId), f64>,
     faults: FxHashMap<(SetId, SetId), bool>,
@@ -28,6 +30,7 @@ impl Groups {
     pub(super) fn new(problem: &Problem<'_>) -> Self {
         Self {
             set_of: (0..problem.inputs.len()).collect(),
+            links: (0..problem.edges.len()).collect(),
             rows: FxHashMap::default(),
             faults: FxHashMap::default(),
             queue: BinaryHeap::new(),
@@ -35,10 +38,24 @@ impl Groups {
         }
     }
 
-    /// Fixes the join that returns the fewest rows, of those that are not faulty if there are any.
-    pub(super) fn fix_fewest_rows(&mut self, memo: &mut Memo<'_>) -> Option<()> {
-        let pairs = (0..memo.problem.edges.len()).map(|edge| self.ends(memo, edge));
-        let pairs = pairs.filter(|&(a, b)| a != b && memo.may_join(a, b)).unique().collect_vec();
+    /// The pairs of groups that an edge links.
+    pub(super) fn linked(&mut self, memo: &Memo<'_>) -> Vec<(SetId, SetId)> {
+        let (mut links, mut seen) = (std::mem::take(&mut self.links), FxHashSet::default());
+        links.retain(|&edge| {
+            let (a, b) = self.ends(memo, edge);
+            a != b && seen.insert((a, b))
+        });
+        self.links = links;
+        self.links.iter().map(|&edge| self.ends(memo, edge)).collect()
+    }
+
+    /// Fixes the join of one of these pairs that returns the fewest rows, of those that are not faulty if there are any.
+    pub(super) fn fix_fewest_rows(
+        &mut self,
+        memo: &mut Memo<'_>,
+        mut pairs: Vec<(SetId, SetId)>,
+    ) -> Option<()> {
+        pairs.retain(|&(a, b)| memo.may_join(a, b));
         let mut sized = pairs.into_iter().map(|pair| (self.rows(memo, pair), pair)).collect_vec();
         sized.sort_by(|a, b| a.0.total_cmp(&b.0));
         let &(_, pair) = sized.iter().find(|&&(_, pair)| !self.is_faulty(memo, pair)).or(sized.first())?;
@@ -50,12 +67,12 @@ impl Groups {
     /// join would take cubic time. Growth seldom changes, so only the best edge is checked before it is used.
     pub(super) fn fix_least_growth(&mut self, memo: &mut Memo<'_>) -> Option<()> {
         for edge in std::mem::take(&mut self.waiting) {
-            let rank = self.rank(memo, edge);
+            let rank = self.rank(memo, edge, false);
             self.queue.extend(rank.map(|rank| Reverse((rank, edge))));
         }
         loop {
             let Reverse((old, edge)) = self.queue.pop()?;
-            match self.rank(memo, edge) {
+            match self.rank(memo, edge, true) {
                 Some(rank) if rank.0 <= old.0 => {
                     self.fix(memo, self.ends(memo, edge));
                     return Some(());
@@ -65,14 +82,15 @@ impl Groups {
         }
     }
 
-    fn rank(&mut self, memo: &mut Memo<'_>, edge: usize) -> Option<Rank> {
+    /// Finding faults takes long, so an edge is taken to have none until it is the best.
+    fn rank(&mut self, memo: &mut Memo<'_>, edge: usize, is_best: bool) -> Option<Rank> {
         const STEPS_PER_DOUBLING: f64 = 16.0;
         let (a, b) = self.ends(memo, edge);
         if a == b || !memo.may_join(a, b) {
             self.waiting.extend((a != b).then_some(edge));
             return None;
         }
-        let (is_faulty, rows) = (self.is_faulty(memo, (a, b)), self.rows(memo, (a, b)));
+        let (is_faulty, rows) = (is_best && self.is_faulty(memo, (a, b)), self.rows(memo, (a, b)));
         let growth = rows / memo.sets[a].size.rows.max(memo.sets[b].size.rows).max(1.0);
         Some(((is_faulty, (growth.log2() * STEPS_PER_DOUBLING).round() as i64), rows as u64))
     }

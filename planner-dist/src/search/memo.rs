@@ -3,9 +3,10 @@
 use fixedbitset::FixedBitSet;
 use planner_core::distribution::Distribution;
 use planner_core::plan::{JoinKind, JoinMode};
+use smallvec::SmallVec;
 
 use super::columns::Value;
-use super::cost::{Cost, Costing, Pairing, joined_distribution};
+use super::cost::{Cost, Costing, Delivered, Pairing, joined_distribution};
 use super::problem::{Dependent, Key, Keys, Placement, Problem, ValueFilter};
 use super::sizes::{Size, Sizes};
 
@@ -158,9 +159,13 @@ impl<'a> Memo<'a> {
             plans: std::mem::take(&mut self.sets[target].plans),
             interesting: self.sets[target].interesting,
         };
-        self.add_plans([a, b], target, &mut plans);
+        let size = self.sets[target].size;
+        let forward = self.pairing(a, b, size);
+        forward.iter().for_each(|join| self.add_plans(join, [a, b], &mut plans));
         if !self.problem.graph.keeps_order {
-            self.add_plans([b, a], target, &mut plans);
+            let inner = forward.filter(|join| join.kind == JoinKind::Inner);
+            let backward = inner.map(Pairing::mirrored).or_else(|| self.pairing(b, a, size));
+            backward.iter().for_each(|join| self.add_plans(join, [b, a], &mut plans));
         }
         if plans.plans.len() > MAX_PLANS {
             plans.plans.sort_by(|a, b| a.cost.order(&b.cost));
@@ -169,23 +174,38 @@ impl<'a> Memo<'a> {
         self.sets[target].plans = plans.plans;
     }
 
-    fn add_plans(&self, [probe, build]: [SetId; 2], target: SetId, frontier: &mut Frontier) {
-        let Some(join) = self.pairing(probe, build, self.sets[target].size) else { return };
-        let (costing, builds) = (&self.costing, &self.sets[build].plans);
+    fn add_plans(&self, join: &Pairing, [probe, build]: [SetId; 2], frontier: &mut Frontier) {
+        let (costing, probes, builds) = (&self.costing, &self.sets[probe].plans, &self.sets[build].plans);
+        let probe_sides: SmallVec<[_; 4]> =
+            probes.iter().map(|plan| costing.delivered(join, 0, &plan.placement)).collect();
+        // Of the probe plans that must be shuffled from as many hosts, only the first of the cheapest can win.
+        let is_outdone = |i: usize| {
+            let moved_from = |i: usize| {
+                let Delivered { placement, reusable } = &probe_sides[i];
+                reusable.is_none().then(|| (placement.hosts, placement.distribution.is_single()))
+            };
+            let is_better =
+                |k: usize| (probes[k].cost, k) < (probes[i].cost, i) && moved_from(k) == moved_from(i);
+            moved_from(i).is_some() && (0..probes.len()).any(is_better)
+        };
         let cheapest_build = cheapest(builds, |plan| plan.cost);
+        let mut broadcast: Option<(f64, Cost)> = None;
         for (j, right) in builds.iter().enumerate() {
-            let build_side = costing.delivered(&join, 1, &right.placement);
+            let build_side = costing.delivered(join, 1, &right.placement);
             // A costlier plan for the build side can only pay off by staying where it is.
             let is_cheapest = Some(j) == cheapest_build;
             if !is_cheapest && build_side.reusable.is_none() {
                 continue;
             }
-            for (i, left) in self.sets[probe].plans.iter().enumerate() {
-                let inputs = [&costing.delivered(&join, 0, &left.placement), &build_side];
+            for (i, left) in probes.iter().enumerate() {
+                let inputs = [&probe_sides[i], &build_side];
                 let (below, sides) = (left.cost + right.cost, [(probe, i), (build, j)]);
-                if is_cheapest && costing.allows(&join, JoinMode::Broadcast, inputs) {
-                    let cost = below + costing.broadcast(&join, &left.placement);
-                    let cost = costing.with_lost_filters(cost, &join, JoinMode::Broadcast);
+                if is_cheapest && costing.allows(join, JoinMode::Broadcast, inputs) {
+                    let hosts = left.placement.busy_hosts();
+                    broadcast.take_if(|(priced_for, _)| *priced_for != hosts);
+                    let (_, own) =
+                        *broadcast.get_or_insert_with(|| (hosts, costing.broadcast(join, &left.placement)));
+                    let cost = costing.with_lost_filters(below + own, join, JoinMode::Broadcast);
                     // The rows of a shared hash table are returned by whichever thread finishes last.
                     let distribution = if join.kind.keeps_right() {
                         &Distribution::Random
@@ -194,11 +214,11 @@ impl<'a> Memo<'a> {
                     };
                     frontier.offer(cost, distribution, left.placement.hosts, (sides, JoinMode::Broadcast));
                 }
-                if costing.allows(&join, JoinMode::Partitioned, inputs) {
-                    let (cost, repartitioning, hosts) = costing.partitioned(&join, inputs);
+                if !is_outdone(i) && costing.allows(join, JoinMode::Partitioned, inputs) {
+                    let (cost, repartitioning, hosts) = costing.partitioned(join, inputs);
                     let distribution =
-                        joined_distribution(&join, &repartitioning, [&left.placement, &right.placement]);
-                    let cost = costing.with_lost_filters(below + cost, &join, JoinMode::Partitioned);
+                        joined_distribution(join, &repartitioning, [&left.placement, &right.placement]);
+                    let cost = costing.with_lost_filters(below + cost, join, JoinMode::Partitioned);
                     frontier.offer(cost, &distribution, hosts, (sides, JoinMode::Partitioned));
                 }
             }

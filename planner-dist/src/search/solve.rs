@@ -32,21 +32,28 @@ pub(super) fn solve(memo: &mut Memo<'_>, budget: usize) -> Option<Solution> {
         let budget = if greedy_joins == 0 { budget } else { budget / FALLBACK_DIVISOR };
         if inputs - greedy_joins > Bits::BITS as usize {
             groups.fix_least_growth(memo)?;
-        } else if let Some(set) = search_exactly(memo, &groups.set_of, budget) {
-            return Some(Solution { set, greedy_joins });
-        } else {
-            groups.fix_fewest_rows(memo)?;
+            continue;
         }
+        let linked = groups.linked(memo);
+        if let Some(set) = search_exactly(memo, &groups.set_of, &linked, budget) {
+            return Some(Solution { set, greedy_joins });
+        }
+        groups.fix_fewest_rows(memo, linked)?;
     }
     None
 }
 
 /// Joins the groups that `set_of` puts the inputs in; `None` if that would take more than `budget` pairs.
-fn search_exactly(memo: &mut Memo<'_>, set_of: &[SetId], budget: usize) -> Option<SetId> {
+fn search_exactly(
+    memo: &mut Memo<'_>,
+    set_of: &[SetId],
+    linked: &[(SetId, SetId)],
+    budget: usize,
+) -> Option<SetId> {
     let vertices: Vec<SetId> = set_of.iter().copied().sorted().dedup().collect();
     let mut neighbours = vec![0; vertices.len()];
-    for &(a, b) in &memo.problem.edges {
-        let (a, b) = (vertices.binary_search(&set_of[a]).ok()?, vertices.binary_search(&set_of[b]).ok()?);
+    for (a, b) in linked {
+        let (a, b) = (vertices.binary_search(a).ok()?, vertices.binary_search(b).ok()?);
         neighbours[a] |= 1 << b;
         neighbours[b] |= 1 << a;
     }

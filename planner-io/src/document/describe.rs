@@ -9,7 +9,12 @@ use planner_core::internal::{format_bytes, same_name};
 use planner_core::plan::{Aggregate, Exchange, HashKey, Node, Operator, Part, Scan, Sort};
 use planner_core::{Column, Columns, Named, Origin, QueryOptions};
 
-const USUAL_LINE_BYTES: usize = 128;
+/// As `to_string`, with room for a usual line from the start.
+pub(super) fn line(text: impl Display) -> String {
+    let mut line = String::with_capacity(128);
+    _ = write!(line, "{text}");
+    line
+}
 
 /// A node's first line, without its id.
 pub(super) fn title(node: &Node, columns: &Columns, options: &QueryOptions) -> String {
@@ -30,9 +35,10 @@ pub(super) fn title(node: &Node, columns: &Columns, options: &QueryOptions) -> S
             }
         }
         Operator::Exchange(Exchange::Broadcast) => "EXCHANGE [BROADCAST]".to_owned(),
-        Operator::Exchange(Exchange::Hash(keys)) => {
-            format!("EXCHANGE [HASH({})]", keys.iter().map(|key| columns.show(&key.expr)).format(","))
-        }
+        Operator::Exchange(Exchange::Hash(keys)) => line(format_args!(
+            "EXCHANGE [HASH({})]",
+            keys.iter().map(|key| columns.show(&key.expr)).format(",")
+        )),
         Operator::Exchange(Exchange::Gather(order)) => {
             format!("{}EXCHANGE [UNPARTITIONED]", if order.is_empty() { "" } else { "MERGING-" })
         }
@@ -103,9 +109,7 @@ impl Lines<'_> {
     fn list(&mut self, label: &str, items: impl IntoIterator<Item = impl Display>) {
         let mut items = items.into_iter().peekable();
         if items.peek().is_some() {
-            let mut line = String::with_capacity(USUAL_LINE_BYTES);
-            _ = write!(line, "{label}: {}", items.format(", "));
-            self.lines.push(line);
+            self.lines.push(line(format_args!("{label}: {}", items.format(", "))));
         }
     }
 
@@ -140,16 +144,17 @@ impl Lines<'_> {
 
     fn aggregate(&mut self, aggregate: &Aggregate) {
         let (columns, classes) = (self.columns, aggregate.classes());
-        let indent = if classes.len() > 1 { "  " } else { "" };
+        let [output, group_by] =
+            if classes.len() > 1 { ["  output", "  group by"] } else { ["output", "group by"] };
         let merges = aggregate.part == Part::Merge;
         for (number, class) in classes.iter().enumerate() {
             if classes.len() > 1 {
                 self.lines.push(format!("Class {number}"));
             }
             let calls = class.calls.iter().map(|&column| definition(columns, column, merges));
-            self.list(&format!("{indent}output"), calls);
+            self.list(output, calls);
             let keys = class.keys.iter().map(|&column| definition(columns, column, merges));
-            self.list(&format!("{indent}group by"), keys);
+            self.list(group_by, keys);
         }
     }
 

@@ -3,6 +3,7 @@
 use planner_core::plan::{self, Basis, DistributedPlan, NodeId, Operator, Partitioning};
 use planner_core::{Columns, EstimatorKind, Search};
 
+use super::describe::line;
 use super::file::{
     Decision, Estimate, Exchange, Fragment, Join, Node, Op, PlanFile, Predicate, Settings, Totals, VERSION,
     Warning,
@@ -43,7 +44,7 @@ fn node(planned: &DistributedPlan, id: NodeId) -> Node {
     let (node, facts, columns) = (&planned.plan[id], &planned.facts[id], &planned.plan.columns);
     let estimate = &facts.estimate;
     let predicates = node.filter.iter().enumerate().map(|(position, predicate)| Predicate {
-        text: columns.show(&predicate.expr).to_string(),
+        text: line(columns.show(&predicate.expr)),
         selectivity: estimate.selectivities.get(position).copied().flatten(),
     });
     let basis = match estimate.basis {
@@ -82,13 +83,17 @@ fn node(planned: &DistributedPlan, id: NodeId) -> Node {
 }
 
 fn op(op: &Operator, facts: &plan::NodeFacts, columns: &Columns) -> Op {
-    let show = |expr| columns.show_qualified(expr).to_string();
+    let show = |expr| line(columns.show_qualified(expr));
     match op {
         Operator::Scan(scan) => {
             Op::Scan { table: scan.source.table.name.clone(), alias: scan.source.alias.to_string() }
         }
         Operator::Join(join) => {
-            let algorithm = if join.keys.is_empty() { Op::NestedLoopJoin } else { Op::HashJoin };
+            let algorithm = match (join.keys.is_empty(), join.merges) {
+                (true, _) => Op::NestedLoopJoin,
+                (_, true) => Op::MergeJoin,
+                _ => Op::HashJoin,
+            };
             algorithm(Join {
                 kind: join.kind.name().to_owned(),
                 keys: join.keys.iter().map(|key| [show(&key.probe), show(&key.build)]).collect(),
@@ -154,7 +159,7 @@ fn fragment(planned: &DistributedPlan, id: usize, fragment: &plan::Fragment) -> 
         id,
         root: planned.facts[fragment.root].number,
         partition: Some(partition.to_owned()),
-        keys: keys.iter().map(|key| planned.plan.columns.show_qualified(key).to_string()).collect(),
+        keys: keys.iter().map(|key| line(planned.plan.columns.show_qualified(key))).collect(),
         hosts: Some(fragment.parallelism.hosts),
         instances: Some(fragment.parallelism.instances),
         placement: Some(Placement::of(&fragment.placement)),

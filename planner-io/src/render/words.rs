@@ -99,7 +99,7 @@ pub(super) fn details(node: &Node) -> Vec<String> {
     let mut lines = node.details.clone();
     if !node.predicates.is_empty() {
         let label = match node.op {
-            Op::HashJoin(_) => "other predicates",
+            Op::HashJoin(_) | Op::MergeJoin(_) => "other predicates",
             Op::Aggregate => "having",
             _ => "predicates",
         };

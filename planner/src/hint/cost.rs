@@ -355,8 +355,8 @@ impl<'a, 's> Pricer<'a, 's> {
         let distinct = self.sizer.borrow().distinct_values(join.keys.iter().map(|key| &key.probe));
         let hosts = f64::from(inputs[0].hosts).min(distinct.unwrap_or(f64::INFINITY)).max(1.0);
         let (weights, [probe, build]) = (&self.engine().costs, sizes);
-        let matching = match self.rules.and(weights.sort_row) {
-            Some(sort_row) => (probe.rows + build.rows) * (sort_row + weights.probe_row),
+        let matching = match self.rules.and(weights.sorting(probe.rows + build.rows, 0.0)) {
+            Some(sorting) => sorting + probe.rows * weights.probe_row,
             None => {
                 weights.building(build.rows, build.bytes)
                     + weights.probing(probe.rows, build.rows / hosts, true)

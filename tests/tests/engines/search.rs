@@ -42,6 +42,38 @@ fn a_join_merges_where_its_hash_tables_would_not_fit() {
         let planned = plan(engine, Search::Global, &[&format!("mem_limit={memory}")], &tables, sql);
         assert_eq!(joins(&planned.plan)[0].merges, merges, "{rows} {memory}");
         assert_eq!(planned.sql().unwrap().to_string().contains("MERGE("), merges);
+        assert_eq!(planned.json().unwrap().contains(r#""op":"merge_join""#), merges);
+    }
+}
+
+#[test]
+fn a_sort_that_spills_pays_for_the_bytes_of_both_sides() {
+    let tables = ["a", "b"].map(|name| table(name, 1e9, "k BIGINT/1e9"));
+    let [free, priced] = [0.0, 5.0].map(|price| {
+        let engine = spark(|engine| engine.costs.spilled_byte = price);
+        plan(engine, Search::Global, &[], &tables, "SELECT count(*) FROM a JOIN b ON a.k = b.k").plan
+    });
+    let scans = priced.nodes().filter(|(_, node, _)| node.op.as_scan().is_some());
+    let bytes: f64 = scans.map(|(.., facts)| facts.estimate.bytes().unwrap()).sum();
+    let added = priced.totals.work.unwrap() - free.totals.work.unwrap();
+    assert!((added / (5.0 * bytes / 10.0) - 1.0).abs() < 1e-9, "{added}");
+}
+
+#[test]
+fn a_join_merges_where_that_brings_the_rows_of_many_groups_together() {
+    for (engine, users, key, merges) in [
+        (Engine::spark(), 1e7, "u.k", true),
+        (Engine::spark(), 1e7, "u.v", false),
+        (Engine::spark(), 1e5, "u.k", false),
+        (spark(|engine| engine.costs.group_miss = 0.0), 1e7, "u.k", false),
+    ] {
+        let tables = [
+            table("u", users, &format!("k BIGINT/{users}, v BIGINT/{users}")),
+            table("o", 1e8, &format!("k BIGINT/{users}")),
+        ];
+        let sql = format!("SELECT count(o.k) FROM u LEFT JOIN o ON u.k = o.k GROUP BY {key}");
+        let planned = plan(engine, Search::Global, &[], &tables, &sql);
+        assert_eq!(joins(&planned.plan)[0].merges, merges, "{users} {key}");
     }
 }
 

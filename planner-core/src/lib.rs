@@ -30,6 +30,7 @@
 //! ```
 
 mod catalog;
+mod coded;
 mod columns;
 pub mod distribution;
 pub mod engine;
@@ -64,6 +65,7 @@ pub use verify::{Rule, Violation, verify, verify_fragments};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::catalog::same_name;
+    pub use crate::coded::Coded;
     pub use crate::rewrite::{
         Rewritten, columns_read_by, factor_common_conjuncts, is_partition_predicate, prune_partitions,
         rewrite, unite_classes,

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
+use crate::coded::Coded;
 use crate::types::DataType;
 use crate::value::Value;
 
@@ -56,27 +55,13 @@ const NULL: u8 = b'.';
 impl Packed {
     /// Packs values of one type.
     pub fn new<'a>(values: impl Iterator<Item = &'a Value> + Clone) -> Self {
-        let needs_dictionary = values.clone().any(|value| !value.is_null() && number(value).is_none());
-        let (mut positions, mut dictionary) = (FxHashMap::default(), String::new());
-        let mut position = |value: &'a Value| {
-            let next = positions.len() as i64;
-            *positions.entry(value).or_insert_with(|| {
-                let entry = value.to_string();
-                push_number(&mut dictionary, entry.len() as u64);
-                dictionary += &entry;
-                next
-            })
-        };
-        let numbers: Vec<Option<i64>> = match needs_dictionary {
-            true => values.map(|value| (!value.is_null()).then(|| position(value))).collect(),
-            false => values.map(number).collect(),
-        };
-        let step = numbers.iter().flatten().fold(0, |step, number| gcd(number.unsigned_abs(), step));
-        let step = i64::try_from(step).unwrap_or(1).max(1);
+        let coded = Coded::new(values);
+        let numbers = coded.codes().iter().map(|&code| (code != Coded::NULL).then_some(code));
+        let step = numbers.clone().flatten().fold(0, |step, number| gcd(number.unsigned_abs(), step)).max(1);
         let (mut text, mut last) = (String::new(), 0);
-        push_number(&mut text, step as u64);
+        push_number(&mut text, step);
         for number in numbers {
-            match number.map(|number| number / step) {
+            match number.map(|number| number / step as i64) {
                 Some(steps) => {
                     let distance = steps.wrapping_sub(std::mem::replace(&mut last, steps));
                     push_number(&mut text, ((distance << 1) ^ (distance >> 63)) as u64);
@@ -84,21 +69,27 @@ impl Packed {
                 None => text.push(NULL.into()),
             }
         }
-        Self(if needs_dictionary { format!("{text} {dictionary}") } else { text }.into())
+        if let Some(dictionary) = coded.dictionary() {
+            text.push(' ');
+            for entry in dictionary.iter().map(Value::to_string) {
+                push_number(&mut text, entry.len() as u64);
+                text += &entry;
+            }
+        }
+        Self(text.into())
     }
 
     /// The values, as that type; `None` if the text is no list of such values.
     pub fn values(&self, data_type: DataType) -> Option<Vec<Value>> {
+        let coded = self.coded(data_type)?;
+        Some(coded.codes().iter().map(|&code| coded.decode(code)).collect())
+    }
+
+    /// The same as codes.
+    #[doc(hidden)]
+    pub fn coded(&self, data_type: DataType) -> Option<Coded> {
         let Some((numbers, mut rest)) = self.0.split_once(' ') else {
-            return match data_type {
-                DataType::Boolean => unpack(&self.0, |n| Some(Value::Boolean(n != 0))),
-                DataType::Decimal { scale, .. } => {
-                    unpack(&self.0, |n| Some(Value::Decimal { units: n.into(), scale }))
-                }
-                DataType::Date => unpack(&self.0, |n| n.try_into().ok().map(Value::Date)),
-                DataType::Timestamp => unpack(&self.0, |n| Some(Value::Timestamp(n))),
-                _ => unpack(&self.0, |n| data_type.is_integer().then_some(Value::Integer(n))),
-            };
+            return Coded::of_numbers(unpack(&self.0)?, data_type);
         };
         let mut dictionary = Vec::new();
         while !rest.is_empty() {
@@ -112,17 +103,7 @@ impl Packed {
                 Value::from(entry).cast(data_type)?
             });
         }
-        unpack(numbers, |position| dictionary.get(usize::try_from(position).ok()?).cloned())
-    }
-}
-
-fn number(value: &Value) -> Option<i64> {
-    match *value {
-        Value::Boolean(truth) => Some(truth.into()),
-        Value::Integer(number) | Value::Timestamp(number) => Some(number),
-        Value::Decimal { units, .. } => units.try_into().ok(),
-        Value::Date(days) => Some(days.into()),
-        _ => None,
+        Coded::of_positions(unpack(numbers)?, dictionary)
     }
 }
 
@@ -153,21 +134,21 @@ fn take_number(bytes: &mut &[u8]) -> Option<u64> {
     }
 }
 
-fn unpack(text: &str, value: impl Fn(i64) -> Option<Value>) -> Option<Vec<Value>> {
+fn unpack(text: &str) -> Option<Vec<i64>> {
     let mut bytes = text.as_bytes();
     let (step, mut steps) = (take_number(&mut bytes)? as i64, 0i64);
-    let mut values = Vec::with_capacity(bytes.iter().filter(|&&byte| byte < OTHER_DIGIT).count());
+    let mut numbers = Vec::with_capacity(bytes.iter().filter(|&&byte| byte < OTHER_DIGIT).count());
     while let [first, rest @ ..] = bytes {
-        values.push(if *first == NULL {
+        numbers.push(if *first == NULL {
             bytes = rest;
-            Value::Null
+            Coded::NULL
         } else {
             let distance = take_number(&mut bytes)?;
             steps = steps.wrapping_add((distance >> 1) as i64 ^ -((distance & 1) as i64));
-            value(steps.wrapping_mul(step))?
+            steps.wrapping_mul(step)
         });
     }
-    Some(values)
+    Some(numbers)
 }
 
 #[cfg(test)]

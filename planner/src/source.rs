@@ -22,14 +22,14 @@ pub(crate) const MAX_QUERY_BYTES: u64 = 4 * Limit::QUERY_BYTES.most as u64;
 #[derive(Clone)]
 pub struct Source {
     name: Arc<str>,
-    text: Arc<str>,
+    text: Arc<String>,
     path: Option<Arc<Path>>,
 }
 
 impl Source {
     /// A text from memory.
     pub fn new(name: &str, text: &str) -> Self {
-        Self { name: name.into(), text: text.trim_start_matches('\u{feff}').into(), path: None }
+        Self { name: name.into(), text: Arc::new(text.trim_start_matches('\u{feff}').to_owned()), path: None }
     }
 
     /// Reads and decodes a file of up to 1 GB, or standard input for `-`.
@@ -43,7 +43,7 @@ impl Source {
     }
 
     pub(crate) fn read_at_most(path: &Path, max_bytes: u64) -> Result<Self> {
-        Self::decoded(path, &Self::bytes_of(path, max_bytes)?)
+        Self::decoded(path, Self::bytes_of(path, max_bytes)?)
     }
 
     /// The bytes of a file, or of standard input for `-`.
@@ -59,7 +59,7 @@ impl Source {
 
     /// Reads a pipe that is already open.
     pub(crate) fn read_pipe(path: &Path, pipe: impl Read) -> Result<Self> {
-        Self::decoded(path, &read_all(pipe, 0, MAX_BYTES).map_err(|error| Self::unreadable(path, &error))?)
+        Self::decoded(path, read_all(pipe, 0, MAX_BYTES).map_err(|error| Self::unreadable(path, &error))?)
     }
 
     pub(crate) fn name_of(path: &Path) -> Cow<'_, str> {
@@ -73,12 +73,14 @@ impl Source {
             .with_help(fix_for(path, error))
     }
 
-    fn decoded(path: &Path, bytes: &[u8]) -> Result<Self> {
-        let name = Self::name_of(path);
-        match planner_io::decode(bytes) {
-            Ok(text) => Ok(Self { path: Some(path.into()), ..Self::new(&name, &text) }),
-            Err(error) => Err(Self::new(&name, "").error(ErrorKind::Read, error)),
-        }
+    fn decoded(path: &Path, bytes: Vec<u8>) -> Result<Self> {
+        let empty = Self::new(&Self::name_of(path), "");
+        let text = match planner_io::decode(&bytes).map_err(|error| empty.error(ErrorKind::Read, error))? {
+            // A catalog is large, and worth not copying.
+            Cow::Borrowed(text) if text.len() == bytes.len() => String::from_utf8(bytes).unwrap_or_default(),
+            text => text.trim_start_matches('\u{feff}').to_owned(),
+        };
+        Ok(Self { text: text.into(), path: Some(path.into()), ..empty })
     }
 
     /// Its file as it was named, `<stdin>`, or the name that it was given.

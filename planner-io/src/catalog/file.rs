@@ -5,7 +5,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::literal::Literal;
-use super::sampled::Listed;
 use crate::json::{Real, Size, Whole};
 
 /// The JSON Schema of a catalog file.
@@ -99,18 +98,18 @@ pub(crate) struct ColumnEntry<'a> {
     #[serde(borrow, skip_serializing_if = "Option::is_none")]
     pub max: Option<Literal<'a>>,
     /// Ascending bounds of buckets that hold equally many of the values that are not NULL.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub histogram: Option<Listed>,
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    pub histogram: Option<Vec<Literal<'a>>>,
     /// The most common values, as pairs of a value and its rows.
     #[serde(borrow, skip_serializing_if = "Option::is_none")]
     pub most_common: Option<Vec<(Literal<'a>, Whole)>>,
     /// Its values in a uniform sample of the table's rows. All columns that have one share the same rows.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub sample: Option<Listed>,
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    pub sample: Option<Vec<Literal<'a>>>,
     /// Its values in the rows that other tables refer to most, by ascending key. All columns that have them
     /// share the same rows.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub hot_rows: Option<Listed>,
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    pub hot_rows: Option<Vec<Literal<'a>>>,
     /// Its values in each of the table's `row_samples`, packed into a string.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub packed: Option<Vec<String>>,

@@ -6,24 +6,42 @@ use std::sync::Arc;
 use itertools::Itertools;
 use memchr::{memchr_iter, memchr2, memchr3};
 use planner_core::plan::Warning;
-use planner_core::{Catalog, Table};
+use planner_core::{Catalog, Table, TableColumn, Value};
 
-use super::read::read_catalog;
+use super::check::check_table;
+use super::literal::parse_list;
+use super::read::read_whole;
 use crate::ReadError;
 use crate::json::string_end;
 
 /// A smaller file is quick to read, and may have been typed, so all of it is checked.
 const MIN_INDEXED_BYTES: usize = 256 << 10;
 /// The lists that only the refined estimator reads. They are most of a large file.
-const SAMPLES: [&str; 5] = ["sample", "hot_rows", "histogram", "packed", "groups"];
+const SAMPLES: [(&str, Option<Field>); 5] = [
+    ("sample", Some(|column| &mut column.sample)),
+    ("hot_rows", Some(|column| &mut column.hot_rows)),
+    ("histogram", Some(|column| &mut column.histogram)),
+    ("packed", None),
+    ("groups", None),
+];
+
+/// Where a column keeps a list of its values.
+type Field = fn(&mut TableColumn) -> &mut Vec<Value>;
 
 /// Where a catalog's text has one of its tables.
 #[derive(Clone, Debug, Default)]
 pub struct TableSpan {
     name: String,
     span: Range<usize>,
-    /// The items of each list in [`SAMPLES`].
-    samples: Vec<Range<usize>>,
+    samples: Vec<ListSpan>,
+}
+
+/// Where it has the items of a list in [`SAMPLES`].
+#[derive(Clone, Debug)]
+struct ListSpan {
+    items: Range<usize>,
+    /// The position of its column, and its place there, if it lists values.
+    values: Option<(usize, Field)>,
 }
 
 impl TableSpan {
@@ -34,12 +52,32 @@ impl TableSpan {
 
     /// Reads the table from the text that was indexed, with or without its samples and histograms.
     pub fn read(&self, text: &str, with_samples: bool) -> Result<(Table, Vec<Warning>), ReadError> {
-        let skipped = self.samples.iter().filter(|_| !with_samples).flat_map(|it| [it.start, it.end]);
+        // Only the whole text gives an error its right place.
+        self.read_alone(text, with_samples).map_or_else(|| self.read_in(text), Ok)
+    }
+
+    /// Lists of values are parsed apart from the rest, since their type is known by then.
+    fn read_alone(&self, text: &str, with_samples: bool) -> Option<(Table, Vec<Warning>)> {
+        let skipped = self.samples.iter().filter(|list| !with_samples || list.values.is_some());
+        let skipped = skipped.flat_map(|list| [list.items.start, list.items.end]);
         let ends = [self.span.start].into_iter().chain(skipped).chain([self.span.end]);
         let pieces = ends.tuples().filter_map(|(start, end)| text.get(start..end));
         let alone = [r#"{"tables": ["#].into_iter().chain(pieces).chain(["]}"]).collect_vec().concat();
-        // Only the whole text gives an error its right place.
-        let (catalog, warnings) = read_catalog(&alone).or_else(|_| read_catalog(text))?;
+        let (mut table, mut warnings) = self.read_in(&alone).ok()?;
+        if with_samples {
+            for (items, (position, field)) in
+                self.samples.iter().filter_map(|it| Some((&it.items, it.values?)))
+            {
+                let column = table.columns.get_mut(position)?;
+                *field(column) = parse_list(text.get(items.clone())?, column.data_type)?;
+            }
+            check_table(&mut table, &mut warnings);
+        }
+        Some((table, warnings.into_iter().unique_by(|warning| warning.message.clone()).collect()))
+    }
+
+    fn read_in(&self, text: &str) -> Result<(Table, Vec<Warning>), ReadError> {
+        let (catalog, warnings) = read_whole(text)?;
         let table = catalog.table(&self.name)?.clone();
         drop(catalog);
         Ok((Arc::unwrap_or_clone(table), warnings))
@@ -55,27 +93,50 @@ pub fn index_catalog(text: &str) -> Option<Vec<TableSpan>> {
         outline.extend([&text[copied..span.start], r#"{"columns": [], "name": "#, name, "}"]);
         copied = span.end;
     }
-    let (names, _) = read_catalog(&(outline + &text[copied..])).ok()?;
+    let (names, _) = read_whole(&(outline + &text[copied..])).ok()?;
     tables.iter_mut().zip(names.names()).for_each(|(table, name)| table.name = name.to_owned());
     (names.names().count() == tables.len()).then_some(tables)
 }
 
+/// Reads a catalog from JSON. Each impossible statistic is named in a warning.
+///
+/// ```
+/// let text = r#"{"tables": [{"name": "t", "rows": 1e6, "columns": [{"name": "k", "type": "INT"}]}]}"#;
+/// let (catalog, warnings) = planner_io::read_catalog(text)?;
+/// assert_eq!(catalog.table("T")?.rows, Some(1_000_000));
+/// assert!(warnings.is_empty());
+/// # Ok::<(), planner_io::ReadError>(())
+/// ```
+pub fn read_catalog(text: &str) -> Result<(Catalog, Vec<Warning>), ReadError> {
+    read_tables(text, true)
+}
+
 /// As [`read_catalog`], but it may leave out samples, hot rows and histograms.
 pub fn skim_catalog(text: &str) -> Result<(Catalog, Vec<Warning>), ReadError> {
-    let Some(index) = index_catalog(text) else { return read_catalog(text) };
-    let (tables, warnings): (Vec<_>, Vec<_>) = index.iter().map(|it| it.read(text, false)).try_collect()?;
-    Ok((tables.into_iter().collect(), warnings.concat()))
+    read_tables(text, false)
+}
+
+fn read_tables(text: &str, with_samples: bool) -> Result<(Catalog, Vec<Warning>), ReadError> {
+    let read = |index: Vec<TableSpan>| index.iter().map(|it| it.read_alone(text, with_samples)).collect();
+    let tables: Option<(Vec<_>, Vec<_>)> = index_catalog(text).and_then(read);
+    tables.map_or_else(
+        || read_whole(text),
+        |(tables, warnings)| Ok((tables.into_iter().collect(), warnings.concat())),
+    )
 }
 
 /// The objects inside the outermost one. Their names are still JSON strings.
 fn table_spans(text: &str) -> Option<Vec<TableSpan>> {
     const TABLE_DEPTH: usize = 2;
     let (bytes, mut tables, mut at, mut depth) = (text.as_bytes(), Vec::<TableSpan>::new(), 0, 0usize);
+    // The columns that have begun, while they are being listed.
+    let mut columns = None::<usize>;
     while let Some(start) = memchr3(b'"', b'{', b'}', &bytes[at..]).map(|skipped| at + skipped) {
         at = start + 1;
         match bytes[start] {
             b'{' => {
                 depth += 1;
+                columns = columns.map(|count| count + usize::from(depth == TABLE_DEPTH + 1));
                 tables
                     .extend((depth == TABLE_DEPTH).then(|| TableSpan { span: start..at, ..<_>::default() }));
             }
@@ -91,13 +152,21 @@ fn table_spans(text: &str) -> Option<Vec<TableSpan>> {
                     continue;
                 };
                 let (field, value_start) = (&text[start + 1..at - 1], text.len() - value.len());
+                if depth == TABLE_DEPTH {
+                    columns = field.eq_ignore_ascii_case("columns").then_some(0);
+                }
                 if depth == TABLE_DEPTH && field.eq_ignore_ascii_case("name") {
                     // A second name is in a comment, or else an error.
                     let table = tables.last_mut().filter(|table| table.name.is_empty())?;
                     table.name = text.get(value_start..string_end(bytes, value_start))?.to_owned();
-                } else if depth > TABLE_DEPTH && value.starts_with('[') && SAMPLES.contains(&field) {
+                } else if depth > TABLE_DEPTH
+                    && value.starts_with('[')
+                    && let Some(&(_, place)) = SAMPLES.iter().find(|it| it.0 == field)
+                {
                     at = closing_bracket(bytes, value_start + 1)?;
-                    tables.last_mut()?.samples.push(value_start + 1..at);
+                    let values =
+                        if let Some(place) = place { Some((columns?.checked_sub(1)?, place)) } else { None };
+                    tables.last_mut()?.samples.push(ListSpan { items: value_start + 1..at, values });
                 }
             }
         }
@@ -134,7 +203,7 @@ mod tests {
         );
         let index = index_catalog(&text).unwrap();
         let tables: Catalog = index.iter().map(|table| table.read(&text, true).unwrap().0).collect();
-        assert_eq!(tables, read_catalog(&text).unwrap().0);
+        assert_eq!(tables, read_whole(&text).unwrap().0);
         let skimmed = &index[0].read(&text, false).unwrap().0.columns[0];
         assert_eq!((skimmed.sample.len(), skimmed.ndv), (0, Some(4)));
     }
@@ -144,7 +213,7 @@ mod tests {
         let text = large(r#"{"name": "b", "rows": 1.5, "columns": []}"#);
         let index = index_catalog(&text).unwrap();
         assert!(index[0].read(&text, true).is_ok());
-        assert_eq!(index[1].read(&text, true).unwrap_err().span, read_catalog(&text).unwrap_err().span);
+        assert_eq!(index[1].read(&text, true).unwrap_err().span, read_whole(&text).unwrap_err().span);
     }
 
     #[test]

@@ -8,14 +8,12 @@ mod literal;
 pub(crate) mod parquet;
 mod pasted;
 mod read;
-mod sampled;
 mod type_name;
 mod write;
 
 pub use check::check_statistic;
 pub(crate) use file::CatalogFile;
 pub use file::catalog_schema;
-pub use index::{TableSpan, index_catalog, skim_catalog};
+pub use index::{TableSpan, index_catalog, read_catalog, skim_catalog};
 pub use pasted::PastedTables;
-pub use read::read_catalog;
 pub use write::write_catalog;

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::fmt::Display;
 
 use itertools::Itertools;
 use planner_core::internal::nearest;
@@ -17,22 +16,13 @@ use super::file::{
     CatalogFile, ColumnEntry, FORMATS, PartitionEntry, RowSampleEntry, TableEntry, file_format,
 };
 use super::literal::Literal;
-use super::sampled::{Listed, Sampled};
 use crate::ReadError;
 use crate::json::{self, Document, Real, Size, Whole};
 
 pub(super) const MAX_CATALOG_BYTES: usize = 1 << 30;
 
-/// Reads a catalog from JSON. Each impossible statistic is named in a warning.
-///
-/// ```
-/// let text = r#"{"tables": [{"name": "t", "rows": 1e6, "columns": [{"name": "k", "type": "INT"}]}]}"#;
-/// let (catalog, warnings) = planner_io::read_catalog(text)?;
-/// assert_eq!(catalog.table("T")?.rows, Some(1_000_000));
-/// assert!(warnings.is_empty());
-/// # Ok::<(), planner_io::ReadError>(())
-/// ```
-pub fn read_catalog(text: &str) -> Result<(Catalog, Vec<Warning>), ReadError> {
+/// Reads and checks all of a catalog's text at once.
+pub(super) fn read_whole(text: &str) -> Result<(Catalog, Vec<Warning>), ReadError> {
     // A catalog may be large and seldom has comments, so they are looked for only if it is no plain JSON.
     read_plain(text).or_else(|error| match json::without_comments(text) {
         Cow::Owned(plain) => read_plain(&plain),
@@ -178,14 +168,10 @@ impl TableReader<'_> {
         (column.min, column.max) = (bound(&entry.min, "min")?, bound(&entry.max, "max")?);
         forget_unknown_bounds(&mut column);
 
-        let list = |written: Option<Listed>, field: &str| {
+        let list = |written: Option<Vec<Literal>>, field: &str| {
             let value =
-                |(i, sampled): (usize, Sampled)| sampled.into_value(data_type).map_err(|misfit| (i, misfit));
-            let values: Result<_, _> =
-                written.unwrap_or_default().0.into_iter().enumerate().map(value).collect();
-            values.map_err(|(i, misfit)| {
-                self.misfit(misfit, data_type, &format!("columns/{position}/{field}/{i}"))
-            })
+                |(i, literal)| self.value(literal, data_type, || format!("columns/{position}/{field}/{i}"));
+            written.iter().flatten().enumerate().map(value).collect::<Result<_, _>>()
         };
         column.histogram = list(entry.histogram, "histogram")?;
         column.sample = list(entry.sample, "sample")?;
@@ -260,13 +246,13 @@ impl TableReader<'_> {
         data_type: DataType,
         field: impl FnOnce() -> String,
     ) -> Result<Value, ReadError> {
-        literal.value(data_type).ok_or_else(|| self.misfit(literal.written(), data_type, &field()))
-    }
-
-    fn misfit(&self, written: impl Display, data_type: DataType, field: &str) -> ReadError {
-        let help = data_type.is_temporal().then(|| r#"write "1995-03-15" or "1995-03-15 14:30:00""#.into());
-        let error = ReadError::new(format!("{written:.60} is not a value of type {data_type}"));
-        self.place(error.with_help(help), field)
+        literal.value(data_type).ok_or_else(|| {
+            let help =
+                data_type.is_temporal().then(|| r#"write "1995-03-15" or "1995-03-15 14:30:00""#.into());
+            let error =
+                ReadError::new(format!("{:.60} is not a value of type {data_type}", literal.written()));
+            self.place(error.with_help(help), &field())
+        })
     }
 
     fn count(&mut self, count: Option<Whole>, column: &str, field: &str) -> Option<u64> {

@@ -11,7 +11,6 @@ use super::file::{
     TableEntry,
 };
 use super::literal::Literal;
-use super::sampled::{Listed, Sampled};
 use crate::json::{Real, Size, Whole};
 
 /// The catalog as JSON that [`read_catalog`](crate::read_catalog) reads back, with a line for each column.
@@ -75,12 +74,12 @@ fn column_entry(column: &TableColumn) -> ColumnEntry<'static> {
         max_size: column.max_size.map(whole),
         min: column.min.as_ref().map(Literal::new),
         max: column.max.as_ref().map(Literal::new),
-        histogram: list(&column.histogram, Sampled::new).map(Listed),
+        histogram: list(&column.histogram, Literal::new),
         most_common: list(&column.most_common, |(value, rows): &(Value, u64)| {
             (Literal::new(value), whole(*rows))
         }),
-        sample: list(&column.sample, Sampled::new).map(Listed),
-        hot_rows: list(&column.hot_rows, Sampled::new).map(Listed),
+        sample: list(&column.sample, Literal::new),
+        hot_rows: list(&column.hot_rows, Literal::new),
         packed: list(&column.packed, text),
     }
 }

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use schemars::JsonSchema;
-use serde::de::{Error, IgnoredAny, SeqAccess, Visitor};
+use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
 
 use crate::catalog::CatalogFile;
 use crate::json::Whole;
@@ -29,7 +30,7 @@ pub(super) struct GraphFile {
     _description: Option<String>,
     /// The path of a catalog, relative to this file, or the catalog itself.
     #[schemars(with = "Option<CatalogField>")]
-    pub catalog: Option<IgnoredAny>,
+    pub catalog: Option<Box<RawValue>>,
     /// The cluster to plan for.
     pub cluster: Option<Cluster>,
     /// Impala's query options, such as `mt_dop`.

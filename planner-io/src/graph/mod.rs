@@ -61,7 +61,8 @@ impl QueryGraph {
         let hosts = file.cluster.and_then(|cluster| cluster.hosts).map(|hosts| read_hosts(text, hosts.0));
         let options =
             file.options.into_iter().flatten().map(|(name, value)| read_option(text, name, value.0));
-        let (catalog, catalog_warnings) = file.catalog.map(|_| read_own_catalog(text)).transpose()?.unzip();
+        let (catalog, catalog_warnings) =
+            file.catalog.map(|own| read_own_catalog(text, own.get())).transpose()?.unzip();
         Ok(Self {
             text: text.to_owned(),
             catalog,
@@ -111,12 +112,11 @@ fn read_option(text: &str, name: String, value: String) -> Result<(String, Strin
     Ok((name, value))
 }
 
-fn read_own_catalog(text: &str) -> Result<(GraphCatalog, Vec<Warning>), ReadError> {
-    let place = json::span(text, "/catalog").unwrap_or_default();
-    let written = &text[place.clone()];
+fn read_own_catalog(text: &str, written: &str) -> Result<(GraphCatalog, Vec<Warning>), ReadError> {
     if let Ok(path) = serde_json::from_str::<PathBuf>(written) {
         return Ok((GraphCatalog::Path(path), Vec::new()));
     }
-    let (catalog, warnings) = read_catalog(written).map_err(|error| error.shifted(place.start))?;
+    let start = || json::span(text, "/catalog").unwrap_or_default().start;
+    let (catalog, warnings) = read_catalog(written).map_err(|error| error.shifted(start()))?;
     Ok((GraphCatalog::Inline(catalog), warnings))
 }

@@ -239,8 +239,9 @@ impl Respeller<'_> {
             USING if self.follows(&["SAMPLE"]) => return self.sample(token),
             FOR if self.follows(&[TIME_TRAVEL, "AS", "OF"]) => return,
             _ if self.follows(&["AS", "OF"]) && is_among(&token, TIME_TRAVEL) => return self.version(),
-            _ if is_among(&token, "ASOF POSITIONAL") && self.follows(&["JOIN LEFT INNER"]) => {
-                return self.marks.approximate(&format!("{} JOIN", token.to_string().to_uppercase()), &token);
+            ASOF if self.follows(&["JOIN LEFT INNER"]) => return self.marks.approximate("ASOF JOIN", &token),
+            _ if is_word(&token, "POSITIONAL") && self.follows(&["JOIN LEFT INNER"]) => {
+                return self.marks.approximate("POSITIONAL JOIN", &token);
             }
             _ => {}
         }

@@ -45,9 +45,10 @@ fn without_a_sample_each_further_column_counts_less() {
 
 #[test]
 fn without_frequencies_names_are_taken_to_be_skewed_and_amounts_to_be_small() {
-    let tables =
-        [table("t", 1e6, "city STRING/10000, email STRING/1e6, delay INT/500").range("delay", 0, 1600)];
+    let tables = [table("t", 1e6, "city STRING/10000, email STRING/1e6, flag STRING/2, delay INT/500")
+        .range("delay", 0, 1600)];
     assert_rows(&tables, "SELECT * FROM t WHERE city = 'Oslo'", 1e6 / 1e4f64.powf(0.75));
+    assert_rows(&tables, "SELECT * FROM t WHERE flag = 'Y'", 1e6 / 2.0);
     assert_rows(&tables, "SELECT * FROM t WHERE email = 'a@b.c'", 1.0);
     assert_within(1.01, &tables, "SELECT * FROM t WHERE delay > 100", 1e6 / 2.0);
 }

@@ -14,8 +14,12 @@ use super::sample::uniform_rows;
 use super::scan::Scanner;
 use super::summary::values;
 
-/// About the most that the samples add to a catalog, unless it has hundreds of tables.
+/// About the most that the samples add to a catalog of even keys, unless it has hundreds of tables.
 const CATALOG_BYTES: f64 = 5e6;
+/// Samples err more where a few keys have many of the rows, so the tables that are joined on such keys may take so
+/// many times their part. A key is skewed if its commonest value has so many times the mean's rows.
+const SKEWED_SHARE: f64 = 1.6;
+const MIN_SKEW: f64 = 10.0;
 /// The rows of all samples of one table. The most bounds the time that a query spends on them.
 const MIN_ROWS: usize = 1_000;
 const MAX_ROWS: usize = 64_000;
@@ -31,6 +35,7 @@ const COLUMNS_PER_PASS: usize = 16;
 #[derive(Default)]
 struct Design {
     columns: Vec<usize>,
+    /// What a row takes of the catalog's budget.
     row_bytes: f64,
     /// The rows of all its samples together; 0 if the uniform sample has the whole table.
     budget: usize,
@@ -77,6 +82,12 @@ fn designs(tables: &[Table], domains: &[Vec<ColumnId>]) -> Vec<Design> {
             }
         }
     }
+    let skewed = domains
+        .iter()
+        .filter(|domain| domain.iter().any(|&(table, column)| is_skewed(&tables[table], column)));
+    for &(table, _) in skewed.flatten().unique_by(|(table, _)| table) {
+        designs[table].row_bytes /= SKEWED_SHARE;
+    }
 
     // Each table gets an equal part of what the cheaper ones have left.
     let bytes = |design: &Design| design.row_bytes * design.budget as f64;
@@ -112,6 +123,12 @@ fn designs(tables: &[Table], domains: &[Vec<ColumnId>]) -> Vec<Design> {
         design.keys.truncate((design.budget / MIN_ROWS_PER_KEY).clamp(1, MAX_KEYS));
     }
     designs
+}
+
+fn is_skewed(table: &Table, column: usize) -> bool {
+    let TableColumn { most_common, ndv, nulls, .. } = &table.columns[column];
+    let rows = table.rows.unwrap_or(0).saturating_sub(nulls.unwrap_or(0)) as f64;
+    most_common.first().is_some_and(|&(_, most)| most as f64 * ndv.unwrap_or(0) as f64 >= MIN_SKEW * rows)
 }
 
 /// About what one value of a column takes in a sample of so many rows.
@@ -177,4 +194,24 @@ fn copy(table: &mut Table, scanner: &Scanner, design: Design) -> Result<(), Data
         table.row_samples.push(sample);
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use planner_core::DataType;
+
+    use super::*;
+
+    #[test]
+    fn tables_that_are_joined_on_a_skewed_key_get_more_rows() {
+        let budgets = |commonest: u64| {
+            let mut column = TableColumn::new("k", DataType::Int).with_ndv(1000);
+            (column.sample, column.most_common) = (vec![1.into()], vec![(1.into(), commonest)]);
+            let tables =
+                ["a", "b", "c"].map(|name| Table::new(name, vec![column.clone(); 40]).with_rows(1_000_000));
+            designs(&tables, &[vec![(0, 0), (1, 0)]]).iter().map(|design| design.budget as f64).collect_vec()
+        };
+        let growth = budgets(10_000).into_iter().zip(budgets(9_000)).map(|(skewed, even)| skewed / even);
+        assert_eq!(growth.map(|growth| (growth * 100.0).round()).collect_vec(), [160.0, 160.0, 100.0]);
+    }
 }

@@ -47,7 +47,7 @@ pub(crate) fn sampled_groups(
     let pack = |values: Vec<Value>| Packed::new(values.iter());
     let own = &mut table.columns[key.column.index() - first];
     own.data_type = column.data_type();
-    own.packed = vec![pack(sampled.iter().map(|rows| keys[rows[0]].clone()).collect())];
+    own.packed = vec![pack(sampled.iter().map(|rows| keys.value(rows[0])).collect())];
     for call in &aggregation.calls {
         let totals = sampled.iter().map(|rows| total(&call.value, sample_scan, rows)).collect::<Option<_>>();
         table.columns[call.column.index() - first].packed.extend(totals.map(pack));

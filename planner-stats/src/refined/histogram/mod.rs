@@ -23,6 +23,8 @@ pub(crate) const DEFAULT_EQUALITY_SELECTIVITY: f64 = 0.1;
 /// Names of things tend to follow Zipf's law, and queries ask for the frequent ones. A typical row's value is then
 /// not in 1 / n of the rows but in about 1 / n^¾: 1 in 5 for 8 values, 1 in 180 for 1,000.
 const ZIPF_EXPONENT: f64 = 0.75;
+/// Text with so few values is a flag, such as Y and N, and queries ask for its rare value as often.
+const MAX_FLAG_VALUES: f64 = 3.0;
 /// Under a long tail, half the rows are in the first sixteenth of the range.
 const LONG_TAIL_EXPONENT: f64 = 0.25;
 
@@ -253,7 +255,8 @@ impl Histogram {
                 bucket.distinct
             };
             let mut each = 1.0 / values.max(count).max(1.0);
-            if self.may_be_skewed && !self.is_ndv_guess && matches!(points.first(), Some(Point::Text(_))) {
+            let are_names = values > MAX_FLAG_VALUES && matches!(points.first(), Some(Point::Text(_)));
+            if self.may_be_skewed && !self.is_ndv_guess && are_names {
                 each = (each * count).powf(ZIPF_EXPONENT) / count;
             }
             named.extend(points.iter().map(|&point| (point.clone(), bucket.fraction * each)));

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use planner_core::Value;
 use planner_core::expr::Comparison;
 
-use super::point::{Bound, Point, Side};
+use super::point::{Bound, Point};
 
 /// The values that a predicate accepts.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -61,34 +61,9 @@ impl ValueSet {
         self.bounds.partition_point(|bound| bound.precedes(point)) % 2 == 1
     }
 
-    /// The rows whose value is in the set. Samples spend their time here, so the usual tests are unrolled.
-    pub fn rows_in(&self, values: &[Value], rows: &[usize]) -> Vec<usize> {
-        match &self.bounds[..] {
-            [low, high] if let Some((low, high)) = integer_range(low, high) => {
-                select(values, rows, |value| match value {
-                    Value::Integer(number) => (low <= *number) & (*number <= high),
-                    Value::Date(day) => (low..=high).contains(&i64::from(*day)),
-                    other => self.contains_value(other),
-                })
-            }
-            _ if let (points, ranges) = self.points_and_ranges()
-                && ranges.is_empty()
-                && points.len() <= 8 =>
-            {
-                let is = |point: &&Point, value: &Value| match (point, value) {
-                    (Point::Text(own), Value::Text(text)) => {
-                        own.len() == text.len() && own.bytes().eq(text.bytes())
-                    }
-                    (Point::Number(own), Value::Integer(number)) => *own == *number as f64,
-                    _ => Point::of(value).as_ref() == Some(point),
-                };
-                select(values, rows, |value| match value {
-                    Value::Null => self.null,
-                    _ => points.iter().any(|point| is(point, value)),
-                })
-            }
-            _ => select(values, rows, |value| self.contains_value(value)),
-        }
+    /// The start and the end of each range.
+    pub fn bounds(&self) -> &[Bound] {
+        &self.bounds
     }
 
     /// The least range that holds all its values.
@@ -147,27 +122,4 @@ impl ValueSet {
         }
         (points, bounds.into_iter().tuples().collect())
     }
-}
-
-/// The rows whose value passes. Each is written whether or not it does, so that there is no branch to mispredict.
-fn select(values: &[Value], rows: &[usize], passes: impl Fn(&Value) -> bool) -> Vec<usize> {
-    let (mut selected, mut count) = (vec![0; rows.len()], 0);
-    for &row in rows {
-        selected[count] = row;
-        count += usize::from(passes(&values[row]));
-    }
-    selected.truncate(count);
-    selected
-}
-
-/// The least and the greatest integer between two bounds, unless one of them is at a string.
-fn integer_range(low: &Bound, high: &Bound) -> Option<(i64, i64)> {
-    let next = |bound: &Bound| match bound {
-        Bound::Min => Some(i64::MIN),
-        Bound::At(Point::Number(x), Side::Before) => Some(x.ceil() as i64),
-        Bound::At(Point::Number(x), Side::After) => Some((x.floor() as i64).saturating_add(1)),
-        Bound::At(Point::Text(_), _) => None,
-        Bound::Max => Some(i64::MAX),
-    };
-    Some((next(low)?, next(high)?.saturating_sub(1)))
 }

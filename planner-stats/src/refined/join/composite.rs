@@ -8,8 +8,10 @@ use std::sync::Arc;
 use itertools::Itertools;
 use planner_core::expr::Expr;
 use planner_core::{Column, Origin, TableRef};
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::refined::Context;
+use crate::refined::connected::connected;
 use crate::refined::histogram::Histogram;
 use crate::refined::table::stats::{SKETCH_ERROR, TableStats};
 
@@ -80,11 +82,11 @@ fn trace(context: Context<'_>, mut column: Column, selectivity: f64) -> Option<K
 
 fn side(context: Context<'_>, columns: &[KeyColumn], is_self_join: bool) -> Side {
     let mut side = Side { correlation_factor: 1.0, combinations: 1.0, has_key: false };
-    for source in columns.iter().map(|column| column.source).unique_by(|&source| Arc::as_ptr(source)) {
-        let of_table = columns.iter().filter(|column| Arc::ptr_eq(column.source, source));
-        let of_table = of_table.unique_by(|column| column.position).collect_vec();
-        if of_table.len() > 1 {
-            let table = in_table(&context.tables.get(&source.table), &of_table, is_self_join);
+    for of_table in connected(columns.iter().map(|column| [Arc::as_ptr(column.source)])) {
+        let mut seen = FxHashSet::with_capacity_and_hasher(of_table.len(), FxBuildHasher);
+        let of_table = of_table.into_iter().map(|at| &columns[at]).filter(|it| seen.insert(it.position));
+        if let of_table @ [first, _, ..] = &of_table.collect_vec()[..] {
+            let table = in_table(&context.tables.get(&first.source.table), of_table, is_self_join);
             side.correlation_factor *= table.correlation_factor;
             side.combinations *= table.combinations;
             side.has_key |= table.has_key;

@@ -139,7 +139,7 @@ fn as_in_list(context: Context<'_>, join: &Join, sides: [&Relation; 2], own: usi
         sample_scan.column(other?)?,
         sample_scan.rows(tuple.selection.weighted.as_ref().map(|it| &*it.sampled)),
     );
-    let list = rows.into_iter().map(|row| &values[row]).filter(|value| !value.is_null()).unique().cloned();
+    let list = rows.into_iter().map(|row| values.value(row)).filter(|value| !value.is_null()).unique();
     let args = [column.into()].into_iter().chain(list.map(Expr::literal)).collect_vec();
     let is_anti = !join.kind.needs_match();
     let mut test = (args.len() > 1).then(|| Expr::call(Function::In { negated: is_anti }, args).ok())??;

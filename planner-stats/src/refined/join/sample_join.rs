@@ -3,22 +3,25 @@
 //! The join is never built. One table is the root, and each branch of the others is reduced to a map from its join
 //! key to its total weight (Yannakakis' algorithm), so time is linear in the samples however large the result.
 
+use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use planner_core::Column;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
 use crate::refined::relation::Relation;
 use crate::refined::relation::tuple::Source;
+use crate::refined::table::hash::combined_hash;
 use crate::refined::table::sample_estimate::{SampleEstimate, Weight};
 use crate::refined::table::sample_scan::SampleScan;
 use crate::refined::table::selection::FilteredSample;
 use crate::refined::table::stats::TableStats;
-use crate::refined::table::weighted::{NULL_HASH, WeightedSample};
+use crate::refined::table::weighted::{Totals, WeightedSample, totals};
 
 /// Bounds the memory that the reduced branches of one multi-join take.
 const MAX_CACHED_BRANCHES: usize = 128;
@@ -102,11 +105,25 @@ impl SampledTable {
         self.passing.get(sample)?.get_or_init(evaluate).as_deref()
     }
 
-    /// The hashes of its columns in these classes.
-    fn hashes(&self, sample: usize, classes: Bits) -> Option<Vec<&[u64]>> {
+    fn positions(&self, classes: Bits) -> impl Iterator<Item = Option<usize>> {
+        let columns = self.columns.iter().filter(move |(class, _)| classes >> class & 1 == 1);
+        columns.map(|&(_, column)| self.position(column))
+    }
+
+    /// For each row, the hash of its columns in these classes; NULL's if it has a NULL there.
+    fn hashes(&self, sample: usize, classes: Bits) -> Option<Cow<'_, [u64]>> {
         let SampleScan { table, sample, .. } = self.sample_scan(sample)?;
-        let columns = self.columns.iter().filter(|(class, _)| classes >> class & 1 == 1);
-        columns.map(|&(_, column)| sample.hashes(table, self.position(column)?)).collect()
+        let mut columns = self.positions(classes).map(|position| sample.hashes(table, position?));
+        let first = Cow::Borrowed(columns.next()??);
+        let both = |(&a, &b): (&u64, &u64)| combined_hash(a, b);
+        columns.try_fold(first, |all, next| Some(all.iter().zip(next?).map(both).collect()))
+    }
+
+    /// The totals of an unfiltered table by one column, which its sample keeps from query to query.
+    fn kept_totals(&self, input: Input, key: Bits) -> Option<Arc<Totals>> {
+        let SampleScan { table, sample, .. } =
+            self.sample_scan(input.sample).filter(|_| self.passed.is_none())?;
+        sample.totals(table, self.positions(key).exactly_one().ok()??, input.weighs_keys)
     }
 
     /// What the sample cannot show: predicates that it cannot evaluate, semi joins, and growth since it was drawn.
@@ -128,14 +145,11 @@ struct Input {
 /// Some inputs, and the classes on which they join the others.
 type Branch = (Vec<Input>, Bits);
 
-/// The total weight of a branch's rows for each hash of its join key.
-type Reduced = FxHashMap<u64, Weight>;
-
 /// The sampled tables of one multi-join.
 #[derive(Debug, Default)]
 pub(super) struct SampleJoin {
     pub tables: Vec<SampledTable>,
-    branches: RefCell<FxHashMap<Branch, Rc<Reduced>>>,
+    branches: RefCell<FxHashMap<Branch, Arc<Totals>>>,
 }
 
 impl SampleJoin {
@@ -215,7 +229,7 @@ impl SampleJoin {
     }
 
     /// The join of the inputs, grouped by the classes in `key`.
-    fn reduce(&self, inputs: &[Input], key: Bits) -> Option<Reduced> {
+    fn reduce(&self, inputs: &[Input], key: Bits) -> Option<Totals> {
         let joined = self.joined_classes(inputs.iter().map(|input| input.table)) | key;
         let table = |input: &Input| &self.tables[input.table];
         let shared = inputs.iter().map(|input| table(input).classes & joined).all_equal_value();
@@ -249,28 +263,25 @@ impl SampleJoin {
         }
         branches.sort_by_key(|(reduced, _)| reduced.len());
 
-        let (weights, own_key) =
-            (self.sample(root)?.weights(root.weighs_keys), own.hashes(root.sample, key)?);
-        let passing = own.passing(root.sample)?;
+        let (weights, passing) = (self.sample(root)?.weights(root.weighs_keys), own.passing(root.sample)?);
+        let Some(((fewest, its_key), others)) = branches.split_first() else {
+            let hashes = own.hashes(root.sample, key)?;
+            return Some(totals(passing.iter().map(|&row| (hashes[row], weights[row])), passing.len()));
+        };
         let matches = passing.iter().filter_map(|&row| {
-            let partners = |weight, (reduced, key): &(Rc<Reduced>, Vec<&[u64]>)| {
-                Some(weight * *reduced.get(&key_hash(key, row)?)?)
-            };
-            Some((key_hash(&own_key, row)?, branches.iter().try_fold(weights[row], partners)?))
+            let first = *fewest.get(&its_key[row])?;
+            let mut partners = others.iter().map(|(totals, key)| totals.get(&key[row]));
+            Some((row, partners.try_fold(weights[row] * first, |weight, partner| Some(weight * *partner?))?))
         });
-        // Rows are sorted by the sample's key, so equal keys often follow each other.
-        let mut runs = Vec::<(u64, Weight)>::with_capacity(if key == 0 { 1 } else { passing.len() });
-        matches.for_each(|(key, weight)| match runs.last_mut() {
-            Some((last, total)) if *last == key => *total += weight,
-            _ => runs.push((key, weight)),
-        });
-        let mut reduced = Reduced::with_capacity_and_hasher(runs.len(), FxBuildHasher);
-        runs.into_iter().for_each(|(key, weight)| *reduced.entry(key).or_default() += weight);
-        Some(reduced)
+        if key == 0 {
+            return Some(grand_total(matches));
+        }
+        let hashes = own.hashes(root.sample, key)?;
+        Some(totals(matches.map(|(row, weight)| (hashes[row], weight)), 0))
     }
 
     /// As [`Self::reduce`], for inputs that all join on the same key. It needs only their totals for each value.
-    fn reduce_star(&self, inputs: &[Input], key: Bits, as_total: bool) -> Option<Reduced> {
+    fn reduce_star(&self, inputs: &[Input], key: Bits, as_total: bool) -> Option<Totals> {
         let mut totals: Vec<_> =
             inputs.iter().map(|&input| self.branch(vec![input], key)).collect::<Option<_>>()?;
         totals.sort_by_key(|totals| totals.len());
@@ -278,20 +289,20 @@ impl SampleJoin {
         let matches = fewest.iter().filter_map(|(hash, &weight)| {
             Some((*hash, others.iter().try_fold(weight, |weight, other| Some(weight * *other.get(hash)?))?))
         });
-        if !as_total {
-            return Some(matches.collect());
-        }
-        let mut total = Weight::default();
-        matches.for_each(|(_, weight)| total += weight);
-        Some(Reduced::from_iter([(0, total)]))
+        Some(if as_total { grand_total(matches) } else { matches.collect() })
     }
 
-    fn branch(&self, inputs: Vec<Input>, key: Bits) -> Option<Rc<Reduced>> {
+    fn branch(&self, inputs: Vec<Input>, key: Bits) -> Option<Arc<Totals>> {
+        if let [only] = inputs[..]
+            && let Some(totals) = self.tables[only.table].kept_totals(only, key)
+        {
+            return Some(totals);
+        }
         let branch = (inputs, key);
         if let Some(known) = self.branches.borrow().get(&branch) {
             return Some(known.clone());
         }
-        let reduced = Rc::new(self.reduce(&branch.0, key)?);
+        let reduced = Arc::new(self.reduce(&branch.0, key)?);
         let mut cache = self.branches.borrow_mut();
         if cache.len() == MAX_CACHED_BRANCHES {
             cache.clear();
@@ -301,10 +312,8 @@ impl SampleJoin {
     }
 }
 
-/// The hash of a row's key; `None` if it has a NULL.
-#[inline]
-fn key_hash(columns: &[&[u64]], row: usize) -> Option<u64> {
-    let add =
-        |all: u64, column: &&[u64]| (column[row] != NULL_HASH).then(|| all.rotate_left(23) ^ column[row]);
-    columns.iter().try_fold(0, add)
+fn grand_total<T>(matches: impl Iterator<Item = (T, Weight)>) -> Totals {
+    let mut total = Weight::default();
+    matches.for_each(|(_, weight)| total += weight);
+    Totals::from_iter([(0, total)])
 }

@@ -30,20 +30,31 @@ const MAX_EVALUATED_ROWS: usize = 128;
 pub(crate) struct Scope<'a> {
     pub context: Context<'a>,
     relations: Vec<&'a Relation>,
+    /// The first column of each table, ascending, with its relation; empty if there are few relations to look in.
+    tables: Vec<(usize, usize)>,
     views: RefCell<FxHashMap<Column, ColumnValues>>,
 }
 
 impl<'a> Scope<'a> {
     pub fn new(context: Context<'a>, relations: impl IntoIterator<Item = &'a Relation>) -> Self {
-        Self { context, relations: relations.into_iter().collect(), views: RefCell::default() }
+        const FEW: usize = 8;
+        let (relations, mut tables) = (Vec::from_iter(relations), Vec::new());
+        for (position, relation) in relations.iter().enumerate().filter(|_| relations.len() > FEW) {
+            tables
+                .extend(relation.tuples.iter().filter_map(|it| Some((it.source.table()?.1.start, position))));
+        }
+        tables.sort_unstable();
+        Self { context, relations, tables, views: RefCell::default() }
     }
 
     /// The relation and the tuple that a column comes from.
     pub fn locate(&self, column: Column) -> Option<(usize, &'a Tuple)> {
-        let in_relation = |(position, relation): (usize, &&'a Relation)| {
+        let in_relation = |position: usize| {
+            let relation = self.relations[position];
             Some((position, &relation.tuples[relation.tuple_of(column)?]))
         };
-        self.relations.iter().enumerate().find_map(in_relation)
+        let table = self.tables[..self.tables.partition_point(|&(first, _)| first <= column.index())].last();
+        table.map(|&(_, position)| position).into_iter().chain(0..self.relations.len()).find_map(in_relation)
     }
 
     /// The relation that a column comes from, or that a view's column is computed from.

@@ -3,9 +3,11 @@
 use std::borrow::Cow;
 
 use planner_core::expr::Expr;
+use planner_core::internal::Coded;
 use planner_core::{Column, Table, Value};
 use recursive::recursive;
 
+use super::rows_in::rows_in;
 use super::weighted::WeightedSample;
 use crate::refined::predicate::formula::{Formula, Variables};
 
@@ -18,12 +20,12 @@ pub(crate) struct SampleScan<'a> {
 }
 
 impl<'a> SampleScan<'a> {
-    pub fn column(self, column: Column) -> Option<&'a [Value]> {
+    pub fn column(self, column: Column) -> Option<&'a Coded> {
         self.sample.column(self.table, column.index().checked_sub(self.first)?)
     }
 
     pub fn evaluate(self, expr: &Expr, row: usize) -> Option<Value> {
-        expr.evaluate(&|column| self.column(column)?.get(row).cloned())
+        expr.evaluate(&|column| Some(self.column(column)?.value(row)))
     }
 
     /// The rows that earlier predicates have kept, or else all.
@@ -38,7 +40,7 @@ impl<'a> SampleScan<'a> {
             Formula::Test(variable, set) => {
                 let expr = &variables.exprs[*variable];
                 if let Some(column) = expr.as_column() {
-                    return Some(set.rows_in(self.column(column)?, rows));
+                    return Some(rows_in(set, self.column(column)?, rows));
                 }
                 let values: Vec<Value> =
                     rows.iter().map(|&row| self.evaluate(expr, row)).collect::<Option<_>>()?;

@@ -2,23 +2,19 @@
 
 use std::rc::Rc;
 
-use itertools::Itertools;
 use planner_core::Column;
 use planner_core::expr::Expr;
 
+use super::rows_in::rows_in;
 use super::sample_scan::SampleScan;
 use super::stats::TableStats;
 use super::uniform::UniformSample;
 use crate::refined::histogram::Histogram;
-use crate::refined::histogram::bucket::Bucket;
 use crate::refined::histogram::point::Point;
 use crate::refined::histogram::set::ValueSet;
 use crate::refined::histogram::values::ColumnValues;
 use crate::refined::math::ratio;
 use crate::refined::predicate::formula::{Formula, Variables};
-
-/// Past so many ranges, a key's histogram does not list which of its values pass.
-const MAX_KEY_RANGES: usize = 1024;
 
 /// A range is narrow if it holds at most this fraction of a table's rows.
 pub(crate) const MAX_NARROW_FRACTION: f64 = 0.5;
@@ -53,7 +49,7 @@ impl FilteredSample {
         let formula = Formula::all(self.predicates.iter().map(|predicate| variables.formula(predicate)));
         let mut rows = sample_scan.passing(&formula, &variables, &sample_scan.rows(None))?;
         for (column, range) in &self.ranges {
-            rows = range.rows_in(sample_scan.column(*column)?, &rows);
+            rows = rows_in(range, sample_scan.column(*column)?, &rows);
         }
         Some(rows)
     }
@@ -66,7 +62,7 @@ impl FilteredSample {
         range: ValueSet,
     ) -> Option<Self> {
         let kept = if let Some(before) = before { &*before.sampled } else { &sample_scan.rows(None) };
-        let rows = range.rows_in(sample_scan.column(column)?, kept);
+        let rows = rows_in(&range, sample_scan.column(column)?, kept);
         let mut passed = before.cloned().unwrap_or_default();
         passed.ranges.push((column, range));
         (passed.rows, passed.sampled) = (sample_scan.sample.total(&rows).rows(), rows.into());
@@ -78,14 +74,11 @@ impl FilteredSample {
     fn range_of(&self, stats: &TableStats, position: usize, all: &Histogram) -> Option<ValueSet> {
         let sample = stats.weighted().first()?;
         let values = sample.column(&stats.table, position)?;
-        let widened =
-            |(low, high): (f64, f64), &row: &usize| values[row].as_f64().map(|x| (low.min(x), high.max(x)));
-        let extent = |step| self.sampled.iter().step_by(step).try_fold((f64::MAX, f64::MIN), widened);
+        let extent = |step| values.extent(self.sampled.iter().step_by(step).copied());
         let between = |low, high| ValueSet::range(Point::Number(low).before(), Point::Number(high).after());
         // A few rows show that most columns are not narrow.
-        extent(1 + self.sampled.len() / 8).filter(|&(low, high)| {
-            low <= high && all.selectivity(&between(low, high)) <= MAX_NARROW_FRACTION
-        })?;
+        extent(1 + self.sampled.len() / 8)
+            .filter(|&(low, high)| all.selectivity(&between(low, high)) <= MAX_NARROW_FRACTION)?;
         let (low, high) = extent(1)?;
         let count = self.sampled.len() as f64;
         let has_all = count >= self.rows.round();
@@ -146,8 +139,7 @@ impl Selection {
         Some(ColumnValues::new(skewed, rows.max(self.weighted.as_ref().map_or(0.0, |passed| passed.rows))))
     }
 
-    /// A unique column's values: exactly for the rows that the sample is certain to have, and for the other rows as
-    /// the first of `others` that has any. So `month = 11` lists the very days that sales refer to.
+    /// A unique column's values, exactly as far as the sample is certain to have their rows.
     fn with_certain_rows(
         &self,
         stats: &TableStats,
@@ -157,41 +149,6 @@ impl Selection {
         let passed =
             self.weighted.as_deref().filter(|_| stats.is_unique(position) && others[1].is_discrete)?;
         let sample = stats.weighted().first().filter(|sample| !sample.is_complete())?;
-        let keys = sample.column(&stats.table, position)?;
-        // The first and last key of each range in which all rows pass or all fail.
-        let (mut ranges, mut passing) = (Vec::<(f64, f64, bool)>::new(), passed.sampled.iter().peekable());
-        for &row in sample.certain_rows() {
-            let key = keys[row].as_f64()?;
-            while passing.next_if(|&&next| next < row).is_some() {}
-            let passes = passing.peek() == Some(&&row);
-            let has_room = ranges.len() < MAX_KEY_RANGES;
-            match ranges.last_mut() {
-                Some((_, last, _)) if key <= *last || !has_room => return None,
-                Some((_, last, passed)) if key == *last + 1.0 && *passed == passes => *last = key,
-                _ => ranges.push((key, key, passes)),
-            }
-        }
-        let bounds = |(low, high)| (Point::Number(low).before(), Point::Number(high).after());
-        let adjacent =
-            |a: (f64, f64), b: (f64, f64)| if a.1 + 1.0 == b.0 { Ok((a.0, b.1)) } else { Err((a, b)) };
-        let spans = ranges.iter().map(|&(low, high, _)| (low, high)).coalesce(adjacent);
-        let uncertain = (!ranges.is_empty()).then(|| ValueSet::ranges(spans.map(bounds)).others())?;
-        let certain: f64 = ranges.iter().filter(|range| range.2).map(|(low, high, _)| high - low + 1.0).sum();
-        let rest = others.iter().map(|other| other.within(&uncertain)).find(|rest| rest.total() > 0.0);
-        let rest_rows = (passed.rows - certain).max(f64::from(certain == 0.0));
-        let mut all = rest?.normalized().scaled(rest_rows);
-        all.common.retain(|(point, _)| uncertain.contains(point));
-        for (low, high, passes) in ranges {
-            let (distinct, each) = (high - low + 1.0, f64::from(passes));
-            if low == high {
-                all.common.push((Point::Number(low), each));
-            } else {
-                let (low, high) = bounds((low, high));
-                all.buckets.push(Bucket { low, high, fraction: distinct * each, distinct });
-            }
-        }
-        all.common.sort_by(|a, b| a.0.cmp(&b.0));
-        all.buckets.sort_by(|a, b| a.low.cmp(&b.low));
-        Some(ColumnValues::new(all.normalized(), rest_rows + certain))
+        sample.certain_keys(&stats.table, position)?.values(&passed.sampled, passed.rows, others)
     }
 }

@@ -53,8 +53,8 @@ impl TableStats {
         let repeats = |position: usize| {
             let mut samples = table.row_samples.iter();
             let sample = samples.find(|it| it.key.as_ref().is_some_and(|key| key.column == position));
-            let frequencies = sample.and_then(|it| it.frequencies.values(DataType::BigInt));
-            frequencies.into_iter().flatten().any(|frequency| frequency.as_f64() > Some(1.0))
+            let frequencies = sample.and_then(|it| it.frequencies.coded(DataType::BigInt));
+            frequencies.is_some_and(|all| all.codes().iter().any(|&frequency| frequency > 1))
         };
         let unique = table.columns.iter().positions(is_unique).filter(|&position| !repeats(position));
         let unique = unique.map(|position| vec![position]);

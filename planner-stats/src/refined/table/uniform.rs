@@ -1,12 +1,12 @@
 //! Multi-column statistics from a uniform sample: combined NDVs, conditional histograms and correlation.
 
-use std::hash::{Hash, Hasher};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
 use planner_core::{Table, Value};
-use rustc_hash::{FxHashMap, FxHasher};
+use rustc_hash::FxHashMap;
 
+use super::hash::{NULL_HASH, combined_hash, hash};
 use crate::refined::histogram::Histogram;
 use crate::refined::histogram::overlap::reweighted;
 use crate::refined::histogram::point::{Bound, Point};
@@ -32,6 +32,7 @@ pub(crate) struct UniformSample {
     pub len: usize,
     /// Whether it has every row of the table.
     pub is_complete: bool,
+    hashes: Vec<OnceLock<Option<Vec<u64>>>>,
     repeats: Memo<Vec<usize>, Option<FrequencyProfile>>,
     pairs: Memo<usize, Option<Pairs>>,
 }
@@ -56,6 +57,7 @@ impl UniformSample {
             table: table.clone(),
             len,
             is_complete: table.rows == Some(len as u64),
+            hashes: vec![OnceLock::new(); table.columns.len()],
             repeats: Memo::default(),
             pairs: Memo::default(),
         })
@@ -151,24 +153,28 @@ impl UniformSample {
 
     fn repeats(&self, positions: &[usize]) -> Option<FrequencyProfile> {
         let count = || {
-            let mut hashers = vec![Some(FxHasher::default()); self.len];
+            let mut hashes = vec![1u64; self.len];
             for &position in positions {
-                for (value, hasher) in self.column(position)?.iter().zip(&mut hashers) {
-                    hasher.take_if(|_| value.is_null());
-                    hasher.iter_mut().for_each(|hasher| value.hash(hasher));
+                let own = self
+                    .hashes
+                    .get(position)?
+                    .get_or_init(|| Some(self.column(position)?.iter().map(hash).collect()));
+                hashes.iter_mut().zip(own.as_ref()?).for_each(|(all, &own)| *all = combined_hash(*all, own));
+            }
+            let mut counts = FxHashMap::<u64, u32>::with_capacity_and_hasher(self.len, Default::default());
+            let mut all = FrequencyProfile::default();
+            for hash in hashes.into_iter().filter(|&hash| hash != NULL_HASH) {
+                let count = counts.entry(hash).or_default();
+                (all.rows, all.pairs) = (all.rows + 1.0, all.pairs + f64::from(*count));
+                match *count {
+                    0 => (all.distinct, all.once) = (all.distinct + 1.0, all.once + 1.0),
+                    1 => (all.once, all.twice) = (all.once - 1.0, all.twice + 1.0),
+                    2 => all.twice -= 1.0,
+                    _ => {}
                 }
+                *count += 1;
             }
-            let mut counts = FxHashMap::<u64, f64>::with_capacity_and_hasher(self.len, Default::default());
-            for hasher in hashers.iter().flatten() {
-                *counts.entry(hasher.finish()).or_default() += 1.0;
-            }
-            Some(counts.into_values().fold(FrequencyProfile::default(), |all, count| FrequencyProfile {
-                rows: all.rows + count,
-                distinct: all.distinct + 1.0,
-                once: all.once + f64::from(count == 1.0),
-                twice: all.twice + f64::from(count == 2.0),
-                pairs: all.pairs + count * (count - 1.0) / 2.0,
-            }))
+            Some(all)
         };
         let key = positions.iter().copied().sorted_unstable().collect();
         self.repeats.get_or(key, count)

@@ -3,16 +3,16 @@
 
 use std::hash::BuildHasher;
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use itertools::{Itertools, izip};
-use planner_core::{DataType, SampleKey, Table, TableColumn, Value};
-use rustc_hash::FxBuildHasher;
+use planner_core::internal::Coded;
+use planner_core::{DataType, Packed, SampleKey, Table, TableColumn, Value};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::certain::CertainKeys;
+use super::hash::{NULL_HASH, hash, mix};
 use super::sample_estimate::{Weight, sign};
-
-/// What [`WeightedSample::hashes`] has for NULL, which matches nothing.
-pub(crate) const NULL_HASH: u64 = 0;
 
 /// Where the catalog has a sample's values.
 #[derive(Debug)]
@@ -52,10 +52,34 @@ pub(crate) struct WeightedSample {
     pub coverage: f64,
     /// How many rows one draw stands for, on average over the table's rows; 1 if it has them all.
     pub mean_weight: f64,
-    columns: Vec<OnceLock<Option<Vec<Value>>>>,
-    hashes: Vec<OnceLock<Option<Vec<u64>>>>,
+    columns: Vec<SampledColumn>,
     weights: [OnceLock<Vec<Weight>>; 2],
-    certain: OnceLock<Vec<usize>>,
+}
+
+/// What has been worked out of one column so far.
+#[derive(Debug, Default)]
+struct SampledColumn {
+    values: OnceLock<Option<Coded>>,
+    hashes: OnceLock<Option<Vec<u64>>>,
+    totals: [OnceLock<Option<Arc<Totals>>>; 2],
+    certain: OnceLock<Option<CertainKeys>>,
+}
+
+/// The total weight of some rows for each hash of a key.
+pub(crate) type Totals = FxHashMap<u64, Weight>;
+
+/// Adds up weights by their key's hash, and leaves out NULL's. At most `most` keys come.
+pub(crate) fn totals(weights: impl Iterator<Item = (u64, Weight)>, most: usize) -> Totals {
+    // Rows are sorted by the sample's key, so equal keys often follow each other.
+    let mut runs = Vec::<(u64, Weight)>::with_capacity(most);
+    weights.for_each(|(key, weight)| match runs.last_mut() {
+        Some((last, total)) if *last == key => *total += weight,
+        _ => runs.push((key, weight)),
+    });
+    let mut totals = Totals::with_capacity_and_hasher(runs.len(), FxBuildHasher);
+    runs.into_iter().for_each(|(key, weight)| *totals.entry(key).or_default() += weight);
+    totals.remove(&NULL_HASH);
+    totals
 }
 
 impl WeightedSample {
@@ -80,10 +104,8 @@ impl WeightedSample {
             seed: mix(FxBuildHasher.hash_one((&table.name, index))),
             key: None,
             table_rows: rows,
-            columns: vec![OnceLock::new(); table.columns.len()],
-            hashes: vec![OnceLock::new(); table.columns.len()],
+            columns: table.columns.iter().map(|_| SampledColumn::default()).collect(),
             weights: Default::default(),
-            certain: OnceLock::new(),
             storage,
             groups,
             len,
@@ -113,13 +135,12 @@ impl WeightedSample {
     /// One of the table's `row_samples`; `None` if it is damaged.
     pub fn packed(table: &Table, index: usize) -> Option<Self> {
         let sample = table.row_samples.get(index).filter(|sample| sample.rows > 0)?;
-        let lists =
-            [&sample.sizes, &sample.frequencies, &sample.weights].map(|it| it.values(DataType::BigInt));
-        let [Some(sizes), Some(frequencies), Some(weights)] = lists else { return None };
-        let groups = izip!(sizes, frequencies, weights).map(|(size, frequency, weight)| {
-            Some((size.as_f64()? as u32 as usize, frequency.as_f64()?, weight.as_f64()? / 100.0))
+        let numbers = |list: &Packed| list.coded(DataType::BigInt).filter(|it| it.dictionary().is_none());
+        let lists = [numbers(&sample.sizes)?, numbers(&sample.frequencies)?, numbers(&sample.weights)?];
+        let [sizes, frequencies, weights] = lists.each_ref().map(Coded::codes);
+        let groups = izip!(sizes, frequencies, weights).map(|(&size, &frequency, &weight)| {
+            (size.clamp(0, u32::MAX.into()) as usize, frequency as f64, weight as f64 / 100.0)
         });
-        let groups: Vec<_> = groups.collect::<Option<_>>()?;
         let weighted = Self::new(table, Storage::Packed(index), sample.rows as f64, groups);
         // Each value takes a byte at least.
         let bytes =
@@ -132,34 +153,35 @@ impl WeightedSample {
     }
 
     /// A column's values, if the sample has them.
-    pub fn column<'a>(&'a self, table: &'a Table, position: usize) -> Option<&'a [Value]> {
-        let (column, cell) = table.columns.get(position).zip(self.columns.get(position))?;
-        let values = match &self.storage {
-            Storage::Uniform => &column.sample,
-            Storage::Packed(index) => {
-                cell.get_or_init(|| column.packed.get(*index)?.values(column.data_type)).as_ref()?
-            }
+    pub fn column(&self, table: &Table, position: usize) -> Option<&Coded> {
+        let (column, known) = table.columns.get(position).zip(self.columns.get(position))?;
+        let read = || match &self.storage {
+            Storage::Uniform => Some(Coded::new(column.sample.iter())),
+            Storage::Packed(index) => column.packed.get(*index)?.coded(column.data_type),
             Storage::HotRows(others) => {
-                let others = others.iter().map(|&row| column.sample.get(row).cloned());
-                cell.get_or_init(|| column.hot_rows.iter().cloned().map(Some).chain(others).collect())
-                    .as_ref()?
+                let others = others.iter().filter_map(|&row| column.sample.get(row));
+                Some(Coded::new(column.hot_rows.iter().chain(others)))
             }
         };
-        (values.len() == self.len).then_some(values)
+        known.values.get_or_init(|| read().filter(|values| values.codes().len() == self.len)).as_ref()
     }
 
-    /// The hashes of a column's values. Equal numbers have equal hashes whatever their types.
+    /// The hashes of a column's values.
     pub fn hashes(&self, table: &Table, position: usize) -> Option<&[u64]> {
-        let hash = |value: &Value| match value {
-            Value::Null => NULL_HASH,
-            Value::Integer(number) => mix(*number as u64),
-            Value::Text(text) => mix(FxBuildHasher.hash_one(text)),
-            other => other
-                .as_f64()
-                .map_or(NULL_HASH, |x| mix(if x.fract() == 0.0 { x as i64 as u64 } else { x.to_bits() })),
+        let hashes = || {
+            let column = self.column(table, position)?;
+            Some(column.codes().iter().map(|&code| hash(&column.decode(code))).collect())
         };
-        let hashes = || Some(self.column(table, position)?.iter().map(hash).collect());
-        self.hashes.get(position)?.get_or_init(hashes).as_deref()
+        self.columns.get(position)?.hashes.get_or_init(hashes).as_deref()
+    }
+
+    /// The [`weights`](Self::weights) of all rows, added up by a column.
+    pub fn totals(&self, table: &Table, position: usize, in_table: bool) -> Option<Arc<Totals>> {
+        let add_up = || {
+            let weights = self.hashes(table, position)?.iter().zip(self.weights(in_table));
+            Some(Arc::new(totals(weights.map(|(&hash, &weight)| (hash, weight)), self.len)))
+        };
+        self.columns.get(position)?.totals[usize::from(in_table)].get_or_init(add_up).clone()
     }
 
     /// How many rows each row stands for: in the whole table, or only in its group if another sample, which has
@@ -194,23 +216,15 @@ impl WeightedSample {
         total
     }
 
-    /// The rows that were certain to be sampled, and so stand for themselves alone.
-    pub fn certain_rows(&self) -> &[usize] {
+    /// A unique key in the rows that were certain to be sampled, and so stand for themselves alone.
+    pub fn certain_keys(&self, table: &Table, position: usize) -> Option<&CertainKeys> {
         let is_certain = |group: &&Group| group.weight == 1.0 && group.frequency == group.rows.len() as f64;
-        self.certain
-            .get_or_init(|| self.groups.iter().filter(is_certain).flat_map(|it| it.rows.clone()).collect())
+        let rows = self.groups.iter().filter(is_certain).flat_map(|it| it.rows.clone());
+        let certain = &self.columns.get(position)?.certain;
+        certain.get_or_init(|| CertainKeys::new(self.column(table, position)?, rows)).as_ref()
     }
 }
 
 fn longest(table: &Table, list: fn(&TableColumn) -> &Vec<Value>) -> Option<usize> {
     table.columns.iter().map(|column| list(column).len()).max().filter(|&len| len > 0)
-}
-
-/// A step of SplitMix64, whose every output bit depends on every input bit.
-#[inline]
-pub(crate) fn mix(x: u64) -> u64 {
-    let x = x.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    x ^ (x >> 31)
 }

@@ -79,14 +79,15 @@ struct Entry {
 /// All columns of one query or plan.
 #[derive(Clone, Debug, Default)]
 pub struct Columns {
-    entries: Vec<Entry>,
+    /// Shared by a query and its plans, until one of them changes a column.
+    entries: Arc<Vec<Entry>>,
     pub(crate) provenance: Arc<Provenance>,
 }
 
 impl Columns {
     /// Adds a column.
     pub fn add(&mut self, name: &str, data_type: DataType, origin: Origin) -> Column {
-        self.push(Some(name.into()), data_type, origin)
+        push(Arc::make_mut(&mut self.entries), Some(name.into()), data_type, origin)
     }
 
     /// Adds the columns of a table, in its order.
@@ -97,27 +98,23 @@ impl Columns {
 
     pub(crate) fn add_source(&mut self, source: TableRef) -> (Arc<TableRef>, Vec<Column>) {
         let source = Arc::new(source);
-        let columns = source.table.columns.iter().enumerate();
-        let columns =
-            columns.map(|(i, c)| self.push(None, c.data_type, Origin::Stored(source.clone(), i))).collect();
+        let (entries, stored) = (Arc::make_mut(&mut self.entries), source.table.columns.iter().enumerate());
+        entries.reserve(stored.len());
+        let columns = stored
+            .map(|(i, c)| push(entries, None, c.data_type, Origin::Stored(source.clone(), i)))
+            .collect();
         (source, columns)
     }
 
-    fn push(&mut self, name: Option<Arc<str>>, data_type: DataType, origin: Origin) -> Column {
-        let column = Column { index: self.entries.len() as u32, data_type };
-        self.entries.push(Entry { column, name, origin });
-        column
-    }
-
     pub(crate) fn set_origin(&mut self, column: Column, origin: Origin) {
-        if let Some(entry) = self.entries.get_mut(column.index()) {
+        if let Some(entry) = Arc::make_mut(&mut self.entries).get_mut(column.index()) {
             entry.origin = origin;
         }
     }
 
     /// Applies `change` to the expressions in all origins.
     pub(crate) fn change_definitions(&mut self, mut change: impl FnMut(&mut Expr)) {
-        for entry in &mut self.entries {
+        for entry in Arc::make_mut(&mut self.entries) {
             match &mut entry.origin {
                 Origin::View(expr) | Origin::Key(expr) | Origin::SharedKey(expr) => change(expr),
                 Origin::Aggregate(call) => Arc::make_mut(call).args.iter_mut().for_each(&mut change),
@@ -128,7 +125,7 @@ impl Columns {
     }
 
     pub(crate) fn rename(&mut self, column: Column, name: &str) {
-        if let Some(entry) = self.entries.get_mut(column.index()) {
+        if let Some(entry) = Arc::make_mut(&mut self.entries).get_mut(column.index()) {
             entry.name = Some(name.into());
         }
     }
@@ -174,4 +171,10 @@ impl Columns {
         let given = self.entries.get(column.index()).and_then(|entry| entry.name.as_deref());
         given.or_else(|| Some(&self.stored(column)?.1.name)).unwrap_or("")
     }
+}
+
+fn push(entries: &mut Vec<Entry>, name: Option<Arc<str>>, data_type: DataType, origin: Origin) -> Column {
+    let column = Column { index: entries.len() as u32, data_type };
+    entries.push(Entry { column, name, origin });
+    column
 }

@@ -1,6 +1,7 @@
 //! `planner plan`
 
 use std::io::Write;
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
@@ -62,7 +63,8 @@ impl Plan {
         if self.summary && !matches!(format, Format::Text | Format::Json) {
             return Err(Failure::usage("--summary is printed as text or json"));
         }
-        let session = self.planning.session()?;
+        // Freeing a large catalog value by value would only delay the exit.
+        let session = ManuallyDrop::new(self.planning.session()?);
         let (mut batch, workload) = self.batch.start(self.queries);
         if self.summary {
             let summary = summarize(&mut batch, workload, &session, out)?;

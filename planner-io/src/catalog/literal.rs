@@ -93,7 +93,7 @@ pub(super) fn parse_value(text: &str, data_type: DataType) -> Option<Value> {
 }
 
 /// The short number that a text has before its first comma, and its length, if its type holds it as it is.
-#[inline]
+#[inline(always)]
 fn parse_plain(text: &[u8], data_type: DataType) -> Option<(Value, usize)> {
     const MAX_LENGTH: usize = 18;
     let start = usize::from(text.first() == Some(&b'-'));

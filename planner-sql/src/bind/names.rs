@@ -69,12 +69,15 @@ pub(super) fn shown(name: &Ident, rules: &Rules) -> String {
 }
 
 fn hash(name: &str) -> u64 {
-    let mut hasher = FxHasher::default();
     // One bit tells a capital letter from a small one.
+    const SMALL_LETTERS: u64 = 0x2020_2020_2020_2020;
+    let mut hasher = FxHasher::default();
     let mut add = |name: &str| {
         let (words, rest) = name.as_bytes().as_chunks();
-        words.iter().for_each(|&word| hasher.write_u64(u64::from_le_bytes(word) | 0x2020_2020_2020_2020));
-        hasher.write_u64(rest.iter().fold(0, |word, &byte| word << 8 | u64::from(byte | 0x20)));
+        words.iter().for_each(|&word| hasher.write_u64(u64::from_le_bytes(word) | SMALL_LETTERS));
+        let short = || rest.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
+        let last = name.as_bytes().last_chunk().map_or_else(short, |&word| u64::from_le_bytes(word));
+        hasher.write_u64(last | SMALL_LETTERS);
     };
     if name.is_ascii() {
         add(name)

@@ -101,7 +101,7 @@ pub(crate) struct Tuple {
     pub null_extended: f64,
     pub selection: Selection,
     /// Columns that a predicate or a join has restricted.
-    restricted: Rc<FxHashMap<Column, Snapshot>>,
+    restricted: Option<Rc<Restriction>>,
     /// The other columns, once they have been asked for.
     cached: Rc<RefCell<FxHashMap<Column, Snapshot>>>,
 }
@@ -113,6 +113,21 @@ struct Snapshot {
     surviving: f64,
 }
 
+/// The latest restriction of a tuple's columns. Each join of a long chain shares the earlier ones with those below it.
+#[derive(Debug)]
+struct Restriction {
+    column: Column,
+    snapshot: Snapshot,
+    earlier: Option<Rc<Restriction>>,
+}
+
+impl Drop for Restriction {
+    #[recursive]
+    fn drop(&mut self) {
+        self.earlier = None;
+    }
+}
+
 impl Tuple {
     pub fn new(source: Source, surviving: f64) -> Self {
         let (selection, restricted, cached) = Default::default();
@@ -121,8 +136,8 @@ impl Tuple {
 
     #[recursive]
     pub fn values(&self, column: Column, context: Context<'_>) -> ColumnValues {
-        let known =
-            self.restricted.get(&column).cloned().or_else(|| self.cached.borrow().get(&column).cloned());
+        let restricted = self.restrictions().find(|it| it.column == column).map(|it| it.snapshot.clone());
+        let known = restricted.or_else(|| self.cached.borrow().get(&column).cloned());
         let snapshot = known.unwrap_or_else(|| {
             let snapshot = match self.source.table() {
                 Some((stats, span)) => {
@@ -145,9 +160,13 @@ impl Tuple {
         ColumnValues { rows, ..values.with(values.histogram.null_extended(self.null_extended)) }
     }
 
-    /// The columns that a predicate or a join has restricted, in no order.
+    fn restrictions(&self) -> impl Iterator<Item = &Restriction> {
+        std::iter::successors(self.restricted.as_deref(), |it| it.earlier.as_deref())
+    }
+
+    /// The columns that a predicate or a join has restricted, once for each time.
     pub fn restricted_columns(&self) -> impl Iterator<Item = Column> {
-        self.restricted.keys().copied()
+        self.restrictions().map(|it| it.column)
     }
 
     pub fn select(&mut self, selection: Selection) {
@@ -170,6 +189,7 @@ impl Tuple {
     /// Records a column's values, which hold while `surviving` rows are.
     pub fn restrict_values(&mut self, column: Column, values: ColumnValues, surviving: f64) {
         self.null_extended = 0.0;
-        Rc::make_mut(&mut self.restricted).insert(column, Snapshot { values, surviving });
+        let (snapshot, earlier) = (Snapshot { values, surviving }, self.restricted.take());
+        self.restricted = Some(Rc::new(Restriction { column, snapshot, earlier }));
     }
 }

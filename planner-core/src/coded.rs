@@ -117,5 +117,6 @@ fn number(value: &Value, data_type: DataType) -> Option<i64> {
         (&Value::Date(days), DataType::Date) => days.into(),
         _ => return None,
     };
-    (number != Coded::NULL).then_some(number)
+    // The greatest is left free, so that a range of codes can end past them all.
+    (number != Coded::NULL && number != i64::MAX).then_some(number)
 }

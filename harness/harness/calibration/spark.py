@@ -18,7 +18,7 @@ RUNS = 3
 CACHED_ROWS = 64_000
 # Terms of the fit that are the same for every plan of a query.
 NO_WEIGHTS = {"query", "scanned_value", "grouped_row"}
-# Leaves a task about 12 MB. Spark's hash tables cannot spill, so a join that does not fit must merge.
+# Leaves a task about 12 MB. Spark's hash tables cannot spill, so such a join must merge.
 LITTLE_MEMORY = {"spark.memory.fraction": "0.01"}
 
 

@@ -10,7 +10,7 @@ use planner_core::{Catalog, Table, TableColumn, Value};
 
 use super::check::check_table;
 use super::literal::parse_list;
-use super::read::read_whole;
+use super::read::{read_plain, read_whole};
 use crate::ReadError;
 use crate::json::string_end;
 
@@ -52,18 +52,22 @@ impl TableSpan {
 
     /// Reads the table from the text that was indexed, with or without its samples and histograms.
     pub fn read(&self, text: &str, with_samples: bool) -> Result<(Table, Vec<Warning>), ReadError> {
+        if let Some(read) = self.read_plain(text, with_samples) {
+            return Ok(read);
+        }
         // Only the whole text gives an error its right place.
-        self.read_alone(text, with_samples).map_or_else(|| self.read_in(text), Ok)
+        let alone = as_catalog(text.get(self.span.clone()));
+        self.pick(read_whole(&alone).or_else(|_| read_whole(text))?)
     }
 
-    /// Lists of values are parsed apart from the rest, since their type is known by then.
-    fn read_alone(&self, text: &str, with_samples: bool) -> Option<(Table, Vec<Warning>)> {
+    /// Lists of values are parsed apart from the rest, once their type is known. `None` if the table has a fault, or
+    /// a comment, which may hide a list or a column.
+    fn read_plain(&self, text: &str, with_samples: bool) -> Option<(Table, Vec<Warning>)> {
         let skipped = self.samples.iter().filter(|list| !with_samples || list.values.is_some());
         let skipped = skipped.flat_map(|list| [list.items.start, list.items.end]);
         let ends = [self.span.start].into_iter().chain(skipped).chain([self.span.end]);
-        let pieces = ends.tuples().filter_map(|(start, end)| text.get(start..end));
-        let alone = [r#"{"tables": ["#].into_iter().chain(pieces).chain(["]}"]).collect_vec().concat();
-        let (mut table, mut warnings) = self.read_in(&alone).ok()?;
+        let alone = as_catalog(ends.tuples().filter_map(|(start, end)| text.get(start..end)));
+        let (mut table, mut warnings) = self.pick(read_plain(&alone).ok()?).ok()?;
         if with_samples {
             for (items, (position, field)) in
                 self.samples.iter().filter_map(|it| Some((&it.items, it.values?)))
@@ -76,12 +80,16 @@ impl TableSpan {
         Some((table, warnings.into_iter().unique_by(|warning| warning.message.clone()).collect()))
     }
 
-    fn read_in(&self, text: &str) -> Result<(Table, Vec<Warning>), ReadError> {
-        let (catalog, warnings) = read_whole(text)?;
+    fn pick(&self, (catalog, warnings): (Catalog, Vec<Warning>)) -> Result<(Table, Vec<Warning>), ReadError> {
         let table = catalog.table(&self.name)?.clone();
         drop(catalog);
         Ok((Arc::unwrap_or_clone(table), warnings))
     }
+}
+
+/// A catalog of the one table that has these pieces.
+fn as_catalog<'a>(pieces: impl IntoIterator<Item = &'a str>) -> String {
+    [r#"{"tables": ["#].into_iter().chain(pieces).chain(["]}"]).collect_vec().concat()
 }
 
 /// The tables of a catalog's text; `None` if it is small or malformed, and so best left to [`read_catalog`].
@@ -117,7 +125,7 @@ pub fn skim_catalog(text: &str) -> Result<(Catalog, Vec<Warning>), ReadError> {
 }
 
 fn read_tables(text: &str, with_samples: bool) -> Result<(Catalog, Vec<Warning>), ReadError> {
-    let read = |index: Vec<TableSpan>| index.iter().map(|it| it.read_alone(text, with_samples)).collect();
+    let read = |index: Vec<TableSpan>| index.iter().map(|it| it.read_plain(text, with_samples)).collect();
     let tables: Option<(Vec<_>, Vec<_>)> = index_catalog(text).and_then(read);
     tables.map_or_else(
         || read_whole(text),
@@ -206,6 +214,22 @@ mod tests {
         assert_eq!(tables, read_whole(&text).unwrap().0);
         let skimmed = &index[0].read(&text, false).unwrap().0.columns[0];
         assert_eq!((skimmed.sample.len(), skimmed.ndv), (0, Some(4)));
+    }
+
+    #[test]
+    fn a_list_goes_to_its_own_column_and_not_from_a_comment() {
+        let [x, y] = ["x", "y"].map(|name| format!(r#"{{"name": "{name}", "type": "INT""#));
+        for columns in [
+            format!(r#"{x}}}, {y}, "sample": [2], "histogram": [3, 1]}}"#),
+            format!(r#"/* {x}}}, */ {y}, "sample": [2]}}, {x}}}"#),
+            format!(r#"{x} /* , "sample": [1] */}}"#),
+            format!(r#"{x}, "sample": [1 /* , 2 */]}}"#),
+        ] {
+            let text = large(&format!(r#"{{"name": "b", "columns": [{columns}]}}"#));
+            let (catalog, warnings) = read_whole(&text).unwrap();
+            let indexed = index_catalog(&text).unwrap()[1].read(&text, true).unwrap();
+            assert_eq!(indexed, (Table::clone(catalog.table("b").unwrap()), warnings), "{columns}");
+        }
     }
 
     #[test]

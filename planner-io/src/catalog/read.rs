@@ -30,7 +30,7 @@ pub(super) fn read_whole(text: &str) -> Result<(Catalog, Vec<Warning>), ReadErro
     })
 }
 
-fn read_plain(text: &str) -> Result<(Catalog, Vec<Warning>), ReadError> {
+pub(super) fn read_plain(text: &str) -> Result<(Catalog, Vec<Warning>), ReadError> {
     let document = Document::new(text, MAX_CATALOG_BYTES)?;
     let file: CatalogFile = document.read()?;
     json::check_version(text, file.version)?;

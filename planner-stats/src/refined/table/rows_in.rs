@@ -64,7 +64,8 @@ mod tests {
     #[test]
     fn codes_pass_as_their_values_do() {
         let numbers = [-250, -1, 0, 1, 99, 100, 101, 1 << 40];
-        let kinds: [fn(i64) -> Value; 7] = [
+        let kinds: [fn(i64) -> Value; 8] = [
+            |n| Value::Integer(n.saturating_mul(1 << 40)),
             Value::Integer,
             Value::Timestamp,
             |n| Value::Boolean(n > 0),

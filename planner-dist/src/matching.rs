@@ -42,6 +42,7 @@ impl<'a> Matching<'a> {
 
     /// The same; `None` if the engine cannot merge.
     pub(crate) fn merging(&self) -> Option<[f64; 2]> {
+        // The search asks for every pair of plans, so an engine without merge joins is done with first.
         self.weights.sort_row?;
         let sorted = |(rows, bytes)| self.weights.sorting(rows, if self.spills { bytes } else { 0.0 });
         let [probe, build] = self.sides.map(sorted);

@@ -21,13 +21,20 @@ pub(super) fn check_table(table: &mut Table, warnings: &mut Vec<Warning>) {
     if table.files.take_if(|files| *files == 0 && has_data).is_some() {
         faults.push(unknown("files is 0 although the table has data"));
     }
-    faults.extend(check_listed(&mut table.columns, "samples", |column| &mut column.sample));
-    faults.extend(check_listed(&mut table.columns, "hot_rows", |column| &mut column.hot_rows));
+    faults.extend(check_samples(&mut table.columns));
     warnings.extend(faults.iter().map(|fault| corrupt(&table.name, "", fault)));
 
     let rows = credible_rows(table);
     for column in &mut table.columns {
         warnings.extend(check_column(&table.name, rows, column));
+    }
+}
+
+/// The part of [`check_table`] that is about samples and histograms, for a table that gets them later.
+pub(super) fn check_lists(table: &mut Table, warnings: &mut Vec<Warning>) {
+    warnings.extend(check_samples(&mut table.columns).map(|fault| corrupt(&table.name, "", &fault)));
+    for column in &mut table.columns {
+        warnings.extend(check_histogram(column).map(|fault| corrupt(&table.name, &column.name, &fault)));
     }
 }
 
@@ -53,6 +60,11 @@ fn check_column(table: &str, rows: Option<u64>, column: &mut TableColumn) -> Vec
     let mut faults = check_values(column);
     faults.extend(rows.map(|rows| check_counts(column, rows)).unwrap_or_default());
     faults.iter().map(|fault| corrupt(table, &column.name, fault)).collect()
+}
+
+fn check_samples(columns: &mut [TableColumn]) -> impl Iterator<Item = String> + use<> {
+    let of_sample = check_listed(columns, "samples", |column| &mut column.sample);
+    of_sample.into_iter().chain(check_listed(columns, "hot_rows", |column| &mut column.hot_rows))
 }
 
 fn check_listed(
@@ -94,10 +106,7 @@ fn check_values(column: &mut TableColumn) -> Vec<String> {
         faults.push(format!("min ({min}) is above max ({max}), so both are treated as unknown"));
         (column.min, column.max) = (None, None);
     }
-    if !column.histogram.is_sorted_by(in_order) {
-        faults.push(unknown("histogram is not in ascending order"));
-        column.histogram.clear();
-    }
+    faults.extend(check_histogram(column));
     // Impala sizes rows by the average alone, so that is the one to keep.
     if let Some(average) = column.avg_size
         && let Some(max) = column.max_size.take_if(|max| (*max as f64) < average.floor())
@@ -105,6 +114,13 @@ fn check_values(column: &mut TableColumn) -> Vec<String> {
         faults.push(unknown(&format!("max_size ({max}) is below avg_size ({average})")));
     }
     faults
+}
+
+fn check_histogram(column: &mut TableColumn) -> Option<String> {
+    (!column.histogram.is_sorted_by(in_order)).then(|| {
+        column.histogram.clear();
+        unknown("histogram is not in ascending order")
+    })
 }
 
 fn in_order(low: &Value, high: &Value) -> bool {

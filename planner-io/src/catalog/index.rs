@@ -8,7 +8,7 @@ use memchr::{memchr_iter, memchr2, memchr3};
 use planner_core::plan::Warning;
 use planner_core::{Catalog, Table, TableColumn, Value};
 
-use super::check::check_table;
+use super::check::check_lists;
 use super::literal::parse_list;
 use super::read::{read_plain, read_whole};
 use crate::ReadError;
@@ -75,9 +75,9 @@ impl TableSpan {
                 let column = table.columns.get_mut(position)?;
                 *field(column) = parse_list(text.get(items.clone())?, column.data_type)?;
             }
-            check_table(&mut table, &mut warnings);
+            check_lists(&mut table, &mut warnings);
         }
-        Some((table, warnings.into_iter().unique_by(|warning| warning.message.clone()).collect()))
+        Some((table, warnings))
     }
 
     fn pick(&self, (catalog, warnings): (Catalog, Vec<Warning>)) -> Result<(Table, Vec<Warning>), ReadError> {
@@ -223,6 +223,7 @@ mod tests {
             format!(r#"{x}}}, {y}, "sample": [2], "histogram": [3, 1]}}"#),
             format!(r#"/* {x}}}, */ {y}, "sample": [2]}}, {x}}}"#),
             format!(r#"{x} /* , "sample": [1] */}}"#),
+            format!(r#"{x}, "sample": [1]}}, {y}, "sample": [2, 3]}}"#),
             format!(r#"{x}, "sample": [1 /* , 2 */]}}"#),
         ] {
             let text = large(&format!(r#"{{"name": "b", "columns": [{columns}]}}"#));

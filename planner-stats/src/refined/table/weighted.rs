@@ -68,10 +68,10 @@ struct SampledColumn {
 /// The total weight of some rows for each hash of a key.
 pub(crate) type Totals = FxHashMap<u64, Weight>;
 
-/// Adds up weights by their key's hash, and leaves out NULL's. At most `most` keys come.
-pub(crate) fn totals(weights: impl Iterator<Item = (u64, Weight)>, most: usize) -> Totals {
+/// Adds up weights by their key's hash, and leaves out NULL's. It makes room for `expected` of them at once.
+pub(crate) fn totals(weights: impl Iterator<Item = (u64, Weight)>, expected: usize) -> Totals {
     // Rows are sorted by the sample's key, so equal keys often follow each other.
-    let mut runs = Vec::<(u64, Weight)>::with_capacity(most);
+    let mut runs = Vec::<(u64, Weight)>::with_capacity(expected);
     weights.for_each(|(key, weight)| match runs.last_mut() {
         Some((last, total)) if *last == key => *total += weight,
         _ => runs.push((key, weight)),
